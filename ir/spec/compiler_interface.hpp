@@ -1,0 +1,51 @@
+// The whole interface of the compiler plug-in: one C function. Only plain data crosses it, so its callers need no LLVM.
+#pragma once
+
+#include "ir/spec/key.hpp"
+
+namespace nkjit::spec {
+
+inline constexpr char const *compiler_library_name = "numkong_jit_compiler"; // Without "lib" and the suffix.
+inline constexpr char const *compiler_entry_name = "nk_jit_compiler_serve";
+
+/// Raise it with any change to this file, the key or launch.hpp: a runtime and a compiler must come from one build.
+inline constexpr std::uint32_t compiler_interface_version = 1;
+
+enum class Task : std::uint32_t {
+    compile,     // Replies with a position-independent image, and its launches.
+    emit,        // Replies with the kernel at `stage`.
+    explain,     // Replies with the schedule and its reasons, as text.
+    list_stages, // Replies with a line for each stage of the key's capability: its name, a tab, and what it holds.
+};
+
+struct CompilerRequest {
+    std::uint32_t version = compiler_interface_version;
+    Task task = Task::compile;
+    Key key{};
+    char const *stage = nullptr;
+    char const *source = nullptr; // Tile IR to take in place of the key's template; only the capability is then read.
+    std::size_t source_bytes = 0;
+    char const *source_name = nullptr; // For messages.
+};
+
+/// One step of a kernel. The runtime runs them in order, each with the same arguments.
+struct Launch {
+    std::uint64_t entry_offset; // Into the image.
+};
+
+/// Valid only during the call that delivers it.
+struct CompilerReply {
+    bool failed;
+    char const *bytes; // The result, or on failure a message for the user.
+    std::size_t size;
+    Launch const *launches;
+    std::size_t launch_count;
+};
+
+/// Calls `deliver` exactly once before it returns. Thread-safe. Needs a stack of `compiler_stack_bytes`.
+using CompilerEntry = void (*)(CompilerRequest const *request, void (*deliver)(CompilerReply const *, void *context),
+                               void *context);
+
+inline constexpr std::size_t compiler_stack_bytes = std::size_t{16} << 20;
+
+} // namespace nkjit::spec

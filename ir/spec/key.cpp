@@ -1,0 +1,42 @@
+#include "ir/spec/key.hpp"
+
+namespace nkjit::spec {
+namespace {
+
+std::string describe(SizeClass size, std::string const &noun) {
+    if (size == any_size) return "";
+    std::string text = ", " + std::to_string(size.least);
+    if (size.most == any_size.most)
+        text += " or more";
+    else if (size.most != size.least)
+        text += " to " + std::to_string(size.most);
+    return text + " " + noun + (size.most == 1 ? "" : "s");
+}
+
+std::string verb_and_dtype(Key const &key, char separator) {
+    return std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
+           std::string(dtype_with_code(key.a_dtype)->name);
+}
+
+} // namespace
+
+bool is_valid(Key const &key) {
+    for (std::uint32_t const code : {key.a_dtype, key.b_dtype, key.sum_dtype, key.result_dtype})
+        if (!dtype_with_code(code)) return false;
+    Capability const *capability = capability_with_bit(key.capability);
+    Dtype const &packed = *dtype_with_code(key.b_dtype);
+    return static_cast<std::size_t>(key.verb) < verb_names.size() && key.row_class < row_classes.size() &&
+           key.column_class < column_classes.size() && key.depth <= max_depth && capability && has_kernels(packed) &&
+           has_kernels(*dtype_with_code(key.a_dtype)) && reads_layout(*capability, packed, key.layout);
+}
+
+std::string describe(Key const &key) {
+    std::string const text = verb_and_dtype(key, ' ') + " " + std::string(capability_names[key.capability]);
+    if (key == key.generic()) return text + ", any shape";
+    return text + describe(row_classes[key.row_class], "row") + describe(column_classes[key.column_class], "column") +
+           (key.depth ? ", depth " + std::to_string(key.depth) : "");
+}
+
+std::string symbol_name(Key const &key) { return verb_and_dtype(key, '_'); }
+
+} // namespace nkjit::spec

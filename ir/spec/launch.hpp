@@ -1,0 +1,50 @@
+// How the runtime calls a kernel: its arguments as 64-bit words, in the order of its template's parameters, and
+// scratch.
+#pragma once
+
+#include "ir/spec/key.hpp"
+
+namespace nkjit::spec {
+
+/// The words of a `!tile.matrix` or a `!tile.pack`.
+struct OperandWords {
+    std::uint64_t address; // Of cell (0, 0), or of a pack's first panel.
+    std::uint64_t stride;  // Bytes from row to row, or from panel to panel.
+    std::uint64_t rows;    // Rows past this read as zeros. A pack's rows are the columns of the product.
+};
+
+/// For dots_packed, and for dots_symmetric, where `b` is `a` again. Neither window is empty.
+struct ProductArguments {
+    OperandWords a, b, c;
+    std::uint64_t rows_begin, rows_end, columns_begin, columns_end, depth;
+};
+
+/// For dots_pack. The window that has the last column runs on to the end of its panel, which zeroes the padding.
+struct PackArguments {
+    OperandWords b, pack;
+    std::uint64_t columns_begin, columns_end, depth;
+};
+
+/// For peak, which runs `iterations` x `peak_sums` instructions.
+struct PeakArguments {
+    std::uint64_t iterations;
+};
+inline constexpr unsigned peak_sums = 12;
+
+/// Kernels keep their buffers in `scratch`: `scratch_alignment`-aligned, and at least `least_scratch_bytes` long.
+using CpuKernel = void (*)(void const *arguments, void *scratch, std::uint64_t scratch_bytes);
+
+inline constexpr std::uint64_t scratch_alignment = 128;
+
+/// What a call with no workspace takes from its stack. It leaves half of a 256 KiB thread to the caller.
+inline constexpr std::uint64_t least_scratch_bytes = std::uint64_t{128} << 10;
+
+/// The workspace worth having for `rows` rows of A: 0, or more than `least_scratch_bytes`. It lets a block hold more
+/// rows, so that B is read fewer times. It does not depend on the capability, so it suits a pack of any.
+constexpr std::uint64_t workspace_bytes(Dtype const &dtype, std::uint64_t rows, std::uint64_t depth) {
+    constexpr std::uint64_t most = std::uint64_t{512} << 10; // Half of a common L2 cache.
+    std::uint64_t const staged = std::min(rows, most) * dtype.sum->bytes(std::min(depth, most));
+    return staged > least_scratch_bytes ? most : 0;
+}
+
+} // namespace nkjit::spec

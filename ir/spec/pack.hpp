@@ -1,0 +1,68 @@
+// The stored form of a packed matrix. docs/packs.md describes it; every later release must read it.
+#pragma once
+
+#include "ir/spec/selection.hpp"
+
+namespace nkjit::spec {
+
+/// A pack is a header, then panels. A panel holds `panel_columns` columns at full depth, and stands alone:
+///
+///     norms[panel_columns]                  squared, in the dtype's sum type
+///     sums[panel_columns]                   integer dtypes only
+///     codes[steps][panel_columns][group]    zero past the last column and past the depth
+struct PackLayout {
+    std::uint16_t panel_columns;
+    std::uint16_t group; // Consecutive depth elements that a column keeps together: one lane of the instruction.
+
+    constexpr bool operator==(PackLayout const &) const = default;
+
+    constexpr std::uint64_t field_bytes(Dtype const &dtype) const { return dtype.sum->bytes(panel_columns); }
+    constexpr std::uint64_t sums_offset(Dtype const &dtype) const { return field_bytes(dtype); }
+    constexpr std::uint64_t codes_offset(Dtype const &dtype) const {
+        return field_bytes(dtype) * (dtype.is_float() ? 1 : 2);
+    }
+    constexpr std::uint64_t step_bytes(Dtype const &dtype) const { return dtype.bytes(group) * panel_columns; }
+    constexpr std::uint64_t panel_bytes(Dtype const &dtype, std::uint64_t depth) const {
+        return codes_offset(dtype) + (depth + group - 1) / group * step_bytes(dtype);
+    }
+};
+
+inline constexpr std::uint16_t default_panel_columns = 64;
+
+constexpr PackLayout default_layout(Capability const &capability, Dtype const &dtype) {
+    return {default_panel_columns, static_cast<std::uint16_t>(best_instruction(capability, dtype).shape.depth)};
+}
+
+/// Whether `capability` can multiply by a pack in `layout`, be it today's default or an earlier one.
+constexpr bool reads_layout(Capability const &capability, Dtype const &dtype, PackLayout layout) {
+    return layout.panel_columns == default_panel_columns && layout.group != 0 &&
+           select(capability, dtype, dtype, *dtype.sum, layout.group).has_value();
+}
+
+inline constexpr std::array<char, 8> pack_magic{'N', 'K', 'J', 'D', 'O', 'T', 'S', '\0'};
+inline constexpr std::uint32_t pack_version = 1;
+
+struct PackHeader {
+    std::array<char, 8> magic = pack_magic;
+    std::uint32_t version = pack_version;
+    std::uint32_t dtype = 0;
+    std::uint64_t capability = 0; // A mask of one bit.
+    std::uint64_t columns = 0;
+    std::uint64_t depth = 0;
+    PackLayout layout{};
+    std::array<std::uint8_t, 84> reserved{}; // Zero. Keeps the panels as aligned as the pack.
+};
+static_assert(sizeof(PackHeader) == 128);
+
+inline constexpr std::uint64_t max_depth = std::uint64_t{1} << 30;
+
+/// Empty if the size overflows. `depth` is at most `max_depth`.
+constexpr std::optional<std::uint64_t> pack_bytes(PackLayout layout, Dtype const &dtype, std::uint64_t columns,
+                                                  std::uint64_t depth) {
+    std::uint64_t const panels = columns / layout.panel_columns + (columns % layout.panel_columns != 0);
+    std::uint64_t const panel_bytes = layout.panel_bytes(dtype, depth);
+    if (panels > (INT64_MAX - sizeof(PackHeader)) / panel_bytes) return std::nullopt;
+    return sizeof(PackHeader) + panels * panel_bytes;
+}
+
+} // namespace nkjit::spec
