@@ -32,3 +32,11 @@ if(NUMKONG_JIT_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+
+# The tests' interpreter: the one that tools/setup makes, unless -DPython3_EXECUTABLE names another.
+if(NUMKONG_JIT_BUILD_TESTS)
+    if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+        set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+    endif()
+    find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+endif()
