@@ -1,0 +1,21 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+add_executable(numkong-jit
+    command/main.cpp
+    command/options.cpp
+    command/targets.cpp
+)
+set_source_files_properties(command/main.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(numkong-jit PRIVATE
+    CLI11::CLI11
+    nkjit_compiler_link
+    nkjit_spec
+    nlohmann_json::nlohmann_json
+    numkong::jit
+    Threads::Threads
+)
+# The plug-in is loaded at run time, so nothing else would build it along with the command.
+if(TARGET numkong_jit_compiler)
+    add_dependencies(numkong-jit numkong_jit_compiler)
+endif()

@@ -1,0 +1,40 @@
+// How the command fails: it throws, main prints the sentence, and destructors remove what was half made.
+#pragma once
+
+#include <functional>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace nkjit::command {
+
+/// Something that the user can mend. The message names the value, the rule and, where there is one, the remedy.
+struct Error : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+template <typename... Parts>
+std::string concatenate(Parts const &...parts) {
+    std::ostringstream text;
+    (text << ... << parts);
+    return text.str();
+}
+
+template <typename... Parts>
+[[noreturn]] void fail(Parts const &...parts) {
+    throw Error(concatenate(parts...));
+}
+
+/// "bf16, f16, f32": the `name` of each item.
+template <typename Items, typename Name = std::identity>
+std::string join(Items const &items, Name const &name = {}, char const *separator = ", ") {
+    std::ostringstream text;
+    char const *before = "";
+    for (auto const &item : items) {
+        text << before << std::invoke(name, item);
+        before = separator;
+    }
+    return text.str();
+}
+
+} // namespace nkjit::command

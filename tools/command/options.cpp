@@ -1,0 +1,93 @@
+#include "tools/command/options.hpp"
+
+#include "tools/command/error.hpp"
+
+#include <numkong/capabilities.h>
+#include <numkong/jit.h>
+
+#include <charconv>
+#include <vector>
+
+namespace nkjit::command {
+namespace {
+
+[[noreturn]] void reject_shape(std::string_view text) {
+    fail("--shape '", text, "' is not ROWSxCOLUMNSxDEPTH with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
+}
+
+} // namespace
+
+spec::Verb parse_verb(std::string_view name) {
+    for (std::size_t index = 0; index != spec::verb_names.size(); ++index)
+        if (spec::verb_names[index] == name) return static_cast<spec::Verb>(index);
+    fail("unknown verb '", name, "'; choose from ", join(spec::verb_names));
+}
+
+spec::Dtype const &parse_dtype(std::string_view name) {
+    spec::Dtype const *dtype = spec::dtype_named(name);
+    if (dtype && spec::has_kernels(*dtype)) return *dtype;
+    std::string const choices = "; choose from " + join(spec::operand_dtypes, &spec::Dtype::name);
+    if (name.empty()) fail("--dtype is required", choices);
+    if (dtype) fail("dtype '", name, "' has no kernels", choices);
+    fail("unknown dtype '", name, "'", choices);
+}
+
+spec::Capability const &parse_target(std::string_view name, spec::Dtype const &dtype) {
+    if (name == native_target) {
+        for (spec::Capability const *capability : spec::rank_capabilities(dtype))
+            if (machine_has(*capability)) return *capability;
+        fail("this machine has no capability with kernels; name a --target");
+    }
+    if (spec::Capability const *capability = spec::capability_named(name)) return *capability;
+    std::string const choices =
+        concatenate("; choose from ", native_target, ", ", join(spec::capabilities, &spec::Capability::name));
+    if (!name.empty() && std::ranges::count(spec::capability_names, name))
+        fail("target '", name, "' has no kernels", choices);
+    fail("unknown target '", name, "'", choices);
+}
+
+spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype const &dtype) {
+    spec::Capability const &capability = parse_target(name, dtype);
+    if (machine_has(capability)) return capability;
+    std::vector<std::string_view> runnable{native_target};
+    for (spec::Capability const &other : spec::capabilities)
+        if (machine_has(other)) runnable.push_back(other.name);
+    fail("this machine cannot run target '", name, "'; choose from ", join(runnable));
+}
+
+Shape parse_shape(std::string_view text) {
+    Shape shape{};
+    char const *next = text.data(), *const end = next + text.size();
+    for (std::uint64_t *size : {&shape.rows, &shape.columns, &shape.depth}) {
+        if (size != &shape.rows && (next == end || (*next != 'x' && *next != 'X') || ++next == end)) reject_shape(text);
+        auto const [stop, error] = std::from_chars(next, end, *size);
+        if (error != std::errc{} || *size == 0 || *size > INT64_MAX) reject_shape(text);
+        next = stop;
+    }
+    if (next != end) reject_shape(text);
+    if (shape.depth > spec::max_depth)
+        fail("depth ", shape.depth, " in --shape is over the limit of ", spec::max_depth);
+    return shape;
+}
+
+spec::Key parse_key(KernelOptions const &options) {
+    spec::Verb const verb = parse_verb(options.verb);
+    spec::Dtype const &dtype = parse_dtype(options.dtype);
+    spec::Capability const &capability = parse_target(options.target, dtype);
+    spec::Key const key = spec::generic_key(verb, dtype, capability, spec::default_layout(capability, dtype));
+    if (options.shape.empty()) return key;
+    Shape const shape = parse_shape(options.shape);
+    return key.specialised(shape.rows, shape.columns, shape.depth);
+}
+
+bool machine_has(spec::Capability const &capability) {
+    nk_capability_t mask = 0;
+    check(nk_cpu_capabilities_enabled(&mask));
+    return (mask & capability.mask()) != 0;
+}
+
+void check(nk_status_t status) {
+    if (status != nk_success_k) fail(nk_jit_last_error());
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,66 @@
+#include "tools/command/targets.hpp"
+
+#include "tools/command/options.hpp"
+
+#include <iostream>
+#include <vector>
+
+namespace nkjit::command {
+namespace {
+
+using Row = std::vector<std::string_view>;
+
+std::string_view describe(spec::Verified verified) {
+    switch (verified) {
+    case spec::Verified::natively: return "natively";
+    case spec::Verified::natively_and_emulated: return "natively, emulated";
+    case spec::Verified::assembled: return "assembled only";
+    }
+    return {};
+}
+
+void print_table(std::vector<Row> const &rows) {
+    std::vector<std::size_t> widths(rows.front().size());
+    for (Row const &row : rows)
+        for (std::size_t column = 0; column != row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
+    for (Row const &row : rows) {
+        for (std::size_t column = 0; column + 1 != row.size(); ++column)
+            std::cout << row[column] << std::string(widths[column] - row[column].size() + 2, ' ');
+        std::cout << row.back() << '\n';
+    }
+}
+
+void print_names_without_kernels() {
+    constexpr std::size_t line_width = 100;
+    std::string line = "No kernels yet:";
+    for (std::string_view const name : spec::capability_names) {
+        if (name.empty() || spec::capability_named(name)) continue;
+        if (line.size() + name.size() >= line_width) {
+            std::cout << line << '\n';
+            line = " ";
+        }
+        line.append(" ").append(name);
+    }
+    std::cout << line << '\n';
+}
+
+} // namespace
+
+void list_targets() {
+    std::vector<Row> rows{{"target", "here", "verified"}};
+    for (spec::Dtype const *dtype : spec::operand_dtypes) rows.back().push_back(dtype->name);
+    for (spec::Capability const &capability : spec::capabilities) {
+        rows.push_back({capability.name, machine_has(capability) ? "yes" : "no", describe(capability.verified)});
+        for (spec::Dtype const *dtype : spec::operand_dtypes)
+            rows.back().push_back(spec::best_instruction(capability, *dtype).name);
+    }
+    rows.push_back({native_target, "", ""});
+    for (spec::Dtype const *dtype : spec::operand_dtypes)
+        rows.back().push_back(parse_target(native_target, *dtype).name);
+    print_table(rows);
+    std::cout << '\n';
+    print_names_without_kernels();
+}
+
+} // namespace nkjit::command
