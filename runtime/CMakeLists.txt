@@ -1,0 +1,18 @@
+# Every call to the operating system or the processor's control registers.
+add_library(nkjit_os STATIC os/executable_memory.cpp os/features_x86.cpp os/library.cpp os/thread.cpp)
+target_link_libraries(nkjit_os PUBLIC nkjit_spec PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Asks the compiler plug-in for code and loads it. The command and the benchmark use it too.
+add_library(nkjit_compiler_link STATIC compiler_link.cpp image.cpp)
+target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
+
+add_library(numkong_jit SHARED
+    api/text.cpp)
+add_library(numkong::jit ALIAS numkong_jit)
+target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link)
+
+# Callers keep the finder's pointers, and every fork runs our handlers, so dlclose must leave the library in place.
+target_link_options(numkong_jit PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+set_target_properties(numkong_jit PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,28 @@
+// The caller's side of the compiler plug-in.
+#pragma once
+
+#include "ir/spec/compiler_interface.hpp"
+
+#include <string>
+#include <vector>
+
+namespace nkjit {
+
+struct CompilerResult {
+    enum class Status : std::uint8_t {
+        ok,
+        failed,  // The compiler refused the request.
+        missing, // The plug-in cannot be loaded.
+    };
+
+    Status status = Status::failed;
+    std::string bytes; // The result, or else the message.
+    std::vector<spec::Launch> launches;
+};
+
+/// Loads the plug-in on first use, from the folder of the library or executable that holds this code or from ../lib of
+/// it, and puts `request` to it. Both happen on a thread of our own, since LLVM needs more stack than a caller may
+/// have. Throws only when memory or threads run out.
+CompilerResult ask_compiler(spec::CompilerRequest const &request);
+
+} // namespace nkjit

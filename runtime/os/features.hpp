@@ -1,0 +1,12 @@
+// What the processor can do.
+#pragma once
+
+#include "ir/spec/feature.hpp"
+
+namespace nkjit::os {
+
+/// The features that the processor has and whose registers the operating system saves. Slow in a virtual machine,
+/// where each question traps, so keep the answer.
+spec::Features detect_features() noexcept;
+
+} // namespace nkjit::os

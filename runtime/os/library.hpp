@@ -1,0 +1,23 @@
+// Shared libraries that are loaded at run time.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace nkjit::os {
+
+/// "libfoo.so" for "foo".
+std::string library_file_name(std::string_view name);
+
+/// The folder of the shared library or executable that this code was linked into. Empty if it cannot be told.
+std::string own_folder();
+
+struct Symbol {
+    void *address = nullptr;
+    std::string error; // Why the address is null.
+};
+
+/// Loads the library at `path` for good, keeping its symbols from the rest of the process, and finds `name` in it.
+Symbol load_symbol(std::string const &path, char const *name);
+
+} // namespace nkjit::os

@@ -1,0 +1,71 @@
+#include "runtime/os/thread.hpp"
+
+#include <cfenv>
+#include <csignal>
+#include <exception>
+#include <system_error>
+
+#include <pthread.h>
+
+namespace nkjit::os {
+namespace {
+
+struct Job {
+    std::function<void()> const *work;
+    std::exception_ptr thrown;
+};
+
+void *run_job(void *opaque) {
+    Job &job = *static_cast<Job *>(opaque);
+    std::fesetenv(FE_DFL_ENV); // A thread inherits its creator's.
+    try {
+        (*job.work)();
+    } catch (...) {
+        job.thrown = std::current_exception();
+    }
+    return nullptr;
+}
+
+/// Faults stay unblocked: they belong to the thread that caused them, and crash reporters need to see them.
+sigset_t asynchronous_signals() {
+    sigset_t signals;
+    sigfillset(&signals);
+    for (int const fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) sigdelset(&signals, fault);
+    return signals;
+}
+
+int start(pthread_t &thread, std::size_t stack_bytes, Job &job) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+
+    // The new thread inherits this mask, so there is no moment at which a handler could run on it.
+    sigset_t const blocked = asynchronous_signals();
+    sigset_t previous;
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    int const error = pthread_create(&thread, &attributes, run_job, &job);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+} // namespace
+
+void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work) {
+    Job job{&work, nullptr};
+    pthread_t thread{};
+    if (int const error = start(thread, stack_bytes, job))
+        throw std::system_error(error, std::generic_category(), "cannot start a thread");
+
+    // Cancelling the caller in the join would pull `job` from under the thread.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_join(thread, nullptr);
+    pthread_setcancelstate(cancel_state, nullptr);
+    if (job.thrown) std::rethrow_exception(job.thrown);
+}
+
+void around_fork(void (*before)(), void (*after)()) noexcept { pthread_atfork(before, after, after); }
+
+} // namespace nkjit::os

@@ -1,0 +1,17 @@
+// Threads and forks.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace nkjit::os {
+
+/// Runs `work` on a new thread with a stack of `stack_bytes`, waits for it, and rethrows what it threw. The thread
+/// takes none of the program's signals and starts in the default floating-point mode. Throws std::system_error if no
+/// thread can be started.
+void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work);
+
+/// Has every fork call `before`, and then `after` in both the parent and the child.
+void around_fork(void (*before)(), void (*after)()) noexcept;
+
+} // namespace nkjit::os
