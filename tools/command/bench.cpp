@@ -1,0 +1,124 @@
+#include "tools/command/bench.hpp"
+
+#include "tools/command/error.hpp"
+#include "tools/measure/compile.hpp"
+#include "tools/measure/limits.hpp"
+
+#include <iomanip>
+#include <iostream>
+
+namespace nkjit::command {
+namespace {
+
+using measure::Timing;
+
+/// With more rows than this, no core multiplies as fast as it reads, so a read says nothing about the kernel.
+constexpr std::uint64_t few_rows = 16;
+
+std::string fixed(double value, int decimals) { return concatenate(std::fixed, std::setprecision(decimals), value); }
+
+std::string duration(double seconds) {
+    if (seconds < 1e-5) return fixed(seconds * 1e9, 0) + " ns";
+    if (seconds < 1e-3) return fixed(seconds * 1e6, 1) + " us";
+    return fixed(seconds * 1e3, 1) + " ms";
+}
+
+std::string percent(double fraction) { return fixed(100 * fraction, 0) + "%"; }
+
+/// Work to be divided by a time.
+struct Amount {
+    double count;
+    char const *unit;
+
+    std::string rate(Timing timing) const { return concatenate(fixed(count / timing.seconds / 1e9, 1), ' ', unit); }
+};
+
+struct Limit {
+    std::string label; // Also the name of its contenders.
+    std::string description;
+    Amount amount;
+};
+
+/// A kernel and its limits, ready to take turns.
+struct Match {
+    Amount amount;
+    std::vector<measure::Contender> contenders;
+    std::vector<Limit> limits;
+};
+
+constexpr char const *kernel_name = "the kernel";
+
+Match packing_match(measure::Problem const &problem, spec::Capability const &capability) {
+    Amount const bytes{static_cast<double>(problem.shape.columns * problem.operand_stride()), "GB/s"};
+    return {bytes,
+            {measure::packing(kernel_name, problem, measure::pack_for(problem, capability)),
+             measure::copy_limit("limit", problem)},
+            {{"limit", "a plain copy of B", bytes}}};
+}
+
+Match product_match(measure::Problem const &problem, spec::Capability const &capability, measure::Cells cells,
+                    measure::Workspace workspace) {
+    double const multiply_adds = problem.multiply_adds(cells);
+    Amount const operations{2 * multiply_adds, "GOP/s"};
+    std::string_view const instruction = spec::best_instruction(capability, problem.dtype).name;
+    Match match{operations,
+                {measure::arithmetic_limit("limit", problem.dtype, capability, multiply_adds)},
+                {{"limit", concatenate(instruction, " on registers alone"), operations}}};
+    if (cells == measure::Cells::upper_triangle) {
+        match.contenders.push_back(measure::symmetric_product(kernel_name, problem, capability, workspace));
+        return match;
+    }
+
+    measure::Pack const pack = measure::pack_for(problem, capability);
+    match.contenders.push_back(measure::packed_product(kernel_name, problem, pack, workspace));
+    if (problem.shape.rows <= few_rows) {
+        std::ranges::move(measure::read_limits("memory", pack), std::back_inserter(match.contenders));
+        match.limits.push_back({"memory", "a plain read of the pack", {static_cast<double>(pack.bytes), "GB/s"}});
+    }
+    return match;
+}
+
+template <typename... Parts>
+void print(std::string_view label, Parts const &...parts) {
+    std::cout << std::left << std::setw(9) << label << concatenate(parts...) << '\n' << std::flush;
+}
+
+} // namespace
+
+void bench(BenchOptions const &options) {
+    spec::Key const key = parse_key(options.kernel);
+    if (key.verb == spec::Verb::peak)
+        fail("'peak' is the limit that kernels are measured by; choose from dots_pack, dots_packed, dots_symmetric");
+    if (!(options.seconds >= 0 && options.seconds <= 3600))
+        fail("--seconds is ", options.seconds, "; it must be from 0 to 3600");
+    spec::Dtype const &dtype = parse_dtype(options.kernel.dtype);
+    spec::Capability const &capability = parse_runnable_target(options.kernel.target, dtype);
+    auto const [rows, columns, depth] = parse_shape(options.kernel.shape);
+    auto const cells = key.verb == spec::Verb::dots_symmetric ? measure::Cells::upper_triangle : measure::Cells::all;
+    auto const workspace = options.no_workspace ? measure::Workspace::none : measure::Workspace::reported;
+
+    int const core = measure::pin_to_core();
+    measure::Problem const problem(dtype, {rows, columns, depth}, cells);
+    double const load_seconds = measure::compiler_load_seconds(key);
+    Match const match = key.verb == spec::Verb::dots_pack ? packing_match(problem, capability)
+                                                          : product_match(problem, capability, cells, workspace);
+    print("kernel", options.kernel.verb, ' ', dtype.name, ' ', capability.name, ", ", rows, 'x', columns, 'x', depth,
+          options.no_workspace ? ", no workspace" : "");
+    print("machine", measure::processor_name(), core < 0 ? ", not pinned" : concatenate(", pinned to core ", core));
+    print("check", "every cell is exact");
+
+    auto const timings = measure::take_turns(match.contenders, options.seconds);
+    Timing const kernel = timings.at(kernel_name);
+    print("speed", match.amount.rate(kernel), ", ", duration(kernel.seconds), " a call (the median turn was ",
+          percent(kernel.spread), " slower)");
+    for (Limit const &limit : match.limits) {
+        Timing const timing = timings.at(limit.label);
+        print(limit.label, percent(timing.seconds / kernel.seconds), " of ", limit.amount.rate(timing), ", ",
+              limit.description);
+    }
+
+    Timing const compile = measure::take_turns({measure::compiling("compile", key)}, 0).at("compile");
+    print("compile", duration(compile.seconds), ", and ", duration(load_seconds), " once to load the compiler");
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,16 @@
+// `numkong-jit bench`: one kernel's speed, its share of this core's limit, and its compile time.
+#pragma once
+
+#include "tools/command/options.hpp"
+
+namespace nkjit::command {
+
+struct BenchOptions {
+    KernelOptions kernel{.verb = {}, .dtype = {}, .shape = "1024x1024x1024"};
+    bool no_workspace = false;
+    double seconds = 2;
+};
+
+void bench(BenchOptions const &options);
+
+} // namespace nkjit::command

@@ -1,0 +1,27 @@
+// The library's kernels as contenders. Each is called as a program would call it, through its `_best` entry point,
+// and its result is checked before it is handed out.
+#pragma once
+
+#include "ir/spec/capability.hpp"
+#include "tools/measure/problem.hpp"
+
+namespace nkjit::measure {
+
+enum class Workspace : std::uint8_t { none, reported };
+
+/// B, packed for one capability.
+struct Pack {
+    Buffer buffer;
+    std::size_t bytes;
+    nk_capability_t mask;
+};
+
+Pack pack_for(Problem const &problem, spec::Capability const &capability);
+
+// `problem` must outlive the contenders.
+Contender packing(std::string name, Problem const &problem, Pack const &pack);
+Contender packed_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace);
+Contender symmetric_product(std::string name, Problem const &problem, spec::Capability const &capability,
+                            Workspace workspace);
+
+} // namespace nkjit::measure

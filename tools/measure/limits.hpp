@@ -1,0 +1,20 @@
+// What the core can do at best, as contenders. Each does the least work that a job needs and nothing else, so a
+// kernel's share of a limit is the limit's time over its own.
+#pragma once
+
+#include "ir/spec/capability.hpp"
+#include "tools/measure/kernels.hpp"
+
+namespace nkjit::measure {
+
+/// Does `multiply_adds` on registers alone, with the instruction that `capability` multiplies `dtype` with.
+Contender arithmetic_limit(std::string name, spec::Dtype const &dtype, spec::Capability const &capability,
+                           double multiply_adds);
+
+/// Reads each byte of `pack` once, in several ways, since processors differ in which is fastest.
+std::vector<Contender> read_limits(std::string const &name, Pack const &pack);
+
+/// Copies B as it is.
+Contender copy_limit(std::string name, Problem const &problem);
+
+} // namespace nkjit::measure
