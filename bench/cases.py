@@ -1,0 +1,139 @@
+"""What is timed, and the targets that it is held to. A new dtype, shape or target is a line in one of these tables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Shape(NamedTuple):
+    rows: int
+    columns: int
+    depth: int
+
+    def __str__(self) -> str:
+        return f"{self.rows}x{self.columns}x{self.depth}"
+
+
+class Dtype(NamedTuple):
+    bits: int
+    result: str
+    # The least share of the limit, in percent.
+    large: int
+    few_rows: int
+    stream: int
+
+
+DTYPES = {
+    "bf16": Dtype(16, "f32", large=92, few_rows=78, stream=85),
+    "f16": Dtype(16, "f32", large=90, few_rows=78, stream=80),
+    "f32": Dtype(32, "f64", large=90, few_rows=70, stream=80),
+    "i8": Dtype(8, "i32", large=90, few_rows=80, stream=85),
+    "u8": Dtype(8, "u32", large=90, few_rows=80, stream=85),
+}
+
+# The contenders. native.cpp and peers.py know them by these names.
+OURS, NO_WORKSPACE, SYMMETRIC = "numkong-jit", "no workspace", "symmetric"
+COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
+PEAK, READ = "peak", "read"
+ONEDNN, NUMKONG, NUMPY = PEERS = "oneDNN", "NumKong", "NumPy"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A comparison of two contenders: a speed in percent that has a floor, or a ratio of times that has a ceiling."""
+
+    heading: str
+    subject: str
+    reference: str
+    kind: Literal["speed", "time"]
+    bounds: Mapping[str, float]  # By dtype. Where there is none, the figure is only reported.
+
+
+@dataclass(frozen=True)
+class Group:
+    """One table of the report, with a row for each dtype and shape."""
+
+    title: str
+    shapes: Callable[[Dtype], list[Shape]]
+    contenders: tuple[str, ...]  # The first is the one under test.
+    goals: tuple[Goal, ...]
+    unit: Literal["GOP/s", "ns", "ms"] = "GOP/s"
+    dtypes: tuple[str, ...] = tuple(DTYPES)
+    target: str = "native"
+
+
+def every_dtype(bound: float) -> dict[str, float]:
+    return dict.fromkeys(DTYPES, bound)
+
+
+def share_of(limit: str, bound: Callable[[Dtype], float]) -> Goal:
+    return Goal(f"Of {limit}", OURS, limit, "speed", {name: bound(dtype) for name, dtype in DTYPES.items()})
+
+
+CUBE, WIDE = Shape(1024, 1024, 1024), Shape(128, 10000, 768)
+LEVEL_WITH_ONEDNN = Goal("Of oneDNN", OURS, ONEDNN, "speed", {"bf16": 97, "i8": 97})
+
+GROUPS = {
+    "large": Group(
+        "Large products",
+        lambda _: [CUBE, Shape(1023, 1025, 1027), WIDE, Shape(127, 9999, 771)],
+        (OURS, PEAK, *PEERS),
+        (share_of(PEAK, lambda dtype: dtype.large), LEVEL_WITH_ONEDNN),
+    ),
+    "few": Group(
+        "Few rows",
+        lambda _: [Shape(16, 4096, 4096)],
+        (OURS, PEAK, *PEERS),
+        (share_of(PEAK, lambda dtype: dtype.few_rows), LEVEL_WITH_ONEDNN),
+    ),
+    "row": Group(
+        "One row",
+        lambda _: [Shape(1, 4096, 4096)],
+        (OURS, READ, *PEERS),
+        (Goal("Of read", OURS, READ, "speed", {}), LEVEL_WITH_ONEDNN),
+    ),
+    "stream": Group(
+        "One row against a 256 MiB pack",
+        lambda dtype: [Shape(1, (256 << 20) * 8 // (4096 * dtype.bits), 4096)],
+        (OURS, READ, *PEERS),
+        (share_of(READ, lambda dtype: dtype.stream), LEVEL_WITH_ONEDNN),
+    ),
+    "small": Group(
+        "A small product",
+        lambda _: [Shape(32, 32, 64)],
+        (OURS, PEAK, *PEERS),
+        (Goal("Time over oneDNN's", OURS, ONEDNN, "time", {"bf16": 0.5, "i8": 0.5}),),
+        unit="ns",
+    ),
+    "symmetric": Group(
+        "Symmetric against packed",
+        lambda _: [CUBE],
+        (SYMMETRIC, OURS),
+        (Goal("Time over packed", SYMMETRIC, OURS, "time", every_dtype(0.6)),),
+        unit="ms",
+    ),
+    "workspace": Group(
+        "With no workspace",
+        lambda _: [CUBE, WIDE],
+        (NO_WORKSPACE, OURS),
+        (Goal("Of the speed with one", NO_WORKSPACE, OURS, "speed", every_dtype(90)),),
+    ),
+    "haswell": Group(
+        "Held to AVX2",
+        lambda _: [CUBE, WIDE],
+        (OURS, PEAK),
+        (share_of(PEAK, lambda _: 80),),
+        dtypes=("bf16", "f32"),
+        target="haswell",
+    ),
+    "compile": Group(
+        "Compile time, against one bf16 product of this shape",
+        lambda _: [CUBE],
+        (COMPILE, SLOWEST_COMPILE, OURS),
+        (
+            Goal("In products", COMPILE, OURS, "time", every_dtype(10)),
+            Goal("Slowest, in products", SLOWEST_COMPILE, OURS, "time", every_dtype(10)),
+        ),
+        unit="ms",
+    ),
+}

@@ -1,0 +1,132 @@
+"""Times numkong-jit, its peers and the core's limits in turns. docs/performance.md describes the method."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from cases import COMPILE, DTYPES, GROUPS, ONEDNN, OURS, PEERS, SLOWEST_COMPILE, SYMMETRIC, Group, Shape
+from native import Library, Match, NativeError
+from peers import PYTHON_PEERS, installed_version
+from report import write_report
+from results import Result, tally
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+
+EXAMPLES = """examples:
+  bench/run                                        everything, into docs/performance.md
+  bench/run --dtype bf16,i8 --group large,few      a part, to the terminal only
+  bench/run --group large --shape 512x512x512 --peers none --seconds 0.5
+"""
+
+
+def time_product(library: Library, group: Group, dtype: str, shape: Shape, peers: set[str], seconds: float) -> Result:
+    match = Match(library, dtype, shape, group.target, symmetric=SYMMETRIC in group.contenders)
+    notes = []
+    for name in group.contenders:
+        if name in PEERS and name not in peers:
+            continue
+        if name not in PYTHON_PEERS:
+            match.enter(name)
+        elif (multiply := PYTHON_PEERS[name](match)) and (mistake := match.enter_python(name, multiply)):
+            notes.append(f"{name} is left out: {mistake}")
+    return Result(group, dtype, shape, match.play(seconds), match.pack_bytes, "; ".join(notes))
+
+
+def time_compile(library: Library, group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
+    match = Match(library, "bf16", shape, group.target, symmetric=False)
+    match.enter(OURS)
+    candidates = match.enter_compiles(COMPILE, dtype)
+    timings = match.play(seconds)
+    slowest = max([*candidates, COMPILE], key=lambda name: timings[name].seconds)
+    note = "" if slowest == COMPILE else f"Slowest: {slowest}"
+    return Result(group, dtype, shape, {**timings, SLOWEST_COMPILE: timings[slowest]}, match.pack_bytes, note)
+
+
+def page_kind() -> str:
+    setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    mode = setting.read_text() if setting.exists() else ""
+    asked = "glibc.malloc.hugetlb=1" in os.environ.get("GLIBC_TUNABLES", "")
+    return "in huge pages" if "[always]" in mode or ("[madvise]" in mode and asked) else "in ordinary pages"
+
+
+def some_of(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def names(text: str) -> list[str]:
+        wanted = text.lower().split(",")
+        if unknown := [name for name in wanted if name not in map(str.lower, choices)]:
+            raise argparse.ArgumentTypeError(f"unknown name '{unknown[0]}'; choose from {', '.join(choices)}")
+        return [choice for choice in choices if choice.lower() in wanted]
+
+    return names
+
+
+def shapes(text: str) -> list[Shape]:
+    parts = [part.split("x") for part in text.split(",")]
+    if not all(len(sizes) == 3 and all(size.isdecimal() and int(size) for size in sizes) for sizes in parts):
+        raise argparse.ArgumentTypeError(f"'{text}' is not rows x columns x depth, such as 128x4096x768")
+    return [Shape(*map(int, sizes)) for sizes in parts]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "bench/run", description=__doc__, epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    for option, choices in {"--dtype": [*DTYPES], "--group": [*GROUPS], "--peers": [*PEERS, "none"]}.items():
+        parser.add_argument(option, type=some_of(choices), metavar="NAMES", help=f"some of {','.join(choices)}")
+    parser.add_argument("--shape", type=shapes, metavar="RxCxD", help="shapes to time in place of each group's own")
+    parser.add_argument("--seconds", type=float, default=2, help="time for each row of a table (default: 2)")
+    parser.add_argument("--report", type=Path, metavar="PAGE", help="a Markdown page to write, with a chart beside it")
+    arguments = parser.parse_args()
+    # Part of a run must not replace the whole one in the docs.
+    if not (arguments.report or arguments.dtype or arguments.group or arguments.peers or arguments.shape):
+        arguments.report = PAGE
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    library = Library(Path(os.environ["NUMKONG_JIT_BUILD"]))
+    machine = library.machine
+    versions = {peer: machine.onednn if peer == ONEDNN else installed_version(peer) for peer in PEERS}
+    versions = {peer: version for peer, version in versions.items() if peer in (arguments.peers or PEERS)}
+    peers = {peer for peer, version in versions.items() if version}
+    listed = [f"{peer} {version or 'is not installed, and is skipped'}" for peer, version in versions.items()]
+    conditions = [
+        f"{machine.processor}, {'pinned to one core' if machine.core >= 0 else 'not pinned'}.",
+        f"Memory: malloc's, {page_kind()}.",
+        f"Peers: {'; '.join(listed) or 'none'}.",
+        f"Best turn in {arguments.seconds:g} s a row; the percentage after a timing is its spread.",
+        f"Loading the compiler took {machine.load_seconds * 1e3:.0f} ms, once.",
+    ]
+    print(*conditions, sep="\n")
+
+    results = []
+    for group in (GROUPS[name] for name in arguments.group or GROUPS):
+        print(f"\n{group.title} ({group.unit})")
+        if group.target not in ("native", *machine.targets):
+            print(f"Skipped: this machine cannot run {group.target}.")
+            continue
+        for dtype in (name for name in group.dtypes if name in (arguments.dtype or DTYPES)):
+            for shape in arguments.shape or group.shapes(DTYPES[dtype]):
+                if COMPILE in group.contenders:
+                    results.append(time_compile(library, group, dtype, shape, arguments.seconds))
+                else:
+                    results.append(time_product(library, group, dtype, shape, peers, arguments.seconds))
+                print(results[-1].line(), flush=True)
+    print(f"\n{tally(results)}")
+
+    if arguments.report:
+        from chart import draw_chart  # matplotlib takes longer to load than a quick run takes.
+
+        chart = arguments.report.with_suffix(".svg")
+        drawn = draw_chart(chart, f"One core of {machine.processor}", results)
+        write_report(arguments.report, chart if drawn else None, conditions, results)
+        print(f"Wrote {arguments.report}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (NativeError, OSError) as error:
+        sys.exit(f"bench/run: {error}")

@@ -1,0 +1,99 @@
+"""The Python side of native.cpp, which holds the data, checks the results and does the timing."""
+
+import ctypes
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cases import Shape
+
+
+class NativeError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float  # For one call, in the best turn.
+    spread: float  # How much slower the median turn was, as a fraction.
+
+
+@dataclass(frozen=True)
+class Machine:
+    processor: str
+    core: int  # Negative if the process could not be pinned.
+    targets: list[str]
+    onednn: str | None
+    load_seconds: float
+
+
+class Library:
+    """Loading it pins the process."""
+
+    def __init__(self, build: Path) -> None:
+        self._serve = ctypes.CDLL(str(build / "lib" / "libnkjit_bench.so")).nkjit_bench_serve
+        self._serve.restype = ctypes.c_char_p
+        self.machine = Machine(**self.ask("describe_machine"))
+
+    def ask(self, action: str, **arguments: object) -> Any:
+        reply = json.loads(self._serve(json.dumps({"action": action, **arguments}).encode()))
+        if "error" in reply:
+            raise NativeError(reply["error"])
+        return reply["value"]
+
+
+class Match:
+    """One product, C = A x B^T, and those who take turns at it. Its memory lasts until `play` returns."""
+
+    def __init__(self, library: Library, dtype: str, shape: Shape, target: str, symmetric: bool) -> None:
+        self._ask = library.ask
+        self._callbacks: list[object] = []
+        self._failures: list[BaseException] = []
+        self.dtype = dtype
+        self.shape = shape
+        reply = self._ask("open_match", dtype=dtype, target=target, symmetric=symmetric, **shape._asdict())
+        self.a: int = reply["a"]
+        self.b: int = reply["b"]
+        self.c: int = reply["c"]
+        self.pack_bytes: int = reply["pack_bytes"]
+
+    def lend(self, size: int) -> int:
+        """The address of memory of the same kind as the operands'."""
+        return int(self._ask("lend", bytes=size))
+
+    def enter(self, name: str) -> None:
+        self._ask("enter", name=name)
+
+    def enter_python(self, name: str, multiply: Callable[[], object]) -> str:
+        """Returns the first mistake that `multiply` makes, and enters it only if there is none."""
+
+        def run(repeats: int) -> bool:
+            # ctypes would print an exception and go on, and the failure would be timed as a very fast product.
+            try:
+                for _ in range(repeats):
+                    multiply()
+            except BaseException as failure:
+                self._failures.append(failure)
+                return False
+            return True
+
+        callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint64)(run)
+        self._callbacks.append(callback)
+        return str(self._run("enter_callback", name=name, address=ctypes.cast(callback, ctypes.c_void_p).value))
+
+    def enter_compiles(self, name: str, dtype: str) -> list[str]:
+        """Enters the compile of this shape in `dtype`, and of that dtype's slowest kernels, whose names it returns."""
+        return list(self._ask("enter_compiles", name=name, dtype=dtype))
+
+    def play(self, seconds: float) -> dict[str, Timing]:
+        return {name: Timing(**timing) for name, timing in self._run("play", seconds=seconds).items()}
+
+    def _run(self, action: str, **arguments: object) -> Any:
+        try:
+            return self._ask(action, **arguments)
+        except NativeError:
+            if self._failures:
+                raise self._failures[0] from None
+            raise

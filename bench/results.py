@@ -1,0 +1,61 @@
+"""One row of the report: its timings, and what they come to beside the targets."""
+
+from dataclasses import dataclass
+
+from cases import READ, Goal, Group, Shape
+from native import Timing
+
+
+@dataclass(frozen=True)
+class Result:
+    group: Group
+    dtype: str
+    shape: Shape
+    timings: dict[str, Timing]
+    pack_bytes: int
+    note: str = ""
+
+    def figure(self, goal: Goal) -> float | None:
+        if goal.subject not in self.timings or goal.reference not in self.timings:
+            return None
+        ratio = self.timings[goal.subject].seconds / self.timings[goal.reference].seconds
+        return 100 / ratio if goal.kind == "speed" else ratio
+
+    def meets(self, goal: Goal) -> bool | None:
+        """None if there is no target, or nothing to compare with."""
+        figure, bound = self.figure(goal), goal.bounds.get(self.dtype)
+        if figure is None or bound is None:
+            return None
+        return figure >= bound if goal.kind == "speed" else figure <= bound
+
+    def verdict_text(self, goal: Goal) -> str:
+        figure, meets = self.figure(goal), self.meets(goal)
+        if figure is None:
+            return "-"
+        text = f"{figure:.1f}%" if goal.kind == "speed" else f"{figure:.2f}"
+        if meets is None:
+            return text
+        return f"{text} (target {goal.bounds[self.dtype]:g}, {'met' if meets else 'MISSED'})"
+
+    def timing_text(self, contender: str) -> str:
+        timing = self.timings.get(contender)
+        if timing is None:
+            return "-"
+        rows, columns, depth = self.shape
+        speed = 2 * rows * columns * depth / timing.seconds / 1e9
+        by_unit = {"GOP/s": f"{speed:.1f}", "ns": f"{timing.seconds * 1e9:.0f}", "ms": f"{timing.seconds * 1e3:.2f}"}
+        value = f"{self.pack_bytes / timing.seconds / 1e9:.1f} GB/s" if contender == READ else by_unit[self.group.unit]
+        return f"{value} ~{timing.spread:.0%}"
+
+    def line(self) -> str:
+        goals = [goal for goal in self.group.goals if self.figure(goal) is not None]
+        timings = [f"{name} {self.timing_text(name)}" for name in self.group.contenders if name in self.timings]
+        verdicts = [f"{goal.heading}: {self.verdict_text(goal)}" for goal in goals]
+        parts = ["; ".join(verdicts), ", ".join(timings), self.note]
+        return f"{self.dtype:<5}{self.shape!s:<16}" + " | ".join(part for part in parts if part)
+
+
+def tally(results: list[Result]) -> str:
+    verdicts = [result.meets(goal) for result in results for goal in result.group.goals if result.dtype in goal.bounds]
+    unmeasured = f"; {verdicts.count(None)} more had no peer to compare with" if None in verdicts else ""
+    return f"{verdicts.count(True)} of {len(verdicts) - verdicts.count(None)} targets met{unmeasured}."
