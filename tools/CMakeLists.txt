@@ -1,15 +1,34 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
+add_subdirectory(measure)
+
 add_executable(numkong-jit
+    command/array.cpp
+    command/bench.cpp
+    command/convert.cpp
+    command/emit.cpp
+    command/full_matrix.cpp
+    command/input_file.cpp
     command/main.cpp
+    command/memory.cpp
+    command/npy.cpp
     command/options.cpp
+    command/output_file.cpp
+    command/parallel.cpp
+    command/product.cpp
+    command/progress.cpp
+    command/run.cpp
+    command/safetensors.cpp
     command/targets.cpp
+    command/tiling.cpp
+    command/top_k.cpp
 )
 set_source_files_properties(command/main.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(numkong-jit PRIVATE
     CLI11::CLI11
     nkjit_compiler_link
+    nkjit_measure
     nkjit_spec
     nlohmann_json::nlohmann_json
     numkong::jit

@@ -1,10 +1,13 @@
 // How the command fails: it throws, main prints the sentence, and destructors remove what was half made.
 #pragma once
 
+#include <cerrno>
 #include <functional>
+#include <iostream>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace nkjit::command {
 
@@ -24,6 +27,15 @@ template <typename... Parts>
 [[noreturn]] void fail(Parts const &...parts) {
     throw Error(concatenate(parts...));
 }
+
+/// A line on standard error, which leaves standard output to results.
+template <typename... Parts>
+void note(Parts const &...parts) {
+    std::cerr << concatenate("numkong-jit: ", parts..., '\n');
+}
+
+/// Why the last system call failed.
+inline std::string system_error_text() { return std::generic_category().message(errno); }
 
 /// "bf16, f16, f32": the `name` of each item.
 template <typename Items, typename Name = std::identity>

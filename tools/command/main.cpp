@@ -1,11 +1,15 @@
 // The command line. CLI11 is slow to compile, so only this file sees it: each subcommand takes a plain struct of
 // options, and has one `add_` function here that fills it.
+#include "tools/command/bench.hpp"
+#include "tools/command/emit.hpp"
 #include "tools/command/error.hpp"
 #include "tools/command/options.hpp"
+#include "tools/command/run.hpp"
 #include "tools/command/targets.hpp"
 
 #include <CLI/CLI.hpp>
 
+#include <charconv>
 #include <iostream>
 
 namespace nkjit::command {
@@ -15,13 +19,29 @@ constexpr int failure_status = 1, usage_status = 2;
 
 std::string dtype_choices() { return join(spec::operand_dtypes, &spec::Dtype::name); }
 
+/// An unset shell variable must not pass for an argument that was left out.
+std::string check_not_empty(std::string const &text) { return text.empty() ? "is empty" : ""; }
+
+/// Decimal only: CLI11 alone would read "010" as octal.
+CLI::Validator count_up_to(std::uint64_t most) {
+    auto const check = [most](std::string &text) {
+        std::uint64_t count = 0;
+        auto const [stop, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+        if (error != std::errc{} || stop != text.data() + text.size() || count == 0 || count > most)
+            return concatenate("'", text, "' is not a whole number from 1 to ", most);
+        text = std::to_string(count);
+        return std::string();
+    };
+    return {check, ""};
+}
+
 void add_target_option(CLI::App &command, std::string &target) {
     command.add_option("--target", target, "A capability from `numkong-jit targets`. Default: native, the best here")
         ->type_name("NAME");
 }
 
 /// The options that name one kernel.
-[[maybe_unused]] void add_kernel_options(CLI::App &command, KernelOptions &options, std::string const &verb_help) {
+void add_kernel_options(CLI::App &command, KernelOptions &options, std::string const &verb_help) {
     command.add_option("verb", options.verb, verb_help)->required()->type_name("");
     command.add_option("--dtype", options.dtype, "The operands' type: " + dtype_choices())->type_name("NAME");
     add_target_option(command, options.target);
@@ -34,8 +54,98 @@ void add_targets(CLI::App &app) {
     command.callback(list_targets);
 }
 
+void add_bench(CLI::App &app) {
+    auto const options = std::make_shared<BenchOptions>();
+    CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, beside this core's limit");
+    add_kernel_options(command, options->kernel, "dots_packed, dots_symmetric or dots_pack");
+    command.add_flag("--no-workspace", options->no_workspace, "Call the product with a null workspace");
+    command.add_option("--seconds", options->seconds, "How long to time for. Default: 2")->type_name("S");
+    command.footer("The shape is " + options->kernel.shape +
+                   " unless given.\n\n"
+                   "Examples:\n"
+                   "  numkong-jit bench dots_packed --dtype bf16\n"
+                   "  numkong-jit bench dots_packed --dtype i8 --shape 1x65536x4096\n"
+                   "  numkong-jit bench dots_symmetric --dtype f32 --target haswell");
+    command.callback([options] { bench(*options); });
+}
+
+std::string verb_or_file_help() { return join(spec::verb_names) + "; or a file of tile IR, with - for standard input"; }
+
+void add_emit(CLI::App &app) {
+    auto const options = std::make_shared<EmitOptions>();
+    CLI::App &command = *app.add_subcommand("emit", "Print a kernel at any stage of its compilation, for any target");
+    add_kernel_options(command, options->kernel, verb_or_file_help());
+    command.add_option("--stage", options->stage, "tile, a pass, llvm, asm (the default) or object; `help` lists all")
+        ->type_name("NAME");
+    command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
+    command.footer(R"(With no --shape, the kernel is the one that serves every shape.
+
+Examples:
+  numkong-jit emit dots_packed --dtype bf16 --target genoa --shape 1024x1024x1024
+  numkong-jit emit dots_packed --dtype i8 --stage tile -o kernel.mlir
+  numkong-jit emit kernel.mlir --target haswell --stage object -o kernel.o)");
+    command.callback([options] { emit(*options); });
+}
+
+void add_explain(CLI::App &app) {
+    auto const options = std::make_shared<KernelOptions>();
+    CLI::App &command =
+        *app.add_subcommand("explain", "Say which instruction, tiles and blocking a kernel gets, and why");
+    add_kernel_options(command, *options, verb_or_file_help());
+    command.footer(R"(Examples:
+  numkong-jit explain dots_packed --dtype bf16 --shape 1x4096x4096
+  numkong-jit explain kernel.mlir --target haswell)");
+    command.callback([options] { explain(*options); });
+}
+
+void add_run(CLI::App &app) {
+    constexpr std::uint64_t most_places = INT32_MAX, most_threads = 4096;
+    auto const options = std::make_shared<RunOptions>();
+    CLI::App &command = *app.add_subcommand("run", "Multiply arrays in files: A @ B.T, or each row's best columns");
+    command.add_option("metric", options->metric, join(metric_names))->required()->type_name("");
+    command.add_option("A", options->a, "FILE.npy or FILE.safetensors:NAME, with a vector in each row")
+        ->required()
+        ->check(check_not_empty)
+        ->type_name("");
+    command.add_option("B", options->b, "The same. Default: A again")->check(check_not_empty)->type_name("");
+    command.add_option("-o,--output", options->output, "The .npy file to write")->required()->type_name("FILE");
+    command
+        .add_option("--dtype", options->dtype, "Convert to " + dtype_choices() + ". Default: as stored, or else f32")
+        ->check(check_not_empty)
+        ->type_name("NAME");
+    add_target_option(command, options->target);
+    CLI::Option *const top_k =
+        command
+            .add_option("--top-k", options->top_k, "Write the indices of each row's K greatest products, best first")
+            ->transform(count_up_to(most_places))
+            ->type_name("K");
+    command.add_option("--scores", options->scores, "Write those products to this .npy file")
+        ->needs(top_k)
+        ->check(check_not_empty)
+        ->type_name("FILE");
+    command.add_flag("--exclude-self", options->exclude_self, "With one input, leave out each row's own index")
+        ->needs(top_k);
+    command.add_option("--threads", options->threads, "Default: the cores available")
+        ->transform(count_up_to(most_threads))
+        ->type_name("N");
+    command.footer(R"(Examples:
+  numkong-jit run dots vectors.npy -o gram.npy
+  numkong-jit run dots queries.npy corpus.npy --dtype bf16 --top-k 5 -o ids.npy --scores dots.npy
+  numkong-jit run dots model.safetensors:embeddings.word_embeddings.weight --top-k 10 --exclude-self -o nearest.npy)");
+    command.callback([options] { run(*options); });
+}
+
+/// CLI11's own message, but with the valid names or the way to them.
+std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
+    if (auto const chosen = app.get_subcommands(); !chosen.empty())
+        return concatenate(error.what(), "; see `numkong-jit ", chosen.front()->get_name(), " --help`");
+    std::string const choices = join(app.get_subcommands([](CLI::App *) { return true; }), &CLI::App::get_name);
+    if (app.remaining().empty()) return "name a subcommand: " + choices + "; see `numkong-jit --help`";
+    return "unknown subcommand '" + app.remaining().front() + "'; choose from " + choices;
+}
+
 int report(std::string_view message, int status) {
-    std::cerr << "numkong-jit: " << message << '\n';
+    note(message);
     return status;
 }
 
@@ -44,13 +154,21 @@ int dispatch(int count, char **arguments) {
     app.set_version_flag("--version", "numkong-jit " NKJIT_VERSION);
     app.require_subcommand(1);
     add_targets(app);
+    add_emit(app);
+    add_explain(app);
+    add_run(app);
+    add_bench(app);
+    app.footer(R"(Examples:
+  numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
+  numkong-jit run dots queries.npy corpus.npy --top-k 10 -o nearest.npy
+  numkong-jit run --help)");
 
     try {
         app.parse(count, arguments);
     } catch (CLI::Success const &request) {
         return app.exit(request);
     } catch (CLI::ParseError const &error) {
-        return report(error.what(), usage_status);
+        return report(describe_usage_error(app, error), usage_status);
     }
     if (!std::cout.flush()) fail("cannot write to standard output");
     return 0;

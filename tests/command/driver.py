@@ -1,0 +1,79 @@
+"""Runs the command as a user does, and says what NumPy would have answered."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+COMMAND = os.environ.get("NUMKONG_JIT_COMMAND", str(Path(__file__).resolve().parents[2] / "build/bin/numkong-jit"))
+
+OPERANDS = {"bf16": ml_dtypes.bfloat16, "f16": np.float16, "f32": np.float32, "i8": np.int8, "u8": np.uint8}
+RESULTS = {"bf16": np.float32, "f16": np.float32, "f32": np.float64, "i8": np.int32, "u8": np.uint32}
+
+
+def call(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 600} | options
+    return subprocess.run([COMMAND, *map(str, arguments)], check=False, **options)
+
+
+def succeed(*arguments, **options):
+    result = call(*arguments, **options)
+    assert result.returncode == 0, result.stderr.decode()
+    return result
+
+
+def refuse(*arguments, **options):
+    """Returns the message, having checked that the folder holds the same names as before."""
+    before = listing()
+    result = call(*arguments, **options)
+    message = result.stderr.decode()
+    assert result.returncode in (1, 2), message
+    assert message.startswith("numkong-jit: ")
+    assert not result.stdout
+    assert listing() == before
+    return message
+
+
+def listing():
+    return sorted(str(path) for path in Path().rglob("*"))
+
+
+def saved(arguments):
+    """The arguments, with each array replaced by a file that holds it."""
+    names = iter(["a.npy", "b.npy"])
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            np.save(name := next(names), argument)
+            yield name
+        else:
+            yield argument
+
+
+def dots(*arguments, **options):
+    succeed("run", "dots", *saved(arguments), "-o", "out.npy", **options)
+    return np.load("out.npy")
+
+
+def refuse_dots(*arguments, **options):
+    return refuse("run", "dots", *saved(arguments), "-o", "out.npy", **options)
+
+
+def top_k(*arguments, k):
+    return dots(*arguments, "--top-k", k, "--scores", "scores.npy"), np.load("scores.npy")
+
+
+def small_integers(rng, shape, dtype="f32"):
+    """Values whose dots are exact in every dtype, and often tie."""
+    return rng.integers(0 if dtype == "u8" else -4, 5, shape).astype(OPERANDS[dtype])
+
+
+def exact_dots(a, b=None):
+    a = np.atleast_2d(a).astype(np.float64)
+    return a @ (a if b is None else np.atleast_2d(b).astype(np.float64)).T
+
+
+def runnable_targets():
+    rows = (line.split() for line in succeed("targets").stdout.decode().splitlines())
+    return [row[0] for row in rows if row[1:2] == ["yes"]]

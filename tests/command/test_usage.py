@@ -1,0 +1,64 @@
+"""Help, the list of targets, and the messages for wrong words."""
+
+import numpy as np
+import pytest
+from driver import OPERANDS, refuse, refuse_dots, runnable_targets, succeed
+
+TARGETS = ["serial", "haswell", "alder", "skylake", "icelake", "genoa", "turin"]
+
+
+@pytest.mark.parametrize("words", [[], ["targets"], ["emit"], ["explain"], ["run"]])
+def test_help_shows_examples(words):
+    assert "\n  numkong-jit " in succeed(*words, "--help").stdout.decode().partition("Example")[2]
+
+
+def test_targets_lists_capabilities_and_instructions():
+    table, _, rest = succeed("targets").stdout.decode().partition("\n\n")
+    rows = {line.split()[0]: line for line in table.splitlines()}
+    assert list(rows) == ["target", *TARGETS, "native"]
+    assert rows["target"].split()[3:] == list(OPERANDS)
+    assert "vdpbf16ps" in rows["genoa"]
+    assert "serial" in runnable_targets()
+    assert "hopper" in rest
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", "targets, emit, explain, run"),
+        ("rnu", "'rnu'; choose from targets, emit, explain, run"),
+        ("emit dots --dtype bf16", "dots_packed, dots_symmetric"),
+        ("emit dots_packed", "--dtype is required; choose from bf16, f16"),
+        ("emit dots_packed --dtype float32", "unknown dtype 'float32'; choose from bf16, f16"),
+        ("emit dots_packed --dtype i64", "'i64' has no kernels"),
+        ("emit dots_packed --dtype i8 --target zen5", "unknown target 'zen5'; choose from native, serial"),
+        ("explain dots_packed --dtype i8 --target hopper", "'hopper' has no kernels"),
+        ("emit dots_packed --dtype i8 --shape 1x1x2000000000", "over the limit"),
+        ("run dot a.npy -o out.npy", "choose from dots"),
+        ("run dots a.npy", "--output is required"),
+        ("run dots a.npy -o out.npy --top-k 0", "whole number from 1"),
+        ("run dots a.npy -o out.npy --top-k -1", "whole number from 1"),
+        ("run dots a.npy -o out.npy --threads 1.5", "whole number from 1"),
+        ("run dots a.npy -o out.npy --scores s.npy", "requires --top-k"),
+        ("run dots a.npy b.npy -o out.npy --top-k 1 --exclude-self", "needs one input"),
+        ("run dots a.npy b.npy c.npy -o out.npy", "c.npy"),
+    ],
+)
+def test_wrong_words(line, expected):
+    assert expected in refuse(*line.split())
+
+
+@pytest.mark.parametrize("shape", ["8", "8x8", "8x8x", "8x8x8x8", "8,8,8", "0x8x8", "8x-8x8", f"{2**64}x1x1"])
+def test_wrong_shape(shape):
+    assert "ROWSxCOLUMNSxDEPTH" in refuse("explain", "dots_packed", "--dtype", "i8", "--shape", shape)
+
+
+def test_an_empty_argument_is_not_an_absent_one():
+    assert "is empty" in refuse_dots(np.ones((2, 2), np.float32), "")
+
+
+def test_a_target_that_the_machine_lacks():
+    lacking = sorted(set(TARGETS) - set(runnable_targets()))
+    if not lacking:
+        pytest.skip("this machine has every target")
+    assert "cannot run" in refuse_dots(np.ones((2, 2), np.float32), "--target", lacking[0])

@@ -1,0 +1,102 @@
+#include "tools/command/array.hpp"
+
+#include "tools/command/error.hpp"
+#include "tools/command/npy.hpp"
+#include "tools/command/safetensors.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+
+namespace nkjit::command {
+namespace {
+
+struct ForeignFormat {
+    std::string_view magic, explanation;
+};
+
+/// Files that people pass by mistake.
+constexpr std::array foreign_formats{
+    ForeignFormat{"PK", "is a zip archive, as .npz and PyTorch files are; unzip an .npz and pass a .npy from it, or "
+                        "save the array with numpy.save"},
+    ForeignFormat{"version https://git-lfs", "is a Git LFS pointer, not the data; fetch that with `git lfs pull`"},
+    ForeignFormat{"\x1f\x8b", "is compressed with gzip; decompress it first"},
+    ForeignFormat{"\x80", "looks like a Python pickle; save the array with numpy.save"},
+    ForeignFormat{"\x89HDF", "is an HDF5 file; save the dataset with numpy.save"},
+    ForeignFormat{"GGUF", "is a GGUF file; use the model's .safetensors"},
+};
+
+constexpr std::size_t sniffed_bytes = 32;
+
+struct Location {
+    std::string path, tensor;
+};
+
+/// Both a path and a tensor's name may have colons, so the file system decides where the path ends.
+Location locate(std::string const &argument) {
+    std::error_code ignored;
+    if (std::filesystem::exists(argument, ignored)) return {argument, ""};
+    for (auto colon = argument.find(':'); colon != std::string::npos; colon = argument.find(':', colon + 1)) {
+        std::string const path = argument.substr(0, colon);
+        bool const is_file = std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+        if (is_file || path == "-") return {path, argument.substr(colon + 1)};
+    }
+    return {argument, ""};
+}
+
+ArrayHeader read_header(InputFile &file, std::string const &tensor, spec::Dtype const *requested) {
+    std::string_view const start = file.prefix(sniffed_bytes);
+    if (start.empty()) fail(file.name(), " is empty");
+    if (looks_like_npy(start)) {
+        if (!tensor.empty()) fail(file.name(), " is a .npy file, which holds one array; leave out ':", tensor, "'");
+        return read_npy_header(file, requested);
+    }
+    // Safetensors has no magic: it opens with a length, which may spell that of another format.
+    if (looks_like_safetensors(start)) return read_safetensors_header(file, tensor);
+    for (ForeignFormat const &format : foreign_formats)
+        if (start.starts_with(format.magic)) fail(file.name(), " ", format.explanation);
+    fail(file.name(), " is neither a .npy nor a .safetensors file; save the array with numpy.save");
+}
+
+} // namespace
+
+std::optional<std::uint64_t> ArrayHeader::bytes() const {
+    if (std::ranges::count(shape, 0U)) return 0;
+    auto product = static_cast<std::int64_t>(dtype->bytes());
+    for (std::uint64_t const size : shape)
+        if (__builtin_mul_overflow(product, size, &product)) return std::nullopt;
+    return product;
+}
+
+Array open_array(std::string const &argument, spec::Dtype const *requested) {
+    Location const location = locate(argument);
+    auto const file = std::make_shared<InputFile>(location.path);
+    ArrayHeader const header = read_header(*file, location.tensor, requested);
+    std::string const name = location.tensor.empty() ? file->name() : argument;
+    std::string const shape = describe_shape(header.shape);
+
+    if (header.shape.empty() || header.shape.size() > 2)
+        fail(name, " has ", header.shape.size(), " dimensions, shape ", shape,
+             "; reshape it to (rows, depth), or to (depth,) for one row");
+    auto const bytes = header.bytes();
+    if (!bytes || std::ranges::max(header.shape) > INT64_MAX) fail(name, " is damaged: shape ", shape, " is too large");
+    std::string_view const data =
+        file->require(header.offset, *bytes, concatenate("an array of ", header.dtype->name, " with shape ", shape));
+    if (auto const size = file->size(); location.tensor.empty() && size && *size > header.offset + *bytes)
+        note(name, " has ", *size - header.offset - *bytes, " more bytes after its array, which are ignored");
+
+    std::uint64_t const rows = header.shape.size() == 2 ? header.shape.front() : 1;
+    return {name, header.dtype, rows, header.shape.back(), header.column_major, header.big_endian, data.data(), file};
+}
+
+std::string describe_shape(std::span<std::uint64_t const> shape) {
+    return "(" + join(shape) + (shape.size() == 1 ? ",)" : ")");
+}
+
+std::uint64_t read_little_endian(std::string_view bytes) {
+    std::uint64_t value = 0;
+    for (char const byte : std::views::reverse(bytes)) value = value << 8 | static_cast<unsigned char>(byte);
+    return value;
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,115 @@
+#include "tools/command/emit.hpp"
+
+#include "runtime/compiler_link.hpp"
+#include "tools/command/error.hpp"
+#include "tools/command/input_file.hpp"
+#include "tools/command/output_file.hpp"
+
+#include <iomanip>
+
+namespace nkjit::command {
+namespace {
+
+/// A kernel named by its key, or tile IR with a key that gives only the capability.
+struct Subject {
+    spec::Key key;
+    std::string source, source_name;
+};
+
+bool names_a_file(std::string const &word) {
+    if (std::ranges::count(spec::verb_names, word) != 0) return false;
+    std::error_code ignored;
+    return word == "-" || word.find_first_of("./") != std::string::npos ||
+           std::filesystem::is_regular_file(word, ignored);
+}
+
+std::string read_source(InputFile &file) {
+    constexpr std::uint64_t max_bytes = std::uint64_t{16} << 20;
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    std::string_view text = file.prefix(max_bytes + 1);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+        fail(file.name(), " is UTF-16 text; save it as UTF-8");
+    if (text.find('\0') != std::string_view::npos) fail(file.name(), " is a binary file, not tile IR");
+    if (text.size() > max_bytes) fail(file.name(), " is over the limit of ", max_bytes, " bytes for tile IR");
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    if (text.empty()) fail(file.name(), " is empty");
+    std::string source(text);
+    std::erase(source, '\r');
+    return source;
+}
+
+/// Nothing here knows a file's dtypes, so "native" is the machine's highest capability, which has every instruction.
+spec::Capability const &highest_capability() {
+    auto const highest = std::find_if(spec::capabilities.rbegin(), spec::capabilities.rend(), machine_has);
+    if (highest == spec::capabilities.rend()) fail("this machine has no capability with kernels; name a --target");
+    return *highest;
+}
+
+Subject find_subject(KernelOptions const &options) {
+    if (!names_a_file(options.verb)) return {parse_key(options), "", ""};
+    if (!options.shape.empty()) fail("--shape does not apply to tile IR, which states its own sizes");
+    InputFile file(options.verb);
+    KernelOptions stand_in = options;
+    stand_in.verb = spec::verb_names.front();
+    if (options.dtype.empty()) stand_in.dtype = spec::operand_dtypes.front()->name;
+    if (options.dtype.empty() && options.target == native_target) stand_in.target = highest_capability().name;
+    return {parse_key(stand_in), read_source(file), file.name()};
+}
+
+std::string ask(spec::Task task, Subject const &subject, char const *stage = nullptr) {
+    spec::CompilerRequest request{.task = task, .key = subject.key, .stage = stage};
+    if (!subject.source.empty()) {
+        request.source = subject.source.c_str();
+        request.source_bytes = subject.source.size();
+        request.source_name = subject.source_name.c_str();
+    }
+    CompilerResult result = ask_compiler(request);
+    if (result.status == CompilerResult::Status::ok) return std::move(result.bytes);
+    while (result.bytes.ends_with('\n')) result.bytes.pop_back();
+    fail(result.bytes);
+}
+
+struct Stage {
+    std::string name, summary;
+};
+
+std::vector<Stage> list_stages(spec::Key const &key) {
+    std::istringstream lines(ask(spec::Task::list_stages, {key, "", ""}));
+    std::vector<Stage> stages;
+    for (Stage stage; std::getline(lines, stage.name, '\t') && std::getline(lines, stage.summary);)
+        stages.push_back(stage);
+    return stages;
+}
+
+std::string describe(std::vector<Stage> const &stages) {
+    int width = 0;
+    for (Stage const &stage : stages) width = std::max(width, static_cast<int>(stage.name.size()));
+    auto const line = [&](Stage const &stage) {
+        return concatenate("  ", std::left, std::setw(width), stage.name, "  ", stage.summary);
+    };
+    return join(stages, line, "\n");
+}
+
+} // namespace
+
+void emit(EmitOptions const &options) {
+    Subject const subject = find_subject(options.kernel);
+    std::vector<Stage> const stages = list_stages(subject.key);
+    if (options.stage == "help") {
+        std::cout << describe(stages) << '\n';
+        return;
+    }
+    if (std::ranges::count(stages, options.stage, &Stage::name) == 0)
+        fail("unknown stage '", options.stage, "'; choose from\n", describe(stages));
+
+    OutputFile output(options.output);
+    std::string const bytes = ask(spec::Task::emit, subject, options.stage.c_str());
+    if (output.is_terminal() && bytes.find('\0') != std::string::npos)
+        fail("stage '", options.stage, "' is binary, which is not for a terminal; pass -o FILE");
+    std::ranges::copy(bytes, output.allocate(bytes.size()).begin());
+    output.commit();
+}
+
+void explain(KernelOptions const &options) { std::cout << ask(spec::Task::explain, find_subject(options)); }
+
+} // namespace nkjit::command

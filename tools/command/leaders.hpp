@@ -1,0 +1,67 @@
+// The best few candidates of each row so far, shared by all threads.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace nkjit::command {
+
+template <typename Score>
+class Leaders {
+  public:
+    static constexpr std::uint64_t vacant = UINT64_MAX;
+
+    struct Entry {
+        Score score = least;
+        std::uint64_t index = vacant; // So a vacant place loses every tie.
+    };
+
+    /// `places` is at least 1.
+    Leaders(std::uint64_t rows, std::uint64_t places) : places_(places), entries_(rows * places), bars_(rows) {
+        for (auto &bar : bars_) bar.store(least, std::memory_order_relaxed);
+    }
+
+    /// A score below this cannot enter. It only rises, so a stale value admits too much and never too little.
+    Score bar(std::uint64_t row) const { return bars_[row].load(std::memory_order_relaxed); }
+
+    /// Returns the row's bar afterwards. The outcome does not depend on the order of offers. `entry` is not NaN.
+    Score offer(std::uint64_t row, Entry entry) {
+        std::scoped_lock const lock(locks_[row % locks_.size()]);
+        std::span<Entry> const heap = row_entries(row); // The worst is at the front.
+        if (beats(entry, heap.front())) {
+            std::ranges::pop_heap(heap, beats);
+            heap.back() = entry;
+            std::ranges::push_heap(heap, beats);
+            bars_[row].store(heap.front().score, std::memory_order_relaxed);
+        }
+        return heap.front().score;
+    }
+
+    /// Best first. Call it once for a row, after the last offer.
+    std::span<Entry const> finish(std::uint64_t row) {
+        std::ranges::sort_heap(row_entries(row), beats);
+        return row_entries(row);
+    }
+
+  private:
+    using Limits = std::numeric_limits<Score>;
+    static constexpr Score least = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+
+    static constexpr auto beats = [](Entry const &first, Entry const &second) {
+        return first.score > second.score || (first.score == second.score && first.index < second.index);
+    };
+
+    std::span<Entry> row_entries(std::uint64_t row) { return std::span(entries_).subspan(row * places_, places_); }
+
+    std::uint64_t places_;
+    std::vector<Entry> entries_;
+    std::vector<std::atomic<Score>> bars_;
+    std::vector<std::mutex> locks_ = std::vector<std::mutex>(4096);
+};
+
+} // namespace nkjit::command

@@ -1,0 +1,24 @@
+#include "tools/command/memory.hpp"
+
+#include "tools/command/error.hpp"
+
+#include <numkong/types.h>
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+namespace nkjit::command {
+
+std::shared_ptr<char> allocate_buffer(std::uint64_t bytes, char const *purpose) {
+    // Huge pages spare a large buffer most of its page faults, which cost more than filling it.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    bool const huge = bytes >= huge_page;
+    void *address = nullptr;
+    if (posix_memalign(&address, huge ? huge_page : std::size_t{nk_default_alignment_k}, bytes) != 0)
+        fail("out of memory: ", bytes, " bytes are needed for ", purpose);
+    if (huge) madvise(address, bytes, MADV_HUGEPAGE);
+    return {static_cast<char *>(address), std::free};
+}
+
+} // namespace nkjit::command

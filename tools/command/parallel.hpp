@@ -1,0 +1,20 @@
+// The library starts no threads, so the command shares out the work.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace nkjit::command {
+
+/// The cores that this process may use, by its affinity and its container's quota.
+unsigned available_cores();
+
+/// Calls `work(task, worker)` for each task below `count`, with `worker` below `threads`. Tasks start in order. After a
+/// failure no more start, and the earliest task's exception is thrown, so that a message does not depend on timing.
+void run_tasks(std::uint64_t count, unsigned threads, std::function<void(std::uint64_t, unsigned)> const &work);
+
+constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t step) {
+    return count / step + (count % step != 0);
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,113 @@
+#include "tools/command/run.hpp"
+
+#include "tools/command/codes.hpp"
+#include "tools/command/error.hpp"
+#include "tools/command/full_matrix.hpp"
+#include "tools/command/npy.hpp"
+#include "tools/command/parallel.hpp"
+#include "tools/command/top_k.hpp"
+
+#include <chrono>
+#include <iomanip>
+
+namespace nkjit::command {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Inputs {
+    Array a;
+    std::optional<Array> b;
+
+    Array const &right() const { return b ? *b : a; }
+};
+
+void check_depths(Array const &a, Array const &b) {
+    if (a.depth != b.depth)
+        fail("rows of ", a.name, " have ", a.depth, " elements, but rows of ", b.name, " have ", b.depth,
+             b.rows == a.depth ? "; the product is A @ B.T, so save the transpose of the second" : "; they must match");
+    if (a.depth > spec::max_depth)
+        fail("rows of ", a.name, " have ", a.depth, " elements, over the limit of ", spec::max_depth);
+}
+
+/// The inputs' own if they agree on one that has kernels. Otherwise f32, which holds every such type.
+spec::Dtype const &default_dtype(Inputs const &inputs) {
+    spec::Dtype const &a = *inputs.a.dtype, &b = *inputs.right().dtype;
+    if (a == b && spec::has_kernels(a)) return a;
+    note("no kernel multiplies ", a.name, " by ", b.name, ", so computing in f32; --dtype chooses another type");
+    return spec::f32;
+}
+
+void warn_of_wrapping(spec::Dtype const &dtype, std::uint64_t depth) {
+    if (dtype.is_float()) return;
+    double const greatest = std::max(largest_value(dtype), -least_value(dtype));
+    if (greatest * greatest * static_cast<double>(depth) > largest_value(*dtype.sum))
+        note("at depth ", depth, ", sums of ", dtype.name, " can wrap around in ", dtype.sum->name,
+             "; --dtype f32 keeps them exact");
+}
+
+/// A converted B is freed on return, once it is packed.
+Product prepare_product(Inputs const &inputs, spec::Dtype const &dtype, spec::Capability const &capability,
+                        unsigned threads) {
+    Matrix a = convert(inputs.a, dtype, threads);
+    std::optional<Matrix> b;
+    if (inputs.b) b = convert(*inputs.b, dtype, threads);
+    return {std::move(a), b, capability, threads};
+}
+
+void open_output(std::optional<OutputFile> &file, std::string const &path) {
+    file.emplace(path);
+    if (file->is_terminal()) fail("a .npy file is not for a terminal; name a file, or redirect the output");
+}
+
+void summarise(Inputs const &inputs, std::string const &kernel, unsigned threads, Clock::time_point start) {
+    double const seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    auto const rows = static_cast<double>(inputs.a.rows);
+    double const cells = inputs.b ? rows * static_cast<double>(inputs.b->rows) : rows * (rows + 1) / 2;
+    double const operations = 2 * cells * static_cast<double>(inputs.a.depth);
+    note(inputs.a.rows, "x", inputs.right().rows, "x", inputs.a.depth, inputs.b ? " " : " symmetric ", kernel, ", ",
+         threads, threads == 1 ? " thread: " : " threads: ", std::fixed, std::setprecision(3), seconds, " s, ",
+         std::setprecision(1), operations / seconds / 1e9, " GOP/s");
+}
+
+} // namespace
+
+void run(RunOptions const &options) {
+    Clock::time_point const start = Clock::now();
+    if (std::ranges::count(metric_names, options.metric) == 0)
+        fail("unknown metric '", options.metric, "'; choose from ", join(metric_names));
+    if (options.exclude_self && !options.b.empty()) fail("--exclude-self needs one input, and there are two");
+    spec::Dtype const *requested = options.dtype.empty() ? nullptr : &parse_dtype(options.dtype);
+    unsigned const threads = options.threads != 0 ? options.threads : available_cores();
+
+    Inputs inputs{open_array(options.a, requested), std::nullopt};
+    if (!options.b.empty()) inputs.b = open_array(options.b, requested);
+    check_depths(inputs.a, inputs.right());
+    spec::Dtype const &dtype = requested ? *requested : default_dtype(inputs);
+    spec::Capability const &capability = parse_runnable_target(options.target, dtype);
+    warn_of_wrapping(dtype, inputs.a.depth);
+
+    // The outputs come before the work, so that a wrong path or a small disk is found at once.
+    std::optional<OutputFile> output, scores;
+    open_output(output, options.output);
+    if (!options.scores.empty()) open_output(scores, options.scores);
+    if (scores && scores->replaces_same_file(*output)) fail("-o and --scores both name ", options.scores);
+    std::uint64_t const rows = inputs.a.rows, columns = options.top_k != 0 ? options.top_k : inputs.right().rows;
+    void *const cells = allocate_npy(*output, options.top_k != 0 ? spec::i64 : *dtype.sum, rows, columns);
+    void *const score_cells = scores ? allocate_npy(*scores, *dtype.sum, rows, columns) : nullptr;
+
+    Product const product = prepare_product(inputs, dtype, capability, threads);
+    if (options.top_k != 0)
+        write_top_k(product, {columns, options.exclude_self, static_cast<std::int64_t *>(cells), score_cells}, threads);
+    else
+        write_full_matrix(product, cells, threads);
+
+    // A write to a pipe can fail where a rename hardly does, so it goes first and a failure replaces nothing.
+    bool const scores_first = scores && scores->is_stream() && !output->is_stream();
+    if (scores_first) scores->commit();
+    output->commit();
+    if (scores && !scores_first) scores->commit();
+    summarise(inputs, concatenate(dtype.name, " on ", capability.name), threads, start);
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,24 @@
+// `numkong-jit run`: a product of arrays in files.
+#pragma once
+
+#include "tools/command/options.hpp"
+
+namespace nkjit::command {
+
+inline constexpr std::array<std::string_view, 1> metric_names{"dots"};
+
+/// As typed. What was left out is empty or 0.
+struct RunOptions {
+    std::string metric;
+    std::string a, b;
+    std::string output, scores;
+    std::string dtype;
+    std::string target = native_target;
+    std::uint64_t top_k = 0;
+    bool exclude_self = false;
+    unsigned threads = 0;
+};
+
+void run(RunOptions const &options);
+
+} // namespace nkjit::command

@@ -1,0 +1,131 @@
+#include "tools/command/top_k.hpp"
+
+#include "tools/command/leaders.hpp"
+#include "tools/command/memory.hpp"
+#include "tools/command/parallel.hpp"
+
+namespace nkjit::command {
+namespace {
+
+/// Tall enough that B is read from memory rarely, and small enough that the scan finds the tile in cache.
+constexpr Extent preferred_tile{384, 1024};
+
+/// Once the bars have risen, nearly every run of this many cells has none that reaches one.
+constexpr std::uint64_t run_length = 32;
+
+/// Has no branch, so that it becomes a few vector comparisons. NaN reaches no bar.
+template <typename Score, typename Bar>
+bool any_reaches(Score const *scores, Bar const &bar_at) {
+    using Lane = std::conditional_t<sizeof(Score) == 8, std::int64_t, std::int32_t>;
+    Lane any = 0;
+#pragma clang loop unroll(disable) // Unrolled first, it would stay scalar.
+    for (std::uint64_t index = 0; index != run_length; ++index) any |= -Lane{scores[index] >= bar_at(index)};
+    return any != 0;
+}
+
+/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`.
+template <typename Score, typename Bar, typename Visit>
+void scan(std::span<Score const> scores, Bar const &bar_at, Visit const &visit) {
+    for (std::uint64_t begin = 0; begin < scores.size(); begin += run_length) {
+        std::uint64_t const end = std::min(begin + run_length, scores.size());
+        if (end - begin == run_length &&
+            !any_reaches(&scores[begin], [&](std::uint64_t index) { return bar_at(begin + index); }))
+            continue;
+        for (std::uint64_t index = begin; index != end; ++index)
+            if (scores[index] >= bar_at(index)) visit(index);
+    }
+}
+
+/// One thread's part: it computes a tile, and offers the leaders whichever cells might enter.
+template <typename Score>
+class Searcher {
+  public:
+    Searcher(Product const &product, Leaders<Score> &leaders, bool exclude_self, Extent largest, Workspace workspace)
+        : product_(product), leaders_(leaders), exclude_self_(exclude_self), workspace_(std::move(workspace)),
+          width_(largest.columns + padding), cells_(allocate_buffer(largest.rows * width_ * sizeof(Score), "a tile")) {}
+
+    void search(Tile const &tile) {
+        product_.compute(tile, cells_.get(), width_ * sizeof(Score), workspace_);
+
+        // Past the square on the diagonal, a cell of a symmetric product also stands for its mirror image.
+        std::uint64_t const first_mirrored =
+            product_.symmetric() ? std::max(tile.columns.begin, tile.rows.end) : tile.columns.end;
+        column_bars_.clear();
+        for (std::uint64_t column = first_mirrored; column != tile.columns.end; ++column)
+            column_bars_.push_back(leaders_.bar(column));
+
+        auto const *cells = reinterpret_cast<Score const *>(cells_.get());
+        for (std::uint64_t row = tile.rows.begin; row != tile.rows.end; ++row, cells += width_) {
+            std::span const scores(cells, tile.columns.size());
+            offer_to_row(row, tile.columns.begin, scores);
+            offer_to_columns(row, first_mirrored, scores.last(column_bars_.size()));
+        }
+    }
+
+  private:
+    /// Rows a power of two apart would share a few sets of the cache.
+    static constexpr std::uint64_t padding = 16;
+
+    void offer_to_row(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
+        Score bar = leaders_.bar(row);
+        scan(
+            scores, [&](std::uint64_t) { return bar; },
+            [&](std::uint64_t index) {
+                std::uint64_t const column = first_column + index;
+                if (!exclude_self_ || column != row) bar = leaders_.offer(row, {scores[index], column});
+            });
+    }
+
+    void offer_to_columns(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
+        Score *const bars = column_bars_.data();
+        scan(
+            scores, [&](std::uint64_t index) { return bars[index]; },
+            [&](std::uint64_t index) { bars[index] = leaders_.offer(first_column + index, {scores[index], row}); });
+    }
+
+    Product const &product_;
+    Leaders<Score> &leaders_;
+    bool exclude_self_;
+    Workspace workspace_;
+    std::uint64_t width_;
+    std::shared_ptr<char> cells_;
+    std::vector<Score> column_bars_; // A copy, since atomics cannot be loaded as a vector.
+};
+
+template <typename Score>
+void write_row(Leaders<Score> &leaders, std::uint64_t row, TopK const &top) {
+    auto const entries = leaders.finish(row);
+    for (std::uint64_t place = 0; place != top.places; ++place) {
+        bool const filled = place < entries.size() && entries[place].index != Leaders<Score>::vacant;
+        std::uint64_t const cell = row * top.places + place;
+        top.indices[cell] = filled ? static_cast<std::int64_t>(entries[place].index) : -1;
+        if (!top.scores) continue;
+        static_cast<Score *>(top.scores)[cell] =
+            filled ? entries[place].score : std::numeric_limits<Score>::quiet_NaN();
+    }
+}
+
+template <typename Score>
+void search(Product const &product, TopK const &top, unsigned threads) {
+    Extent const extent = product.extent();
+    Leaders<Score> leaders(extent.rows, std::clamp<std::uint64_t>(extent.columns, 1, top.places));
+    Tiling const tiling(extent, preferred_tile, product.symmetric(), threads);
+    std::vector<Searcher<Score>> searchers;
+    for (Workspace const &workspace : product.make_workspaces(tiling))
+        searchers.emplace_back(product, leaders, top.exclude_self, tiling.largest(), workspace);
+    tiling.run([&](Tile const &tile, unsigned worker) { searchers[worker].search(tile); });
+
+    constexpr std::uint64_t task_rows = 256;
+    run_tasks(divide_up(extent.rows, task_rows), threads, [&](std::uint64_t task, unsigned) {
+        for (std::uint64_t row = task * task_rows; row != std::min((task + 1) * task_rows, extent.rows); ++row)
+            write_row(leaders, row, top);
+    });
+}
+
+} // namespace
+
+void write_top_k(Product const &product, TopK const &top, unsigned threads) {
+    with_result_type(product.result_dtype(), [&]<typename Score>(Score) { search<Score>(product, top, threads); });
+}
+
+} // namespace nkjit::command
