@@ -7,10 +7,10 @@
 
 /* C lets an enum hold any int. C++ does only when told, and the library must be able to refuse any value. */
 #ifdef __cplusplus
-#define NUMKONG_ENUM enum : int
+#define NUMKONG_ANY_INT : int
 extern "C" {
 #else
-#define NUMKONG_ENUM enum
+#define NUMKONG_ANY_INT
 #endif
 
 /** Counts, and sizes and strides in bytes. */
@@ -82,7 +82,7 @@ typedef struct nk_mxfp8e5m2_cref_t {
 } nk_mxfp8e5m2_cref_t;
 
 /** What a call returns. After a failure, nk_jit_last_error() of numkong/jit.h says why. */
-typedef NUMKONG_ENUM{
+typedef enum NUMKONG_ANY_INT {
     nk_success_k = 0,
     nk_bad_alloc_k = -10,              /**< Memory, or a thread to compile on, could not be had. */
     nk_unexpected_dimensions_k = -15,  /**< A pointer, shape, stride or size breaks a rule. */
@@ -96,75 +96,79 @@ typedef NUMKONG_ENUM{
 } nk_status_t;
 
 /** One bit for each scalar type. A block-scaled type has two: its element's and its scale's. */
-typedef NUMKONG_ENUM{nk_dtype_unknown_k = 0,
-                     nk_u1_k = 1 << 1,
-                     nk_i8_k = 1 << 2,
-                     nk_i16_k = 1 << 3,
-                     nk_i32_k = 1 << 4,
-                     nk_i64_k = 1 << 5,
-                     nk_u8_k = 1 << 6,
-                     nk_u16_k = 1 << 7,
-                     nk_u32_k = 1 << 8,
-                     nk_u64_k = 1 << 9,
-                     nk_f64_k = 1 << 10,
-                     nk_f32_k = 1 << 11,
-                     nk_f16_k = 1 << 12,
-                     nk_bf16_k = 1 << 13,
-                     nk_e4m3_k = 1 << 14,
-                     nk_e5m2_k = 1 << 15,
-                     nk_i4_k = 1 << 16,
-                     nk_u4_k = 1 << 17,
-                     nk_e2m3_k = 1 << 18,
-                     nk_e3m2_k = 1 << 19,
-                     nk_e2m1_k = 1 << 24,
-                     nk_ue8m0_k = 1 << 25,
-                     nk_ue4m3_k = 1 << 26,
-                     nk_nvfp4_k = nk_e2m1_k | nk_ue4m3_k,
-                     nk_mxfp4_k = nk_e2m1_k | nk_ue8m0_k,
-                     nk_mxfp6e2m3_k = nk_e2m3_k | nk_ue8m0_k,
-                     nk_mxfp6e3m2_k = nk_e3m2_k | nk_ue8m0_k,
-                     nk_mxfp8e4m3_k = nk_e4m3_k | nk_ue8m0_k,
-                     nk_mxfp8e5m2_k = nk_e5m2_k | nk_ue8m0_k} nk_dtype_t;
+typedef enum NUMKONG_ANY_INT {
+    nk_dtype_unknown_k = 0,
+    nk_u1_k = 1 << 1,
+    nk_i8_k = 1 << 2,
+    nk_i16_k = 1 << 3,
+    nk_i32_k = 1 << 4,
+    nk_i64_k = 1 << 5,
+    nk_u8_k = 1 << 6,
+    nk_u16_k = 1 << 7,
+    nk_u32_k = 1 << 8,
+    nk_u64_k = 1 << 9,
+    nk_f64_k = 1 << 10,
+    nk_f32_k = 1 << 11,
+    nk_f16_k = 1 << 12,
+    nk_bf16_k = 1 << 13,
+    nk_e4m3_k = 1 << 14,
+    nk_e5m2_k = 1 << 15,
+    nk_i4_k = 1 << 16,
+    nk_u4_k = 1 << 17,
+    nk_e2m3_k = 1 << 18,
+    nk_e3m2_k = 1 << 19,
+    nk_e2m1_k = 1 << 24,
+    nk_ue8m0_k = 1 << 25,
+    nk_ue4m3_k = 1 << 26,
+    nk_nvfp4_k = nk_e2m1_k | nk_ue4m3_k,
+    nk_mxfp4_k = nk_e2m1_k | nk_ue8m0_k,
+    nk_mxfp6e2m3_k = nk_e2m3_k | nk_ue8m0_k,
+    nk_mxfp6e3m2_k = nk_e3m2_k | nk_ue8m0_k,
+    nk_mxfp8e4m3_k = nk_e4m3_k | nk_ue8m0_k,
+    nk_mxfp8e5m2_k = nk_e5m2_k | nk_ue8m0_k
+} nk_dtype_t;
 
 /** The verbs that a finder can be asked for. */
-typedef NUMKONG_ENUM{nk_kernel_unknown_k = 0,
+typedef enum NUMKONG_ANY_INT {
+    nk_kernel_unknown_k = 0,
 
-                     nk_kernel_dots_pack_size_k = 'P',
-                     nk_kernel_dots_pack_k = 'Q',
-                     nk_kernel_dots_packed_shape_k = 'J',
-                     nk_kernel_dots_packed_k = 'G',
-                     nk_kernel_dots_packed_workspace_size_k = '!',
-                     nk_kernel_dots_symmetric_k = 'y',
-                     nk_kernel_dots_symmetric_workspace_size_k = '#',
+    nk_kernel_dots_pack_size_k = 'P',
+    nk_kernel_dots_pack_k = 'Q',
+    nk_kernel_dots_packed_shape_k = 'J',
+    nk_kernel_dots_packed_k = 'G',
+    nk_kernel_dots_packed_workspace_size_k = '!',
+    nk_kernel_dots_symmetric_k = 'y',
+    nk_kernel_dots_symmetric_workspace_size_k = '#',
 
-                     nk_kernel_angulars_packed_k = 'N',
-                     nk_kernel_angulars_packed_workspace_size_k = '$',
-                     nk_kernel_angulars_symmetric_k = 'n',
-                     nk_kernel_angulars_symmetric_workspace_size_k = '%',
-                     nk_kernel_euclideans_packed_k = 'E',
-                     nk_kernel_euclideans_packed_workspace_size_k = '&',
-                     nk_kernel_euclideans_symmetric_k = 'D',
-                     nk_kernel_euclideans_symmetric_workspace_size_k = ',',
+    nk_kernel_angulars_packed_k = 'N',
+    nk_kernel_angulars_packed_workspace_size_k = '$',
+    nk_kernel_angulars_symmetric_k = 'n',
+    nk_kernel_angulars_symmetric_workspace_size_k = '%',
+    nk_kernel_euclideans_packed_k = 'E',
+    nk_kernel_euclideans_packed_workspace_size_k = '&',
+    nk_kernel_euclideans_symmetric_k = 'D',
+    nk_kernel_euclideans_symmetric_workspace_size_k = ',',
 
-                     nk_kernel_hammings_packed_k = 'M',
-                     nk_kernel_hammings_packed_workspace_size_k = '.',
-                     nk_kernel_hammings_symmetric_k = 'Y',
-                     nk_kernel_hammings_symmetric_workspace_size_k = ':',
-                     nk_kernel_jaccards_packed_k = 'p',
-                     nk_kernel_jaccards_packed_workspace_size_k = ';',
-                     nk_kernel_jaccards_symmetric_k = 'Z',
-                     nk_kernel_jaccards_symmetric_workspace_size_k = '=',
+    nk_kernel_hammings_packed_k = 'M',
+    nk_kernel_hammings_packed_workspace_size_k = '.',
+    nk_kernel_hammings_symmetric_k = 'Y',
+    nk_kernel_hammings_symmetric_workspace_size_k = ':',
+    nk_kernel_jaccards_packed_k = 'p',
+    nk_kernel_jaccards_packed_workspace_size_k = ';',
+    nk_kernel_jaccards_symmetric_k = 'Z',
+    nk_kernel_jaccards_symmetric_workspace_size_k = '=',
 
-                     nk_kernel_attention_pack_size_k = 'B',
-                     nk_kernel_attention_pack_k = 'V',
-                     nk_kernel_attention_packed_shape_k = 'z',
-                     nk_kernel_attention_packed_k = 'F',
-                     nk_kernel_attention_packed_workspace_size_k = '[',
-                     nk_kernel_attention_packed_gradients_k = 'g',
-                     nk_kernel_attention_packed_gradients_workspace_size_k = ']',
-                     nk_kernel_attention_rope_k = 'I'} nk_kernel_kind_t;
+    nk_kernel_attention_pack_size_k = 'B',
+    nk_kernel_attention_pack_k = 'V',
+    nk_kernel_attention_packed_shape_k = 'z',
+    nk_kernel_attention_packed_k = 'F',
+    nk_kernel_attention_packed_workspace_size_k = '[',
+    nk_kernel_attention_packed_gradients_k = 'g',
+    nk_kernel_attention_packed_gradients_workspace_size_k = ']',
+    nk_kernel_attention_rope_k = 'I'
+} nk_kernel_kind_t;
 
-#undef NUMKONG_ENUM
+#undef NUMKONG_ANY_INT
 
 /** "success" for nk_success_k, and so on; "unknown" for any other number. The text is never freed. */
 char const *nk_status_name(nk_status_t status);

@@ -1,0 +1,82 @@
+// The rules that arguments of every verb follow. Each check passes, or says which argument broke which rule.
+#pragma once
+
+#include "ir/spec/launch.hpp"
+#include "runtime/report.hpp"
+
+namespace nkjit {
+
+inline std::uint64_t address_of(void const *pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+inline nk_status_t check_not_null(char const *name, void const *pointer) {
+    if (pointer) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, name, " is null, but the call needs the memory that it should point to");
+}
+
+inline nk_status_t check_depth(std::uint64_t depth) {
+    if (depth <= spec::max_depth) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but may be at most ", spec::max_depth);
+}
+
+/// A range of rows or columns. One that ends before it begins is empty.
+struct Window {
+    std::uint64_t begin, end;
+
+    Window clamped(std::uint64_t count) const { return {std::min({begin, end, count}), std::min(end, count)}; }
+    std::uint64_t size() const { return end - begin; }
+};
+
+/// Rows in the caller's memory, with the names that the verb's declaration gives to their pointer and stride.
+struct Matrix {
+    char const *name, *stride_name;
+    void const *data;
+    std::uint64_t stride;
+    std::uint64_t rows; // At least 1.
+    std::uint64_t columns;
+    spec::Dtype const *dtype;
+};
+
+/// Checks `matrix` and describes it to a kernel.
+inline nk_status_t check_matrix(Matrix const &matrix, spec::OperandWords &words) {
+    std::uint64_t row_bits = 0;
+    if (__builtin_mul_overflow(matrix.columns, matrix.dtype->bits, &row_bits))
+        return fail(nk_unexpected_dimensions_k, matrix.name, " has rows of ", matrix.columns,
+                    " cells, whose size overflows");
+    std::uint64_t const row_bytes = row_bits / 8;
+    if (row_bytes != 0) NKJIT_TRY(check_not_null(matrix.name, matrix.data));
+
+    // Nothing lies between a lone row and the next, or between empty ones, so their stride may be anything.
+    std::uint64_t const stride = matrix.rows == 1 || row_bytes == 0 ? row_bytes : matrix.stride;
+    if (stride < row_bytes)
+        return fail(nk_unexpected_dimensions_k, matrix.stride_name, " is ", stride, ", but must be at least the ",
+                    row_bytes, " bytes of one row of ", matrix.name);
+
+    std::uint64_t last_row = 0; // Kernels count in signed words.
+    if (__builtin_mul_overflow(matrix.rows - 1, stride, &last_row) || last_row > INT64_MAX - row_bytes)
+        return fail(nk_unexpected_dimensions_k, matrix.stride_name, " is ", stride, ", so the size of ", matrix.rows,
+                    " rows of ", matrix.name, " overflows");
+
+    words = {address_of(matrix.data), stride, matrix.rows};
+    return nk_success_k;
+}
+
+struct Workspace {
+    void *data;
+    std::uint64_t bytes;
+
+    bool is_given() const { return data && bytes != 0; }
+};
+
+inline nk_status_t check_workspace(Workspace workspace, std::uint64_t reported_bytes) {
+    static_assert(nk_default_alignment_k % spec::scratch_alignment == 0);
+    if (!workspace.is_given()) return nk_success_k;
+    if (address_of(workspace.data) % nk_default_alignment_k != 0)
+        return fail(nk_misaligned_k, "workspace is ", in_hex(address_of(workspace.data)), ", but must be aligned to ",
+                    std::uint64_t{nk_default_alignment_k}, " bytes");
+    if (workspace.bytes < reported_bytes)
+        return fail(nk_unexpected_dimensions_k, "workspace_bytes is ", workspace.bytes,
+                    ", but must be 0 or at least the ", reported_bytes, " reported for this shape");
+    return nk_success_k;
+}
+
+} // namespace nkjit

@@ -1,0 +1,24 @@
+// The CPU as a device: what it has, and running a kernel on the calling thread.
+#pragma once
+
+#include "runtime/checks.hpp"
+#include "runtime/image.hpp"
+
+namespace nkjit::cpu {
+
+constexpr nk_capability_t capabilities_within(spec::Features features) {
+    nk_capability_t mask = 0;
+    for (spec::Capability const &capability : spec::capabilities)
+        if (spec::includes(features, capability.features)) mask |= capability.mask();
+    return mask;
+}
+
+inline constexpr nk_capability_t compiled_capabilities = capabilities_within(~spec::Features{0});
+
+/// Those of the compiled capabilities that this machine has.
+nk_capability_t enabled_capabilities() noexcept;
+
+/// Runs `kernel` in the default floating-point mode. Its scratch is the workspace or, if that is no larger, the stack.
+void run(Image const &kernel, void const *arguments, Workspace workspace) noexcept;
+
+} // namespace nkjit::cpu

@@ -1,0 +1,172 @@
+// Each verb checks all of its arguments and finds its kernel before it writes anything.
+#include "runtime/dots.hpp"
+
+#include "runtime/cache.hpp"
+#include "runtime/stored_pack.hpp"
+
+#include <cstring>
+
+namespace nkjit::dots {
+namespace {
+
+/// What every verb that takes a depth starts with.
+nk_status_t begin(Plan const &plan, nk_capability_t capabilities, std::uint64_t depth, Choice const *&choice) {
+    NKJIT_TRY(plan.choose(capabilities, choice));
+    return check_depth(depth);
+}
+
+nk_status_t check_pack_size(spec::PackLayout layout, spec::Dtype const &dtype, std::uint64_t columns,
+                            std::uint64_t depth, nk_size_t &bytes) {
+    std::optional<std::uint64_t> const size = spec::pack_bytes(layout, dtype, columns, depth);
+    if (!size)
+        return fail(nk_unexpected_dimensions_k, "columns is ", columns, ", so the size of a pack of depth ", depth,
+                    " overflows");
+    bytes = *size;
+    return nk_success_k;
+}
+
+nk_status_t check_same(char const *name, std::uint64_t given, std::uint64_t stored) {
+    if (given == stored) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, name, " is ", given, ", but must be the ", stored, " of b_packed");
+}
+
+spec::OperandWords pack_words(void const *b_packed, spec::PackLayout layout, spec::Dtype const &dtype,
+                              std::uint64_t columns, std::uint64_t depth) {
+    return {address_of(b_packed) + sizeof(spec::PackHeader), layout.panel_bytes(dtype, depth), columns};
+}
+
+nk_status_t launch(spec::Key const &key, void const *arguments, Workspace workspace) {
+    Image const *kernel = nullptr;
+    NKJIT_TRY(find_or_compile(key, kernel));
+    cpu::run(*kernel, arguments, workspace);
+    return nk_success_k;
+}
+
+nk_status_t workspace_size(Plan const &plan, std::uint64_t rows, std::uint64_t depth, nk_size_t *bytes,
+                           nk_capability_t capabilities) {
+    Choice const *choice = nullptr;
+    NKJIT_TRY(begin(plan, capabilities, depth, choice));
+    NKJIT_TRY(check_not_null("bytes", bytes));
+    *bytes = spec::workspace_bytes(*plan.dtype, rows, depth);
+    return nk_success_k;
+}
+
+void write_header(void *b_packed, Plan const &plan, Choice const &choice, std::uint64_t columns, std::uint64_t depth) {
+    spec::PackHeader const header{.dtype = plan.dtype->code,
+                                  .capability = choice.mask,
+                                  .columns = columns,
+                                  .depth = depth,
+                                  .layout = choice.layout};
+    std::memcpy(b_packed, &header, sizeof(header));
+}
+
+} // namespace
+
+nk_status_t pack_size(Plan const &plan, nk_size_t columns, nk_size_t depth, nk_size_t *bytes,
+                      nk_capability_t capabilities) noexcept {
+    Choice const *choice = nullptr;
+    NKJIT_TRY(begin(plan, capabilities, depth, choice));
+    NKJIT_TRY(check_not_null("bytes", bytes));
+    return check_pack_size(choice->layout, *plan.dtype, columns, depth, *bytes);
+}
+
+nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end, nk_stream_t,
+                 nk_capability_t capabilities) noexcept {
+    spec::Dtype const &dtype = *plan.dtype;
+    Choice const *choice = nullptr;
+    NKJIT_TRY(begin(plan, capabilities, depth, choice));
+
+    // A pack of no columns is its header alone, which no window could otherwise write.
+    if (columns == 0 && b_packed) write_header(b_packed, plan, *choice, columns, depth);
+    Window const window = Window{columns_begin, columns_end}.clamped(columns);
+    if (window.size() == 0) return nk_success_k;
+
+    spec::PackLayout const layout = choice->layout;
+    nk_size_t bytes = 0;
+    NKJIT_TRY(check_pack_size(layout, dtype, columns, depth, bytes));
+    NKJIT_TRY(check_not_null("b_packed", b_packed));
+    spec::PackArguments arguments{
+        {}, pack_words(b_packed, layout, dtype, columns, depth), window.begin, window.end, depth};
+    NKJIT_TRY(check_matrix({"b", "b_stride", b, b_stride, columns, depth, &dtype}, arguments.b));
+
+    // Columns past the last read as zeros, so packing them clears the rest of the last panel.
+    if (window.end == columns)
+        arguments.columns_end += (layout.panel_columns - columns % layout.panel_columns) % layout.panel_columns;
+
+    spec::Key const key = spec::generic_key(spec::Verb::dots_pack, dtype, *choice->capability, layout);
+    NKJIT_TRY(launch(key.specialised(0, window.size(), depth), &arguments, {}));
+    if (window.begin == 0) write_header(b_packed, plan, *choice, columns, depth);
+    return nk_success_k;
+}
+
+nk_status_t packed_shape(Plan const &plan, void const *b_packed, nk_size_t *columns, nk_size_t *depth, nk_stream_t,
+                         nk_capability_t capabilities) noexcept {
+    if (!usable_capabilities(capabilities)) return refuse_mask(capabilities);
+    NKJIT_TRY(check_not_null("columns", columns));
+    NKJIT_TRY(check_not_null("depth", depth));
+    StoredPack stored{};
+    NKJIT_TRY(open_pack(plan, b_packed, capabilities, stored));
+    *columns = stored.columns;
+    *depth = stored.depth;
+    return nk_success_k;
+}
+
+nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, nk_size_t depth, nk_size_t *bytes,
+                                  nk_capability_t capabilities) noexcept {
+    return workspace_size(plan, rows, depth, bytes, capabilities);
+}
+
+nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
+                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, Window window,
+                           Workspace workspace, nk_stream_t, nk_capability_t capabilities) noexcept {
+    spec::Dtype const &dtype = *plan.dtype;
+    if (!usable_capabilities(capabilities)) return refuse_mask(capabilities); // The pack makes the choice.
+    NKJIT_TRY(check_depth(depth));
+    window = window.clamped(columns);
+    if (rows == 0 || window.size() == 0) return nk_success_k;
+
+    StoredPack stored{};
+    NKJIT_TRY(open_pack(plan, b_packed, capabilities, stored));
+    NKJIT_TRY(check_same("columns", columns, stored.columns));
+    NKJIT_TRY(check_same("depth", depth, stored.depth));
+    spec::ProductArguments arguments{
+        {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
+    NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
+    NKJIT_TRY(check_matrix({"c", "c_stride", c, c_stride, rows, window.size(), dtype.sum}, arguments.c));
+    NKJIT_TRY(check_workspace(workspace, spec::workspace_bytes(dtype, rows, depth)));
+
+    // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
+    arguments.c.address -= dtype.sum->bytes(window.begin);
+
+    spec::Key const key = spec::generic_key(spec::Verb::dots_packed, dtype, *stored.capability, stored.layout);
+    return launch(key.specialised(rows, window.size(), depth), &arguments, workspace);
+}
+
+nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                     nk_size_t rows_end, nk_size_t *bytes, nk_capability_t capabilities) noexcept {
+    return workspace_size(plan, Window{rows_begin, rows_end}.clamped(vector_count).size(), depth, bytes, capabilities);
+}
+
+nk_status_t symmetric(Plan const &plan, void const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
+                      void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                      nk_size_t workspace_bytes, nk_stream_t, nk_capability_t capabilities) noexcept {
+    spec::Dtype const &dtype = *plan.dtype;
+    Choice const *choice = nullptr;
+    NKJIT_TRY(begin(plan, capabilities, depth, choice));
+    Window const window = Window{rows_begin, rows_end}.clamped(vector_count);
+    if (window.size() == 0) return nk_success_k;
+
+    // No row of the window has a cell of the upper triangle to the left of its first.
+    spec::ProductArguments arguments{{}, {}, {}, window.begin, window.end, window.begin, vector_count, depth};
+    NKJIT_TRY(check_matrix({"vectors", "stride", vectors, stride, vector_count, depth, &dtype}, arguments.a));
+    NKJIT_TRY(check_matrix({"result", "result_stride", result, result_stride, vector_count, vector_count, dtype.sum},
+                           arguments.c));
+    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, spec::workspace_bytes(dtype, window.size(), depth)));
+    arguments.b = arguments.a;
+
+    spec::Key const key = spec::generic_key(spec::Verb::dots_symmetric, dtype, *choice->capability, choice->layout);
+    return launch(key.specialised(window.size(), vector_count, depth), &arguments, {workspace, workspace_bytes});
+}
+
+} // namespace nkjit::dots

@@ -1,0 +1,19 @@
+// Reading a pack that a caller hands back. Its bytes may have come from a file, so every field is checked.
+#pragma once
+
+#include "runtime/plan.hpp"
+
+namespace nkjit {
+
+/// A pack that this machine can multiply by.
+struct StoredPack {
+    spec::Capability const *capability;
+    spec::PackLayout layout;
+    std::uint64_t columns, depth;
+};
+
+/// Refuses bytes that are no pack, and a pack of another dtype than `plan`'s or of a capability that is not a usable
+/// one of `capabilities`.
+nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t capabilities, StoredPack &pack) noexcept;
+
+} // namespace nkjit
