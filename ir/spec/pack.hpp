@@ -60,9 +60,10 @@ inline constexpr std::uint64_t max_depth = std::uint64_t{1} << 30;
 constexpr std::optional<std::uint64_t> pack_bytes(PackLayout layout, Dtype const &dtype, std::uint64_t columns,
                                                   std::uint64_t depth) {
     std::uint64_t const panels = columns / layout.panel_columns + (columns % layout.panel_columns != 0);
-    std::uint64_t const panel_bytes = layout.panel_bytes(dtype, depth);
-    if (panels > (INT64_MAX - sizeof(PackHeader)) / panel_bytes) return std::nullopt;
-    return sizeof(PackHeader) + panels * panel_bytes;
+    std::uint64_t bytes = 0;
+    if (__builtin_mul_overflow(panels, layout.panel_bytes(dtype, depth), &bytes)) return std::nullopt;
+    if (bytes > INT64_MAX - sizeof(PackHeader)) return std::nullopt;
+    return sizeof(PackHeader) + bytes;
 }
 
 } // namespace nkjit::spec
