@@ -6,14 +6,14 @@
 #include "runtime/os/thread.hpp"
 
 #include <atomic>
-#include <bit>
 #include <mutex>
+#include <numeric>
 
 namespace nkjit {
 namespace {
 
 struct Entry {
-    spec::Key key;
+    KeyWords key;
     Entry *next;
     std::atomic<Image const *> kernel{nullptr};
     std::atomic<unsigned> specialisations{0}; // Counted in the generic key's entry, which may have no kernel yet.
@@ -33,47 +33,56 @@ constinit std::mutex writer;
     os::around_fork([] { writer.lock(); }, [] { writer.unlock(); });
 }
 
-std::atomic<Entry *> &bucket_of(spec::Key const &key) {
-    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15; // Fibonacci hashing: the top bits are well mixed.
-    std::uint64_t hash = 0;
-    for (std::uint64_t const word : std::bit_cast<std::array<std::uint64_t, sizeof(key) / 8>>(key))
-        hash = (hash ^ word) * golden_ratio;
+std::atomic<Entry *> &bucket_of(KeyWords const &key) {
+    // A sum of products by odd constants, which a processor works out side by side. Its top bits are well mixed.
+    constexpr KeyWords factors{0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 0xD6E8FEB86659FD93};
+    static_assert(factors.back() != 0, "each word of the key needs a factor");
+    std::uint64_t const hash = std::inner_product(key.begin(), key.end(), factors.begin(), std::uint64_t{0});
     return buckets[hash >> (64 - bucket_bits)];
 }
 
-Entry *find(spec::Key const &key) {
+/// Word by word, as the key was stored: `==` would read it in vectors.
+bool is_same(KeyWords const &first, KeyWords const &second) {
+    for (std::size_t index = 0; index != first.size(); ++index)
+        if (first[index] != second[index]) return false;
+    return true;
+}
+
+Entry *find(KeyWords const &key) {
     Entry *entry = bucket_of(key).load(std::memory_order_acquire);
-    while (entry && entry->key != key) entry = entry->next;
+    while (entry && !is_same(entry->key, key)) entry = entry->next;
     return entry;
 }
 
+KeyWords generic_of(KeyWords const &key) { return std::bit_cast<KeyWords>(std::bit_cast<spec::Key>(key).generic()); }
+
 bool is_full(Entry const &generic) { return generic.specialisations.load() >= spec::max_specialisations; }
 
-Image const *look_up(spec::Key const &key) {
+Image const *look_up(KeyWords const &key) {
     if (Entry const *const exact = find(key)) return exact->kernel.load(std::memory_order_acquire);
-    Entry const *const generic = find(key.generic());
+    Entry const *const generic = find(generic_of(key));
     return generic && is_full(*generic) ? generic->kernel.load(std::memory_order_acquire) : nullptr;
 }
 
 /// Needs `writer`.
-Entry &insert(spec::Key const &key, Image const *kernel) {
+Entry &insert(KeyWords const &key, Image const *kernel) {
     std::atomic<Entry *> &bucket = bucket_of(key);
     auto *const entry = new Entry{key, bucket.load(), kernel};
     bucket.store(entry, std::memory_order_release);
     return *entry;
 }
 
-nk_status_t serve_miss(spec::Key const &key, Image const *&kernel) {
+nk_status_t serve_miss(KeyWords const &key, Image const *&kernel) {
     std::scoped_lock const lock(writer);
     kernel = look_up(key); // Whoever held the lock before may have compiled it.
     if (kernel) return nk_success_k;
 
-    Entry *const found = find(key.generic());
-    Entry &generic = found ? *found : insert(key.generic(), nullptr);
+    Entry *const found = find(generic_of(key));
+    Entry &generic = found ? *found : insert(generic_of(key), nullptr);
     bool const specialise = key != generic.key && !is_full(generic);
 
     std::unique_ptr<Image> compiled;
-    NKJIT_TRY(compile(specialise ? key : generic.key, compiled));
+    NKJIT_TRY(compile(std::bit_cast<spec::Key>(specialise ? key : generic.key), compiled));
     if (specialise) {
         insert(key, compiled.get());
         ++generic.specialisations;
@@ -85,7 +94,7 @@ nk_status_t serve_miss(spec::Key const &key, Image const *&kernel) {
 }
 
 /// Only a miss can throw, so this is where exceptions stop on their way to a C caller.
-[[gnu::cold, gnu::noinline]] nk_status_t try_serve_miss(spec::Key const &key, Image const *&kernel) noexcept {
+[[gnu::cold, gnu::noinline]] nk_status_t try_serve_miss(KeyWords const &key, Image const *&kernel) noexcept {
     try {
         return serve_miss(key, kernel);
     } catch (std::logic_error const &error) {
@@ -97,7 +106,7 @@ nk_status_t serve_miss(spec::Key const &key, Image const *&kernel) {
 
 } // namespace
 
-nk_status_t find_or_compile(spec::Key const &key, Image const *&kernel) noexcept {
+nk_status_t find_or_compile(KeyWords const &key, Image const *&kernel) noexcept {
     kernel = look_up(key);
     return kernel ? nk_success_k : try_serve_miss(key, kernel);
 }

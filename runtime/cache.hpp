@@ -4,10 +4,21 @@
 #include "runtime/image.hpp"
 #include "runtime/report.hpp"
 
+#include <bit>
+
 namespace nkjit {
+
+/// A key as the cache hashes and compares it.
+using KeyWords = std::array<std::uint64_t, sizeof(spec::Key) / 8>;
 
 /// The kernel for `key`, or its generic form once `spec::max_specialisations` other shapes have kernels of their own.
 /// A hit takes no lock and allocates nothing. The kernel stays valid until the process ends.
-nk_status_t find_or_compile(spec::Key const &key, Image const *&kernel) noexcept;
+nk_status_t find_or_compile(KeyWords const &key, Image const *&kernel) noexcept;
+
+/// Inline, so that the fields are joined in registers. A word that is read just after it was stored piecemeal has to
+/// wait for the stores to reach the cache.
+inline nk_status_t find_or_compile(spec::Key const &key, Image const *&kernel) noexcept {
+    return find_or_compile(std::bit_cast<KeyWords>(key), kernel);
+}
 
 } // namespace nkjit

@@ -117,13 +117,16 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, n
     return workspace_size(plan, rows, depth, bytes, capabilities);
 }
 
-nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
-                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, Window window,
-                           Workspace workspace, nk_stream_t, nk_capability_t capabilities) noexcept {
+// Small products feel every nanosecond here. Flattening keeps the key and the checks' structures in registers.
+[[gnu::flatten]] nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c,
+                                            nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                            nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end,
+                                            void *workspace, nk_size_t workspace_bytes, nk_stream_t,
+                                            nk_capability_t capabilities) noexcept {
     spec::Dtype const &dtype = *plan.dtype;
     if (!usable_capabilities(capabilities)) return refuse_mask(capabilities); // The pack makes the choice.
     NKJIT_TRY(check_depth(depth));
-    window = window.clamped(columns);
+    Window const window = Window{columns_begin, columns_end}.clamped(columns);
     if (rows == 0 || window.size() == 0) return nk_success_k;
 
     StoredPack stored{};
@@ -134,13 +137,13 @@ nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed
         {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
     NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
     NKJIT_TRY(check_matrix({"c", "c_stride", c, c_stride, rows, window.size(), dtype.sum}, arguments.c));
-    NKJIT_TRY(check_workspace(workspace, spec::workspace_bytes(dtype, rows, depth)));
+    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, spec::workspace_bytes(dtype, rows, depth)));
 
     // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
     arguments.c.address -= dtype.sum->bytes(window.begin);
 
     spec::Key const key = spec::generic_key(spec::Verb::dots_packed, dtype, *stored.capability, stored.layout);
-    return launch(key.specialised(rows, window.size(), depth), &arguments, workspace);
+    return launch(key.specialised(rows, window.size(), depth), &arguments, {workspace, workspace_bytes});
 }
 
 nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,

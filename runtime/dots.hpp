@@ -18,16 +18,17 @@ nk_status_t packed_shape(Plan const &plan, void const *b_packed, nk_size_t *colu
 nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t columns, nk_size_t depth,
                                   nk_size_t *bytes, nk_capability_t capabilities) noexcept;
 
-/// `c` points at the first column of `window`.
+/// `c` points at the window's first column.
 nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
-                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, Window window,
-                           Workspace workspace, nk_stream_t stream, nk_capability_t capabilities) noexcept;
+                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                           nk_size_t columns_begin, nk_size_t columns_end, void *workspace, nk_size_t workspace_bytes,
+                           nk_stream_t stream, nk_capability_t capabilities) noexcept;
 
 inline nk_status_t packed(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, void *workspace,
                           nk_size_t workspace_bytes, nk_stream_t stream, nk_capability_t capabilities) noexcept {
-    return packed_columns(plan, a, b_packed, c, rows, columns, depth, a_stride, c_stride, {0, columns},
-                          {workspace, workspace_bytes}, stream, capabilities);
+    return packed_columns(plan, a, b_packed, c, rows, columns, depth, a_stride, c_stride, 0, columns, workspace,
+                          workspace_bytes, stream, capabilities);
 }
 
 nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,

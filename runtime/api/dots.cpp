@@ -59,6 +59,6 @@ nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void 
                     ", but must be nk_kernel_dots_packed_k");
     std::size_t index = 0;
     NKJIT_TRY(find_plan(dtype, index));
-    return dots::packed_columns(plans[index], a, b_packed, c, rows, columns, depth, a_stride, c_stride,
-                                {columns_begin, columns_end}, {workspace, workspace_bytes}, stream, capabilities);
+    return dots::packed_columns(plans[index], a, b_packed, c, rows, columns, depth, a_stride, c_stride, columns_begin,
+                                columns_end, workspace, workspace_bytes, stream, capabilities);
 }
