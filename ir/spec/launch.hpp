@@ -29,7 +29,7 @@ struct PackArguments {
 struct PeakArguments {
     std::uint64_t iterations;
 };
-inline constexpr unsigned peak_sums = 12;
+inline constexpr unsigned peak_sums = 24;
 
 /// Kernels keep their buffers in `scratch`: `scratch_alignment`-aligned, and at least `least_scratch_bytes` long.
 using CpuKernel = void (*)(void const *arguments, void *scratch, std::uint64_t scratch_bytes);

@@ -1,0 +1,103 @@
+#include "compiler/emit/image.hpp"
+
+#include <llvm/ExecutionEngine/JITLink/JITLink.h>
+
+namespace nkjit {
+namespace {
+
+namespace jitlink = llvm::jitlink;
+using llvm::orc::ExecutorAddr;
+
+/// Lays the segments end to end in a string, as if it were mapped at `base`.
+class ImageMemory : public jitlink::JITLinkMemoryManager {
+  public:
+    ImageMemory(std::string &bytes, ExecutorAddr base) : bytes_(bytes), base_(base) {}
+
+    void allocate(jitlink::JITLinkDylib const *, jitlink::LinkGraph &graph, OnAllocatedFunction done) override {
+        jitlink::BasicLayout layout(graph);
+        for (auto &[group, segment] : layout.segments()) {
+            if (llvm::to_underlying(group.getMemProt()) & llvm::to_underlying(llvm::orc::MemProt::Write))
+                return done(llvm::createStringError("the kernel has writable data"));
+            std::uint64_t const offset = llvm::alignTo(bytes_.size(), segment.Alignment);
+            segment.Addr = base_ + offset;
+            bytes_.resize(offset + segment.ContentSize + segment.ZeroFillSize);
+        }
+        for (auto &[group, segment] : layout.segments()) segment.WorkingMem = &bytes_[segment.Addr - base_];
+        if (llvm::Error error = layout.apply()) return done(std::move(error));
+        done(std::make_unique<Allocation>());
+    }
+
+    void deallocate(std::vector<FinalizedAlloc> allocations, OnDeallocatedFunction done) override {
+        for (FinalizedAlloc &allocation : allocations) allocation.release();
+        done(llvm::Error::success());
+    }
+
+  private:
+    struct Allocation : InFlightAlloc {
+        void abandon(OnAbandonedFunction done) override { done(llvm::Error::success()); }
+        void finalize(OnFinalizedFunction done) override { done(FinalizedAlloc()); }
+    };
+
+    std::string &bytes_;
+    ExecutorAddr base_;
+};
+
+class ImageLink : public jitlink::JITLinkContext {
+  public:
+    ImageLink(LinkedImage &image, std::string &failure, llvm::ArrayRef<std::string> kernels, ExecutorAddr base)
+        : JITLinkContext(nullptr), memory_(image.bytes, base), image_(image), failure_(failure), kernels_(kernels),
+          base_(base) {}
+
+    jitlink::JITLinkMemoryManager &getMemoryManager() override { return memory_; }
+    void notifyFailed(llvm::Error error) override { failure_ = llvm::toString(std::move(error)); }
+    void notifyFinalized(jitlink::JITLinkMemoryManager::FinalizedAlloc) override {}
+
+    void lookup(LookupMap const &symbols, std::unique_ptr<jitlink::JITLinkAsyncLookupContinuation> next) override {
+        if (symbols.empty()) return next->run(jitlink::AsyncLookupResult());
+        next->run(
+            llvm::createStringError("the kernel would call '" + *symbols.begin()->first +
+                                    "', since the target has no instruction for it; a kernel links to no library"));
+    }
+
+    llvm::Error notifyResolved(jitlink::LinkGraph &graph) override {
+        for (std::string const &kernel : kernels_) {
+            jitlink::Symbol const *symbol = graph.findDefinedSymbolByName(graph.intern(kernel));
+            if (!symbol) return llvm::createStringError("the object has no kernel '" + kernel + "'");
+            image_.launches.push_back({symbol->getAddress() - base_});
+        }
+        return llvm::Error::success();
+    }
+
+  private:
+    ImageMemory memory_;
+    LinkedImage &image_;
+    std::string &failure_;
+    llvm::ArrayRef<std::string> kernels_;
+    ExecutorAddr base_;
+};
+
+llvm::Expected<LinkedImage> link_at(ExecutorAddr base, llvm::StringRef object, llvm::ArrayRef<std::string> kernels) {
+    auto graph =
+        jitlink::createLinkGraphFromObject({object, "kernel"}, std::make_shared<llvm::orc::SymbolStringPool>());
+    if (!graph) return graph.takeError();
+    LinkedImage image;
+    std::string failure;
+    // No step waits for anything, so the link is over when this returns.
+    jitlink::link(std::move(*graph), std::make_unique<ImageLink>(image, failure, kernels, base));
+    if (!failure.empty()) return llvm::createStringError(failure);
+    return image;
+}
+
+} // namespace
+
+llvm::Expected<LinkedImage> link_image(llvm::StringRef object, llvm::ArrayRef<std::string> kernels) {
+    // Equal bytes at two addresses prove position independence without knowing any architecture's relocations.
+    auto image = link_at(ExecutorAddr(0x10000), object, kernels);
+    if (!image) return image;
+    auto moved = link_at(ExecutorAddr(0x7650000), object, kernels);
+    if (!moved) return moved;
+    if (image->bytes != moved->bytes) return llvm::createStringError("the kernel depends on its own address");
+    return image;
+}
+
+} // namespace nkjit

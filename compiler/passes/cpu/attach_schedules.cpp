@@ -1,0 +1,46 @@
+// Writes each grid's schedule into the IR, where it can be read and edited.
+#include "compiler/passes/cpu/passes.hpp"
+
+namespace nkjit::cpu {
+
+std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target) {
+    Problem const &problem = form.problem;
+    auto const refuse = [&](llvm::Twine const &reason) {
+        form.grid.emitOpError(reason);
+        return std::nullopt;
+    };
+    auto const cannot_multiply = [&](std::string_view subject, llvm::Twine const &condition) {
+        return refuse("cannot be scheduled: " + llvm::Twine(subject) + " cannot multiply " + problem.a->name + " by " +
+                      problem.b->name + " exactly and sum in " + problem.sum->name + condition);
+    };
+    if (!form.grid.getScheduleAttr()) {
+        if (auto schedule = choose_schedule(problem, target)) return schedule;
+        return cannot_multiply(target.capability().name,
+                               problem.layout ? ", from a pack of group " + std::to_string(problem.layout->group) : "");
+    }
+
+    auto const given = mlir::dyn_cast<ScheduleAttr>(form.grid.getScheduleAttr());
+    if (!given) return refuse("needs a #cpu.schedule, or none");
+    auto const selection = spec::fit(*given.getInstruction(), *problem.a, *problem.b, *problem.sum);
+    if (!selection) return cannot_multiply(given.getInstruction()->name, "");
+    CpuSchedule schedule{*selection,           given.getTiles().vec(), given.getChunkSteps(),
+                         given.getBlockRows(), given.getPrefetches(),  given.getDecodeB()};
+    if (std::string const fault = find_fault(schedule, problem, target); !fault.empty())
+        return refuse("has a schedule that cannot be used: " + fault);
+    return schedule;
+}
+
+mlir::LogicalResult attach_schedules(mlir::ModuleOp module, CpuTarget const &target) {
+    auto const attach = [&](tile::GridOp grid) {
+        auto const form = match_grid(grid);
+        auto const schedule = form ? schedule_of(*form, target) : std::nullopt;
+        if (!schedule) return mlir::WalkResult::interrupt();
+        grid.setScheduleAttr(ScheduleAttr::get(module.getContext(), &schedule->instruction(), schedule->tiles,
+                                               schedule->chunk_steps, schedule->block_rows, schedule->prefetches,
+                                               schedule->decode_b));
+        return mlir::WalkResult::advance();
+    };
+    return mlir::failure(module.walk(attach).wasInterrupted());
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,298 @@
+// The loops of a product. From the outside: a block of A's rows, a block of their depth, a panel of B, a chunk of its
+// depth, and the register tiles. A cell is one lane summed in ascending depth, and its raw sum is parked between
+// chunks, so no blocking changes a bit of it.
+#include "compiler/passes/cpu/blocking.hpp"
+#include "compiler/passes/epilogue.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+namespace nkjit::cpu {
+namespace {
+
+/// Taller blocks save nothing more on B, and walk more pages of C than the TLB holds.
+constexpr std::int64_t most_block_rows = 384;
+
+/// Rows of a tile, somewhere in memory.
+struct View {
+    Address address;
+    Int stride;
+};
+
+View select(Int condition, View const &when_true, View const &when_false) {
+    return {select(condition, when_true.address, when_false.address),
+            select(condition, when_true.stride, when_false.stride)};
+}
+
+/// The part of A that is staged in scratch, and the columns that it is multiplied by while it is there.
+struct Block {
+    Interval rows;
+    Interval columns;
+    Interval chunks;
+};
+
+/// One chunk of one panel of B, ready for the register tiles.
+struct PanelChunk {
+    Chunk chunk;
+    Interval columns;
+    Int panel_begin;
+    Address address;
+    Address next;            // The chunk that follows, to prefetch.
+    mlir::Value column_sums; // Null unless A is biased.
+};
+
+struct Tile {
+    Int index; // Into the schedule's tiles.
+    Interval rows;
+    Interval columns;
+};
+
+class ProductBlocking : Blocking {
+  public:
+    using Blocking::Blocking;
+
+    void emit() {
+        if (is_biased()) emitter.clear(buffer(scratch.zeros), emitter.constant(CpuScratch::tile_pitch));
+        Int const slots = (scratch_bytes() - scratch.a_slots) / scratch.a_pitch;
+        Int const block_rows = choose_block_rows(slots);
+        Int const block_chunks = is_constant(chunks_, 1) ? chunks_ : slots / block_rows;
+        emitter.loop("block_row", rows_.begin, rows_.end, block_rows, [&](Int row) {
+            Interval const rows{row, min(row + block_rows, rows_.end)};
+            for_each_span(visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
+                emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
+                    Block const block{rows, span, {first, min(first + block_chunks, chunks_)}};
+                    emitter.when(is_first_span | (block_chunks < chunks_), [&] { stage_a(block); });
+                    multiply_block(block);
+                });
+            });
+        });
+    }
+
+  private:
+    static bool is_constant(Int value, std::int64_t wanted) {
+        return mlir::getConstantIntValue(value.value()) == wanted;
+    }
+    bool is_biased() const { return schedule.selection.a_bias != 0; }
+    std::int64_t tallest() const { return schedule.tiles.front().rows; }
+    std::int64_t width(RegisterTile tile) const { return std::int64_t{tile.vectors} * schedule.lanes(); }
+    spec::Dtype const &b_in_tiles() const { return schedule.decode_b ? schedule.selection.b_operand() : *problem.b; }
+
+    /// As many rows as fit at full depth, but no fewer than the schedule's, shared evenly among the blocks.
+    Int choose_block_rows(Int slots) {
+        if (problem.rows.most <= schedule.block_rows) return max(rows_.size(), 1);
+        if (!scratch.parks_in_c) return emitter.constant(schedule.block_rows);
+        Int const most = max(min(slots / chunks_, most_block_rows) / tallest() * tallest(), schedule.block_rows);
+        Int const rows = max(rows_.size(), 1);
+        return ceil_div(ceil_div(rows, ceil_div(rows, most)), tallest()) * tallest();
+    }
+
+    /// All the columns at once, unless their sums must be parked in scratch.
+    void for_each_span(Interval const &columns, llvm::function_ref<void(Interval const &, Int)> body) {
+        if (scratch.parks_in_c) {
+            body(columns, emitter.flag(true));
+            return;
+        }
+        Int const first = round_down(columns.begin, CpuScratch::parked_columns);
+        emitter.loop("span", first, columns.end, emitter.constant(CpuScratch::parked_columns), [&](Int begin) {
+            body(columns.within({begin, begin + CpuScratch::parked_columns}), equal(begin, first));
+        });
+    }
+
+    /// One side of the band, made small enough to add to an index.
+    Int band_side(unsigned side) {
+        mlir::Value const limit = emitter.constant(std::int64_t{1} << 62);
+        return emitter.integer(emitter.createOrFold<mlir::arith::MinUIOp>(form.grid.getBand()[side], limit));
+    }
+
+    Interval visible_columns(Interval const &rows, Interval const &columns) {
+        return problem.banded ? columns.within({rows.begin - band_side(0), rows.end + band_side(1)}) : columns;
+    }
+
+    Interval visible_rows(Interval const &rows, Interval const &columns) {
+        return problem.banded ? rows.within({columns.begin - band_side(1), columns.end + band_side(0)}) : rows;
+    }
+
+    Address staged_a(Block const &block, Int chunk_index, Int row) {
+        Int const slot = (chunk_index - block.chunks.begin) * block.rows.size() + (row - block.rows.begin);
+        return buffer(scratch.a_slots) + slot * scratch.a_pitch;
+    }
+
+    /// Staging decodes, biases and pads A once, and gives its rows a constant pitch.
+    void stage_a(Block const &block) {
+        auto const to_operand = conversion(*problem.a, schedule.selection.a_operand(), schedule.selection.a_bias);
+        emitter.loop("chunk", block.chunks.begin, block.chunks.end, emitter.constant(1), [&](Int index) {
+            Chunk const chunk = chunk_at(index);
+            StageOp::create(emitter, a_.address + block.rows.begin * a_.stride + bytes_of(chunk.begin, *problem.a),
+                            a_.stride, staged_a(block, index, block.rows.begin), block.rows.size(), chunk.count,
+                            scratch.a_pitch, to_operand);
+        });
+    }
+
+    void multiply_block(Block const &block) {
+        Int const first = round_down(block.columns.begin, panel_columns);
+        emitter.loop("panel", first, block.columns.end, emitter.constant(panel_columns), [&](Int panel_begin) {
+            emitter.loop("chunk", block.chunks.begin, block.chunks.end, emitter.constant(1),
+                         [&](Int index) { multiply_chunk(block, prepare_b(block, panel_begin, index)); });
+        });
+    }
+
+    PanelChunk prepare_b(Block const &block, Int panel_begin, Int index) {
+        Address const interleaved = buffer(scratch.b_chunk);
+        Interval const columns = block.columns.within({panel_begin, panel_begin + panel_columns});
+        PanelChunk b{chunk_at(index), columns, panel_begin, interleaved, interleaved, nullptr};
+        if (problem.layout) {
+            Address const panel = b_.address + panel_begin / panel_columns * b_.stride;
+            b.address = chunk_in_panel(panel, index);
+            b.next = select(index + 1 < block.chunks.end, chunk_in_panel(panel, index + 1),
+                            chunk_in_panel(panel + b_.stride, block.chunks.begin));
+            // The pack's sums cover the whole depth, so only the first chunk takes them out.
+            auto const sums_offset = static_cast<std::int64_t>(problem.layout->sums_offset(*problem.b));
+            if (is_biased())
+                b.column_sums = select(equal(b.chunk.index, 0), panel + sums_offset, buffer(scratch.zeros));
+        } else {
+            interleave(b_, panel_begin, b.chunk, interleaved);
+            if (is_biased()) {
+                b.column_sums = buffer(scratch.fields);
+                reduce(tile::Reduction::sum, interleaved, b.chunk.steps, emitter.flag(true), buffer(scratch.fields));
+            }
+        }
+        if (schedule.decode_b) {
+            Address const decoded = buffer(scratch.b_decoded);
+            StageOp::create(emitter, b.address, emitter.constant(0), decoded, emitter.constant(1),
+                            b.chunk.steps * (panel_columns * schedule.group()), 0,
+                            conversion(*problem.b, b_in_tiles()));
+            b.address = decoded;
+        }
+        return b;
+    }
+
+    /// Covers the chunk with the largest tiles that fit. They share out the prefetching of the next chunk, so that
+    /// memory is busy all the while.
+    void multiply_chunk(Block const &block, PanelChunk const &b) {
+        Interval const rows = visible_rows(block.rows, b.columns);
+        Int const tile_count =
+            max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
+        Int const advance = ceil_div(emitter.constant(step_bytes), tile_count);
+        emitter.walk("row", rows.begin, rows.end, b.next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
+            auto const [height, narrowest] = choose_height(rows.end - row);
+            Interval const tile_rows{row, row + height};
+            Interval const columns = visible_columns(tile_rows, b.columns);
+            Int const end = round_up(columns.end, narrowest);
+            auto const run = [&](Int column, mlir::ValueRange inner) -> Values {
+                Tile const tile = choose_tile(tile_rows, {column, end});
+                Address const ahead = emitter.address(inner.front());
+                multiply_tile(block, b, tile, ahead, advance);
+                return {tile.columns.end, ahead + b.chunk.steps * advance};
+            };
+            return {tile_rows.end,
+                    emitter.walk("column", round_down(columns.begin, narrowest), end, outer, run).front()};
+        });
+    }
+
+    /// The tallest tile that fits `rows`, and the width of the narrowest of that height.
+    std::pair<Int, Int> choose_height(Int rows) {
+        RegisterTile previous = schedule.tiles.back();
+        Int height = emitter.constant(previous.rows);
+        Int narrowest = emitter.constant(width(previous));
+        for (RegisterTile const tile : llvm::reverse(schedule.tiles)) {
+            if (std::exchange(previous, tile).rows == tile.rows) continue;
+            height = nkjit::select(rows >= tile.rows, height.like(tile.rows), height);
+            narrowest = nkjit::select(rows >= tile.rows, height.like(width(tile)), narrowest);
+        }
+        return {height, narrowest};
+    }
+
+    /// The widest tile of these rows that fits `columns`.
+    Tile choose_tile(Interval const &rows, Interval const &columns) {
+        auto index = static_cast<std::int64_t>(schedule.tiles.size()) - 1;
+        Int chosen = emitter.constant(index);
+        Int chosen_width = emitter.constant(width(schedule.tiles.back()));
+        while (index-- != 0) {
+            RegisterTile const tile = schedule.tiles[index];
+            Int const fits = equal(rows.size(), tile.rows) & (columns.size() >= width(tile));
+            chosen = nkjit::select(fits, chosen.like(index), chosen);
+            chosen_width = nkjit::select(fits, chosen.like(width(tile)), chosen_width);
+        }
+        return {chosen, rows, {columns.begin, columns.begin + chosen_width}};
+    }
+
+    /// Whether every cell of the tile is one to write.
+    Int is_whole(Tile const &tile) {
+        Int const in_window = (tile.columns.begin >= columns_.begin) & (tile.columns.end <= columns_.end);
+        if (!problem.banded) return in_window;
+        return in_window & (tile.columns.begin >= tile.rows.end - 1 - band_side(0)) &
+               (tile.columns.end <= tile.rows.begin + 1 + band_side(1));
+    }
+
+    View tile_buffer(std::int64_t offset) { return {buffer(offset), emitter.constant(CpuScratch::tile_pitch)}; }
+
+    View parked_in_scratch(Block const &block, Tile const &tile) {
+        Int const stride = bytes_of(emitter.constant(CpuScratch::parked_columns), *problem.sum);
+        Int const column = bytes_of(tile.columns.begin % CpuScratch::parked_columns, *problem.sum);
+        return {buffer(scratch.parked) + (tile.rows.begin - block.rows.begin) * stride + column, stride};
+    }
+
+    /// Register tiles are never masked. One that is not whole works in a buffer, and only its visible cells are copied.
+    void multiply_tile(Block const &block, PanelChunk const &b, Tile const &tile, Address ahead, Int advance) {
+        Int const fresh = equal(b.chunk.index, 0);
+        Int const last = equal(b.chunk.index + 1, chunks_);
+        Int const whole = is_whole(tile);
+        View const in_c{c_.address + tile.rows.begin * c_.stride + bytes_of(tile.columns.begin, *problem.result),
+                        c_.stride};
+        View const edge = tile_buffer(scratch.edge_sums);
+        View const sums = scratch.parks_in_c ? select(whole, in_c, edge) : parked_in_scratch(block, tile);
+        if (scratch.parks_in_c) emitter.when(~fresh & ~whole, [&] { copy_visible(tile, in_c, edge); });
+
+        Int const lane = tile.columns.begin - b.panel_begin;
+        mlir::Value column_sums;
+        if (b.column_sums) column_sums = emitter.address(b.column_sums) + bytes_of(lane, *problem.sum);
+        MultiplyOp::create(emitter, tile.index, staged_a(block, b.chunk.index, tile.rows.begin),
+                           b.address + bytes_of(lane * schedule.group(), b_in_tiles()), b.chunk.steps, fresh,
+                           sums.address, sums.stride, ahead, advance, column_sums, scratch.a_pitch,
+                           multiplier_attribute(emitter.getContext(), schedule.selection, b_in_tiles()),
+                           mlir::cast<ScheduleAttr>(form.grid.getScheduleAttr()));
+
+        View written = edge;
+        if (problem.has_epilogue) {
+            View const results = tile_buffer(scratch.edge_results);
+            emitter.when(last, [&] { finish(tile, sums, select(whole, in_c, results)); });
+            written = select(last, results, edge);
+        }
+        emitter.when(~whole & (last | scratch.parks_in_c), [&] { copy_visible(tile, written, in_c); });
+    }
+
+    /// Applies the epilogue to a tile while it is still in the first-level cache.
+    void finish(Tile const &tile, View const &sums, View const &results) {
+        emitter.loop("row", tile.rows.size(), 1, [&](Int row) {
+            emitter.loop("column", tile.columns.size(), schedule.lanes(), [&](Int column) {
+                mlir::Value const vector =
+                    emitter.load(emitter.numbers(*problem.sum, schedule.lanes()),
+                                 sums.address + row * sums.stride + bytes_of(column, *problem.sum));
+                emitter.store(emit_epilogue(emitter, form, vector),
+                              results.address + row * results.stride + bytes_of(column, *problem.result));
+            });
+        });
+    }
+
+    void copy_visible(Tile const &tile, View const &from, View const &to) {
+        emitter.loop("row", tile.rows.size(), 1, [&](Int row) {
+            Int const in_grid = tile.rows.begin + row;
+            Interval const cells = visible_columns({in_grid, in_grid + 1}, tile.columns.within(columns_));
+            Int const skipped = bytes_of(cells.begin - tile.columns.begin, *problem.result);
+            CopyOp::create(emitter, from.address + row * from.stride + skipped, to.address + row * to.stride + skipped,
+                           bytes_of(cells.size(), *problem.result));
+        });
+    }
+
+    Operand a_ = operand(form.a), b_ = operand(form.b), c_ = operand(form.destination);
+    Interval rows_ = interval(form.rows), columns_ = interval(form.columns);
+    Int chunks_ = chunk_count();
+};
+
+} // namespace
+
+void block_product(GridForm const &form, CpuSchedule const &schedule, CpuTarget const &target,
+                   KernelFrame const &frame) {
+    ProductBlocking(form, schedule, target, frame).emit();
+}
+
+} // namespace nkjit::cpu

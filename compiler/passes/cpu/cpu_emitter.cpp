@@ -1,0 +1,59 @@
+#include "compiler/passes/cpu/cpu_emitter.hpp"
+
+#include "compiler/passes/decode.hpp"
+#include "ir/dialect/tile.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+namespace nkjit::cpu {
+
+namespace LLVM = mlir::LLVM;
+
+Address Address::operator+(Int bytes) const {
+    if (mlir::isZeroInteger(bytes.value())) return *this;
+    return {*emitter_, LLVM::GEPOp::create(*emitter_, value_.getType(), emitter_->getI8Type(), value_,
+                                           mlir::ValueRange{bytes.value()})};
+}
+
+Address Address::operator+(std::int64_t bytes) const { return bytes ? *this + emitter_->constant(bytes) : *this; }
+
+Address select(Int condition, Address when_true, Address when_false) {
+    Emitter &emitter = condition.emitter();
+    return {emitter,
+            emitter.createOrFold<mlir::arith::SelectOp>(condition.value(), when_true.value(), when_false.value())};
+}
+
+Int bytes_of(Int count, spec::Dtype const &dtype) { return count * static_cast<std::int64_t>(dtype.bytes()); }
+
+mlir::Type CpuEmitter::address_type() { return LLVM::LLVMPointerType::get(getContext()); }
+
+mlir::VectorType CpuEmitter::numbers(spec::Dtype const &dtype, std::int64_t lanes) {
+    return mlir::VectorType::get(lanes, tile::number_type(getContext(), dtype));
+}
+
+mlir::VectorType CpuEmitter::integers(unsigned bits, std::int64_t lanes) {
+    return mlir::VectorType::get(lanes, getIntegerType(bits));
+}
+
+mlir::Value CpuEmitter::load(mlir::Type type, Address from) {
+    return LLVM::LoadOp::create(*this, type, from.value(), /*alignment=*/1);
+}
+
+void CpuEmitter::store(mlir::Value value, Address to) {
+    LLVM::StoreOp::create(*this, value, to.value(), /*alignment=*/1);
+}
+
+void CpuEmitter::clear(Address to, Int bytes) {
+    loop("byte", bytes, vector_bytes(), [&](Int byte) { store(zero(integers(8, vector_bytes())), to + byte); });
+}
+
+void CpuEmitter::prefetch(Address at, Cache cache) {
+    LLVM::Prefetch::create(*this, at.value(), /*rw=*/0, static_cast<std::uint32_t>(cache), /*data cache=*/1);
+}
+
+mlir::Value CpuEmitter::decode(mlir::Value codes, spec::Dtype const &from, spec::Dtype const &to) {
+    return emit_decode(integer(codes), from, to, target_->widens(from));
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,146 @@
+// Lowers the operations that move and convert data to vector code.
+#include "compiler/passes/cpu/passes.hpp"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+#include <numeric>
+
+namespace nkjit::cpu {
+namespace {
+
+namespace LLVM = mlir::LLVM;
+
+/// A mask of the first `count` lanes, where `count` is less than 64.
+mlir::Value first_lanes(CpuEmitter &emitter, Int count, unsigned lanes) {
+    mlir::Value const bits = (count.like(1) << count) - 1;
+    mlir::Value const narrow = lanes == 64 ? bits : LLVM::TruncOp::create(emitter, emitter.getIntegerType(lanes), bits);
+    return LLVM::BitcastOp::create(emitter, emitter.integers(1, lanes), narrow);
+}
+
+/// Reads `count` lanes, fewer than all, and gives zeros in the rest.
+mlir::Value masked_load(CpuEmitter &emitter, mlir::VectorType type, Address from, Int count) {
+    mlir::Value const mask = first_lanes(emitter, count, type.getNumElements());
+    return LLVM::MaskedLoadOp::create(emitter, type, from, mask, emitter.zero(type), /*alignment=*/1);
+}
+
+void lower_copy(CpuEmitter &emitter, CopyOp::Adaptor op) {
+    Address const from = emitter.address(op.getSource());
+    Address const to = emitter.address(op.getDestination());
+    Int const bytes = max(emitter.integer(op.getBytes()), 0);
+    Int done = emitter.constant(0);
+    auto const copy_whole = [&](mlir::Type piece, std::int64_t piece_bytes) {
+        Int const end = round_down(bytes, piece_bytes);
+        emitter.loop("byte", done, end, end.like(piece_bytes),
+                     [&](Int byte) { emitter.store(emitter.load(piece, from + byte), to + byte); });
+        done = end;
+    };
+    mlir::VectorType const vector = emitter.integers(8, emitter.vector_bytes());
+    copy_whole(vector, emitter.vector_bytes());
+    if (!emitter.target().registers().masks_bytes) {
+        copy_whole(emitter.getI32Type(), 4);
+        copy_whole(emitter.getI8Type(), 1);
+        return;
+    }
+    emitter.when(done < bytes, [&] {
+        LLVM::MaskedStoreOp::create(emitter, masked_load(emitter, vector, from + done, bytes - done), to + done,
+                                    first_lanes(emitter, bytes - done, vector.getNumElements()), /*alignment=*/1);
+    });
+}
+
+void lower_stage(CpuEmitter &emitter, StageOp::Adaptor op) {
+    spec::Dtype const &from = *op.getConversion().getFrom();
+    spec::Dtype const &to = *op.getConversion().getTo();
+    std::int64_t const lanes = emitter.target().registers().vector_bits / to.bits;
+    mlir::VectorType const code_vector = emitter.integers(from.bits, lanes);
+    auto const convert = [&](mlir::Value codes, Address destination) {
+        mlir::Value values = emitter.decode(codes, from, to);
+        if (int const bias = op.getConversion().getBias()) values = emitter.integer(values) + bias;
+        emitter.store(values, destination);
+    };
+
+    Int const count = emitter.integer(op.getCount());
+    Int const stride = emitter.integer(op.getStride());
+    Int const whole = round_down(count, lanes);
+    emitter.loop("row", emitter.integer(op.getRows()), 1, [&](Int row) {
+        Address const source = emitter.address(op.getSource()) + row * stride;
+        Address const destination =
+            emitter.address(op.getDestination()) + row * static_cast<std::int64_t>(op.getPitch());
+        // A piece of a row is too short for the hardware's prefetcher to get going.
+        Address const ahead = source + stride * 8;
+        emitter.loop("element", whole, lanes, [&](Int element) {
+            if (op.getPitch() != 0) emitter.prefetch(ahead + bytes_of(element, from), CpuEmitter::Cache::second);
+            convert(emitter.load(code_vector, source + bytes_of(element, from)), destination + bytes_of(element, to));
+        });
+        emitter.when(whole < count, [&] {
+            Address const tail = source + bytes_of(whole, from);
+            Address const last = destination + bytes_of(whole, to);
+            if (emitter.target().registers().masks_bytes) {
+                convert(masked_load(emitter, code_vector, tail, count - whole), last);
+                return;
+            }
+            // With no masks, the vector is put together where its converted form will go.
+            emitter.store(emitter.zero(code_vector), last);
+            CopyOp::create(emitter, tail, last, bytes_of(count - whole, from));
+            convert(emitter.load(code_vector, last), last);
+        });
+    });
+}
+
+mlir::Value concatenate(CpuEmitter &emitter, llvm::ArrayRef<mlir::Value> pieces) {
+    if (pieces.size() == 1) return pieces.front();
+    mlir::Value const low = concatenate(emitter, pieces.take_front(pieces.size() / 2));
+    mlir::Value const high = concatenate(emitter, pieces.drop_front(pieces.size() / 2));
+    llvm::SmallVector<std::int64_t> both(2 * mlir::cast<mlir::VectorType>(low.getType()).getNumElements());
+    std::iota(both.begin(), both.end(), 0);
+    return mlir::vector::ShuffleOp::create(emitter, low, high, both);
+}
+
+/// Loads do the part of the transposition that crosses 16-byte pieces. The rest is zips within a piece, the cheapest
+/// shuffle that any processor has: zipping n vectors log2(n) times transposes them.
+void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
+    auto const lane_bytes = static_cast<std::int64_t>(op.getLaneBits() / 8);
+    auto const pitch = static_cast<std::int64_t>(op.getPitch());
+    std::int64_t const piece_lanes = 16 / lane_bytes;
+    std::int64_t const lanes = emitter.vector_bytes() / lane_bytes;
+    auto const zip = [&](mlir::Value first, mlir::Value second, std::int64_t half) {
+        llvm::SmallVector<std::int64_t> order;
+        for (std::int64_t lane = 0; lane != lanes; ++lane) {
+            std::int64_t const in_piece = lane % piece_lanes;
+            order.push_back(lane - in_piece + (half * piece_lanes + in_piece) / 2 + lane % 2 * lanes);
+        }
+        return mlir::vector::ShuffleOp::create(emitter, first, second, order);
+    };
+
+    emitter.loop("step", emitter.integer(op.getSteps()), piece_lanes, [&](Int step) {
+        Address const source = emitter.address(op.getSource()) + step * lane_bytes;
+        Values vectors;
+        for (std::int64_t first_row = 0; first_row != piece_lanes; ++first_row) {
+            Values pieces;
+            for (std::int64_t row = first_row; row < lanes; row += piece_lanes)
+                pieces.push_back(emitter.load(emitter.integers(op.getLaneBits(), piece_lanes), source + row * pitch));
+            vectors.push_back(concatenate(emitter, pieces));
+        }
+        for (std::int64_t done = 1; done != piece_lanes; done *= 2) {
+            Values zipped;
+            for (std::int64_t index = 0; index != piece_lanes; ++index)
+                zipped.push_back(zip(vectors[index / 2], vectors[(index + piece_lanes) / 2], index % 2));
+            vectors = zipped;
+        }
+        std::int64_t const step_bytes = spec::default_panel_columns * lane_bytes;
+        Address const destination = emitter.address(op.getDestination()) + step * step_bytes;
+        for (std::int64_t index = 0; index != piece_lanes; ++index)
+            emitter.store(vectors[index], destination + index * step_bytes);
+    });
+}
+
+} // namespace
+
+mlir::LogicalResult lower_moves(mlir::ModuleOp module, CpuTarget const &target) {
+    outline_each<StageOp>(module, target, lower_stage);
+    outline_each<TransposeOp>(module, target, lower_transpose);
+    outline_each<CopyOp>(module, target, lower_copy); // Last, since staging may copy.
+    return mlir::success();
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,13 @@
+// Turns codes into numbers, from the dtype records alone.
+#pragma once
+
+#include "compiler/passes/emitter.hpp"
+#include "ir/spec/dtype.hpp"
+
+namespace nkjit {
+
+/// The exact values, in `to`, of an integer or a vector of integers that hold codes of `from`.
+/// `widens` says whether the target has an instruction for it.
+mlir::Value emit_decode(Int codes, spec::Dtype const &from, spec::Dtype const &to, bool widens);
+
+} // namespace nkjit

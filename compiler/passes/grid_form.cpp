@@ -1,0 +1,161 @@
+#include "compiler/passes/grid_form.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/IR/TypeUtilities.h>
+
+namespace nkjit {
+namespace {
+
+using mlir::failure;
+using mlir::LogicalResult;
+using mlir::success;
+
+bool is_number(mlir::Type type) { return type.isInteger(1) || tile::number_dtype(type); }
+
+/// Arithmetic on numbers, or on whole tiles cell by cell.
+bool is_arithmetic(mlir::Operation *op) {
+    if (!mlir::isa_and_present<mlir::arith::ArithDialect, mlir::math::MathDialect>(op->getDialect())) return false;
+    bool const maps_tiles = op->hasTrait<mlir::OpTrait::Elementwise>() && mlir::isa<tile::GridOp>(op->getParentOp());
+    return llvm::all_of(op->getResultTypes(), [&](mlir::Type type) {
+        mlir::Type const element = mlir::getElementTypeOrSelf(type);
+        return is_number(element) && (type == element || (maps_tiles && type == tile::tile_type(element)));
+    });
+}
+
+/// The load under `decode(load source[rows, depth])`, or null.
+tile::LoadOp decoded_load(mlir::Value values) {
+    auto decode = values.getDefiningOp<tile::DecodeOp>();
+    return decode ? decode.getCodes().getDefiningOp<tile::LoadOp>() : nullptr;
+}
+
+std::optional<spec::PackLayout> layout_of(mlir::Value memory) {
+    auto const pack = mlir::dyn_cast<tile::PackType>(memory.getType());
+    return pack ? std::optional(pack.layout()) : std::nullopt;
+}
+
+LogicalResult match_operand(tile::LoadOp load, mlir::Value rows, GridForm &form, mlir::Value &operand,
+                            spec::Dtype const *&dtype) {
+    if (load.getRows() != rows) return load.emitOpError("must read the rows of the grid's own tile");
+    auto depth = load.getDepth().getDefiningOp<tile::RangeOp>();
+    if (!depth || mlir::getConstantIntValue(depth.getBegin()) != 0 || form.grid->isAncestor(depth))
+        return load.emitOpError("needs a depth range that starts at the constant 0 and is made outside the grid");
+    if (form.depth && form.depth != depth.getEnd()) return load.emitOpError("must have the other operand's depth");
+    form.depth = depth.getEnd();
+    form.problem.depth = mlir::getConstantIntValue(form.depth).value_or(0);
+    if (form.problem.depth > spec::max_depth) return depth.emitOpError("is a depth outside 0 to 2^30");
+    operand = load.getSource();
+    dtype = &tile::memory_dtype(operand.getType());
+    if (!spec::has_kernels(*dtype)) return load.emitOpError("reads ") << dtype->name << ", which has no kernels";
+    return success();
+}
+
+LogicalResult match_product(GridForm &form, tile::StoreOp store) {
+    mlir::Block &body = *form.grid.getBody();
+    for (mlir::Operation &op : body) {
+        if (auto dot = mlir::dyn_cast<tile::DotOp>(op); dot && !form.dot)
+            form.dot = dot;
+        else if (mlir::isa<tile::LoadOp, tile::DecodeOp>(op)) {
+            if (!llvm::all_of(op.getUsers(), llvm::IsaPred<tile::DecodeOp, tile::DotOp>))
+                return op.emitOpError("may feed only the dot; an epilogue works on the dot's result");
+        } else if (&op != store && !mlir::isa<tile::SplatOp>(op) && !is_arithmetic(&op))
+            return op.emitOpError("cannot be in a product, which is one dot, elementwise arithmetic and one store");
+    }
+    if (!form.dot) return form.grid.emitOpError("over two ranges must hold a tile.dot");
+    tile::LoadOp const a = decoded_load(form.dot.getA());
+    tile::LoadOp const b = decoded_load(form.dot.getB());
+    if (!a || !b) return form.dot.emitOpError("needs both operands straight from tile.decode of a tile.load");
+    Problem &problem = form.problem;
+    if (failed(match_operand(a, body.getArgument(0), form, form.a, problem.a)) ||
+        failed(match_operand(b, body.getArgument(1), form, form.b, problem.b)))
+        return failure();
+    if (layout_of(form.a)) return form.dot.emitOpError("takes a pack only as its second operand");
+    if (layout_of(form.destination) || store.getRows() != body.getArgument(0) ||
+        store.getColumns() != body.getArgument(1))
+        return store.emitOpError("must write the grid's own tile of a matrix");
+
+    form.stored = store.getTile();
+    problem.sum = tile::number_dtype(form.dot.getType().getElementType());
+    problem.result = &tile::memory_dtype(form.destination.getType());
+    problem.layout = layout_of(form.b);
+    problem.rows = form.rows.size_class();
+    problem.banded = !form.grid.getBand().empty();
+    problem.has_epilogue = form.stored != form.dot.getResult();
+    return success();
+}
+
+LogicalResult match_pack(GridForm &form, tile::StoreOp store) {
+    mlir::Value const columns = form.grid.getBody()->getArgument(0);
+    auto load = store.getTile().getDefiningOp<tile::LoadOp>();
+    if (!load || layout_of(load.getSource()) || store.getRows() != columns || store.getColumns() != load.getDepth())
+        return store.emitOpError("in a grid over one range must copy a matrix's codes to the same place in a pack");
+    Problem &problem = form.problem;
+    if (failed(match_operand(load, columns, form, form.b, problem.b))) return failure();
+    for (mlir::Operation &op : *form.grid.getBody()) {
+        if (&op == store || &op == load || mlir::isa<tile::DecodeOp, tile::ReduceOp>(op)) continue;
+        auto field = mlir::dyn_cast<tile::StoreFieldOp>(op);
+        if (!field) return op.emitOpError("cannot be in a grid that packs");
+        auto reduce = field.getValues().getDefiningOp<tile::ReduceOp>();
+        if (!reduce || reduce.getReduction() != field.getField() || decoded_load(reduce.getValues()) != load ||
+            field.getPack() != form.destination || field.getRows() != columns)
+            return field.emitOpError("must keep the reduction that it names, of the rows that the grid packs");
+        if (!llvm::is_contained(form.fields, field.getField())) form.fields.push_back(field.getField());
+    }
+    problem.kind = Problem::Kind::pack;
+    problem.a = problem.b;
+    problem.sum = problem.result = problem.b->sum;
+    problem.layout = layout_of(form.destination);
+    return success();
+}
+
+LogicalResult check_kernel(mlir::func::FuncOp kernel) {
+    if (!kernel.getBody().hasOneBlock() || kernel.getNumResults() != 0 || !kernel.isPublic())
+        return kernel.emitOpError("must be public, have one block and return nothing");
+    if (!kernel->getDiscardableAttrDictionary().empty() || kernel.getArgAttrs() ||
+        kernel.getName().starts_with("llvm."))
+        return kernel.emitOpError("takes no attributes, and no name that LLVM reserves");
+    for (mlir::Type const type : kernel.getArgumentTypes())
+        if (!mlir::isa<tile::MatrixType, tile::PackType>(type) && !is_number(type))
+            return kernel.emitOpError("takes matrices, packs and numbers, not ") << type;
+    for (mlir::Operation &op : kernel.front().without_terminator()) {
+        if (auto const grid = mlir::dyn_cast<tile::GridOp>(op)) {
+            if (!match_grid(grid)) return failure();
+        } else if (!mlir::isa<tile::RangeOp>(op) && !is_arithmetic(&op))
+            return op.emitOpError("cannot be outside a grid, where only ranges and arithmetic on numbers belong");
+    }
+    return success();
+}
+
+} // namespace
+
+std::optional<GridForm> match_grid(tile::GridOp grid) {
+    GridForm form;
+    form.grid = grid;
+    auto stores = grid.getOps<tile::StoreOp>();
+    if (!llvm::hasSingleElement(stores)) {
+        grid.emitOpError("must hold exactly one tile.store");
+        return std::nullopt;
+    }
+    tile::StoreOp store = *stores.begin();
+    form.destination = store.getDestination();
+    form.columns = grid.getRanges().back().getDefiningOp<tile::RangeOp>();
+    form.problem.columns = form.columns.size_class();
+    bool const is_product = grid.getRanges().size() == 2;
+    if (is_product) form.rows = grid.getRanges().front().getDefiningOp<tile::RangeOp>();
+    if (failed(is_product ? match_product(form, store) : match_pack(form, store))) return std::nullopt;
+    return form;
+}
+
+LogicalResult check_kernels(mlir::ModuleOp module) {
+    if (module.getBody()->empty()) return module.emitError("there is no kernel; expected a func.func");
+    if (!module->getDiscardableAttrDictionary().empty()) return module.emitOpError("takes no attributes");
+    for (mlir::Operation &op : *module.getBody()) {
+        auto const kernel = mlir::dyn_cast<mlir::func::FuncOp>(op);
+        if (!kernel) return op.emitOpError("is not a kernel; expected a func.func");
+        if (failed(check_kernel(kernel))) return failure();
+    }
+    return success();
+}
+
+} // namespace nkjit

@@ -1,0 +1,32 @@
+// Recognises the grids that can be lowered. Every back end starts from these forms, not from the raw operations.
+#pragma once
+
+#include "compiler/schedule/problem.hpp"
+#include "ir/dialect/tile.hpp"
+
+namespace nkjit {
+
+/// A grid is one of two forms:
+///
+///     product   store(epilogue(dot(decode(load a), decode(load b))), c), where the epilogue is elementwise
+///     pack      store(load b, pack), and any number of store_field(reduce(decode(load b)), pack)
+struct GridForm {
+    Problem problem;
+    tile::GridOp grid;
+    tile::RangeOp rows; // A pack has none.
+    tile::RangeOp columns;
+    mlir::Value depth;
+    mlir::Value a, b, destination; // Parameters of the kernel.
+    tile::DotOp dot;
+    mlir::Value stored; // What a product writes: the dot, or the end of its epilogue.
+    llvm::SmallVector<tile::Reduction> fields;
+};
+
+/// Reports an error at the operation that breaks the form.
+std::optional<GridForm> match_grid(tile::GridOp grid);
+
+/// Checks that a module is kernels and nothing else: functions of matrices, packs and numbers, holding ranges,
+/// arithmetic on numbers, and grids of a known form.
+mlir::LogicalResult check_kernels(mlir::ModuleOp module);
+
+} // namespace nkjit

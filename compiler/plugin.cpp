@@ -1,0 +1,42 @@
+// The one function that the compiler exports.
+#include "compiler/pipeline.hpp"
+
+namespace nkjit {
+namespace {
+
+llvm::Expected<LinkedImage> as_reply(llvm::Expected<std::string> text) {
+    if (!text) return text.takeError();
+    return LinkedImage{std::move(*text), {}};
+}
+
+llvm::Expected<LinkedImage> serve(spec::CompilerRequest const &request) {
+    if (request.version != spec::compiler_interface_version)
+        return llvm::createStringError("the compiler has interface version %u and its caller has %u; install both from "
+                                       "one build",
+                                       spec::compiler_interface_version, request.version);
+    if (request.task == spec::Task::list_stages) return as_reply(list_stages());
+    if (request.source ? !spec::capability_with_bit(request.key.capability) : !spec::is_valid(request.key))
+        return llvm::createStringError("the key names a kernel that this compiler does not have");
+    switch (request.task) {
+    case spec::Task::compile: return compile(request);
+    case spec::Task::emit: return as_reply(emit(request));
+    case spec::Task::explain: return as_reply(explain(request));
+    default: return llvm::createStringError("the compiler does not know this task");
+    }
+}
+
+} // namespace
+} // namespace nkjit
+
+extern "C" __attribute__((visibility("default"))) void
+nk_jit_compiler_serve(nkjit::spec::CompilerRequest const *request,
+                      void (*deliver)(nkjit::spec::CompilerReply const *, void *), void *context) {
+    llvm::Expected<nkjit::LinkedImage> served = nkjit::serve(*request);
+    bool const failed = !served;
+    nkjit::LinkedImage const result =
+        failed ? nkjit::LinkedImage{toString(served.takeError()), {}} : std::move(*served);
+    nkjit::spec::CompilerReply const reply{failed, result.bytes.data(), result.bytes.size(), result.launches.data(),
+                                           result.launches.size()};
+    deliver(&reply, context);
+}
+static_assert(std::is_same_v<decltype(&nk_jit_compiler_serve), nkjit::spec::CompilerEntry>);

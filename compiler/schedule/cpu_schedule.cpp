@@ -1,0 +1,134 @@
+#include "compiler/schedule/cpu_schedule.hpp"
+
+#include "compiler/schedule/cpu_scratch.hpp"
+
+#include <bit>
+#include <cstdlib>
+
+namespace nkjit {
+namespace {
+
+unsigned knob(char const *name, unsigned usual) {
+    char const *text = std::getenv(name);
+    return text ? std::atoi(text) : usual;
+}
+
+constexpr unsigned round_up(std::uint64_t count, unsigned multiple) {
+    return static_cast<unsigned>((count + multiple - 1) / multiple * multiple);
+}
+
+/// Two multiply pipes of latency four are busy only while this many sums are in flight.
+constexpr unsigned busy_sums = 8;
+
+std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Instruction const &instruction,
+                                       CpuTarget const &target) {
+    unsigned const registers = target.registers().vector_registers;
+    unsigned const columns = std::min<std::uint64_t>(problem.columns.most, spec::default_panel_columns);
+    unsigned const most_vectors =
+        std::bit_ceil(round_up(columns, instruction.shape.columns) / instruction.shape.columns);
+
+    // Six rows by an eighth of the registers leaves room for the operands, and loads least for each multiply.
+    RegisterTile bulk{6, registers / 8};
+    if (bulk.vectors > most_vectors) bulk = {8, most_vectors};
+    bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
+    auto const widened = [&](RegisterTile tile) {
+        // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
+        while (tile.vectors < most_vectors && tile.rows * tile.vectors < busy_sums &&
+               registers_used({tile.rows, tile.vectors * 2}, instruction) <= registers)
+            tile.vectors *= 2;
+        return tile;
+    };
+
+    std::vector<RegisterTile> tiles;
+    for (RegisterTile tile = widened(bulk); tile.vectors != 0; tile.vectors /= 2) tiles.push_back(tile);
+    if (problem.rows.least == bulk.rows && problem.rows.most == bulk.rows) return tiles;
+    for (unsigned rows = std::bit_floor(bulk.rows - 1); rows != 0; rows /= 2)
+        tiles.push_back(widened({rows, bulk.vectors}));
+    return tiles;
+}
+
+/// Equal chunks, so that no short last one pays a whole chunk's loads and stores of the sums.
+unsigned balance(unsigned most_steps, std::uint64_t depth, unsigned group) {
+    if (depth == 0) return most_steps;
+    std::uint64_t const steps = (depth + group - 1) / group;
+    std::uint64_t const chunks = (steps + most_steps - 1) / most_steps;
+    return round_up((steps + chunks - 1) / chunks, chunk_step_multiple);
+}
+
+std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem) {
+    if (schedule.tiles.empty()) return "a product needs at least one register tile";
+    for (RegisterTile const tile : schedule.tiles)
+        if (tile.rows < 1 || tile.rows > 32 || !std::has_single_bit(tile.vectors) ||
+            tile.vectors > spec::default_panel_columns / schedule.lanes())
+            return "a tile has 1 to 32 rows, and a power of two of vectors that fit in a panel";
+    auto const out_of_order = [](RegisterTile first, RegisterTile second) {
+        return first.rows != second.rows ? first.rows < second.rows : first.vectors <= second.vectors;
+    };
+    if (std::ranges::adjacent_find(schedule.tiles, out_of_order) != schedule.tiles.end())
+        return "tiles go tallest first, then widest";
+    unsigned const tallest = schedule.tiles.front().rows;
+    if (schedule.tiles.back().rows != 1 && problem.rows != spec::SizeClass{tallest, tallest})
+        return "the last tile must have 1 row, to finish any number of rows";
+    if (schedule.block_rows < tallest || schedule.block_rows % tallest != 0)
+        return "block_rows must be a multiple of the first tile's rows";
+    return "";
+}
+
+} // namespace
+
+unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target) {
+    if (codes.bits == operand.bits) return 0;
+    if (!codes.is_float() || target.widens(codes)) return 1;
+    return codes.exponent_bits == operand.exponent_bits ? 2 : 12;
+}
+
+unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction) {
+    unsigned const b_vectors = tile.rows == 1 ? 1 : tile.vectors;
+    return tile.rows * tile.vectors + b_vectors + 1 + (instruction.accumulates ? 0 : 1);
+}
+
+std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget const &target) {
+    auto const selection = spec::select(target.capability(), *problem.a, *problem.b, *problem.sum,
+                                        problem.layout ? problem.layout->group : 0);
+    if (!selection) return std::nullopt;
+    CpuSchedule schedule;
+    schedule.selection = *selection;
+    if (problem.kind == Problem::Kind::pack) {
+        schedule.chunk_steps = knob("PSTEPS", 64);
+        return schedule;
+    }
+
+    schedule.tiles = choose_tiles(problem, schedule.instruction(), target);
+    unsigned const tile_rows = schedule.tiles.front().rows;
+    bool const many_rows = problem.rows.most > 8 * std::uint64_t{tile_rows} + 16;
+    schedule.decode_b =
+        knob("DECODE", problem.rows.most > tile_rows && decode_cost(*problem.b, selection->b_operand(), target) > 1);
+    bool const b_in_scratch = schedule.decode_b || !problem.layout;
+    schedule.chunk_steps = balance(knob("STEPS", b_in_scratch ? 128 : 256), problem.depth, schedule.group());
+    if (problem.layout) {
+        unsigned const step_lines = schedule.layout().step_bytes(*problem.b) / cache_line_bytes;
+        schedule.prefetches = knob("PF", many_rows ? 1 : step_lines);
+    }
+
+    schedule.block_rows = round_up(std::min<std::uint64_t>(problem.rows.most, knob("BLOCK", 96)), tile_rows);
+    while (schedule.block_rows > CpuScratch(schedule, problem, target).least_slots() && schedule.block_rows > tile_rows)
+        schedule.block_rows -= tile_rows;
+    return schedule;
+}
+
+std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    if (!target.capability().has(schedule.instruction().needs))
+        return std::string(target.capability().name) + " does not have " + std::string(schedule.instruction().name);
+    if (problem.layout && problem.layout->group != schedule.group())
+        return std::string(schedule.instruction().name) + " reads packs of group " + std::to_string(schedule.group());
+    if (schedule.chunk_steps == 0 || schedule.chunk_steps % chunk_step_multiple != 0 || schedule.chunk_steps > 4096)
+        return "chunk_steps must be a multiple of " + std::to_string(chunk_step_multiple) + ", up to 4096";
+    if (schedule.prefetches > 16) return "prefetches must be at most 16";
+    if (problem.kind == Problem::Kind::product)
+        if (std::string fault = find_tile_fault(schedule, problem); !fault.empty()) return fault;
+    if (CpuScratch(schedule, problem, target).least_slots() < std::max(schedule.block_rows, 1U))
+        return "its buffers do not fit in the scratch of a call; lower chunk_steps or block_rows";
+    return "";
+}
+
+} // namespace nkjit

@@ -1,0 +1,53 @@
+// How a CPU runs a grid: a pure function of the problem and the target. No choice here can change a bit of a result.
+#pragma once
+
+#include "compiler/schedule/problem.hpp"
+#include "compiler/targets/cpu_target.hpp"
+
+#include <vector>
+
+namespace nkjit {
+
+/// The sums that stay in registers through a chunk: rows of A by vectors of B's columns.
+struct RegisterTile {
+    unsigned rows, vectors;
+
+    bool operator==(RegisterTile const &) const = default;
+};
+
+/// A step is one instruction's worth of depth, and a chunk is the run of steps that a register tile does at once.
+struct CpuSchedule {
+    spec::Selection selection{};
+    std::vector<RegisterTile> tiles; // Tallest first, then widest. The first does the bulk and the rest the edges.
+    unsigned chunk_steps = 0;
+    unsigned block_rows = 0; // A block of A gives up depth before it has fewer rows than this.
+    unsigned prefetches = 0; // Cache lines of the next chunk of B that each step asks for.
+    bool decode_b = false;   // Decode each chunk of B once into scratch, not in every tile's registers.
+
+    spec::Instruction const &instruction() const { return *selection.instruction; }
+    unsigned lanes() const { return instruction().shape.columns; }
+    unsigned group() const { return instruction().shape.depth; }
+    unsigned chunk_depth() const { return chunk_steps * group(); }
+    /// The layout in which tiles read B, whether from a pack or from scratch.
+    spec::PackLayout layout() const { return {spec::default_panel_columns, static_cast<std::uint16_t>(group())}; }
+};
+
+/// Chunks are whole multiples of this, so that they start on a vector boundary in every operand.
+inline constexpr unsigned chunk_step_multiple = 16;
+
+/// Empty if the target has no instruction for these dtypes and this layout.
+std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget const &target);
+
+/// Why a schedule that a user wrote cannot be lowered, or nothing if it can.
+std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target);
+
+/// The schedule in words, with the reason for each choice.
+std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target);
+
+/// How many instructions turn a vector of `codes` into a vector of `operand`.
+unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target);
+
+/// The vector registers that a tile needs.
+unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction);
+
+} // namespace nkjit

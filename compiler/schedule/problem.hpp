@@ -1,0 +1,20 @@
+// All that a schedule may know of a grid. It is read from the IR, so an edited kernel is scheduled like a template.
+#pragma once
+
+#include "ir/spec/key.hpp"
+
+namespace nkjit {
+
+struct Problem {
+    enum class Kind : std::uint8_t { product, pack };
+
+    Kind kind = Kind::product;
+    spec::Dtype const *a = nullptr, *b = nullptr, *sum = nullptr, *result = nullptr;
+    std::optional<spec::PackLayout> layout; // Empty when a product reads B from a plain matrix.
+    spec::SizeClass rows = spec::any_size, columns = spec::any_size;
+    std::uint64_t depth = 0; // Exact, or 0 for any.
+    bool banded = false;
+    bool has_epilogue = false;
+};
+
+} // namespace nkjit

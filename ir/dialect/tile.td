@@ -1,0 +1,147 @@
+// The tile IR. It says what a tile of output is, and leaves its size, the blocking and the instruction to the compiler.
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::nkjit::tile";
+  let summary = "Matrix kernels as grids of tiles";
+  let useDefaultTypePrinterParser = 1;
+}
+
+// Types
+
+class Tile_Type<string name, string keyword> : TypeDef<Tile_Dialect, name> {
+  let mnemonic = keyword;
+}
+
+def Tile_Dtype : TypeParameter<"::nkjit::tile::DtypeRecord", "a dtype record"> {
+  let parser = "::nkjit::tile::parse_dtype($_parser)";
+  let printer = "$_printer << $_self->name";
+}
+
+def Tile_Code : Tile_Type<"Code", "code"> {
+  let summary = "an element as it is stored";
+  let parameters = (ins Tile_Dtype:$dtype);
+  let assemblyFormat = "`<` $dtype `>`";
+}
+
+def Tile_Matrix : Tile_Type<"Matrix", "matrix"> {
+  let summary = "a row-major matrix in memory";
+  let description = "An address, a stride in bytes and a row count. Rows past the count read as zeros.";
+  let parameters = (ins Tile_Dtype:$dtype);
+  let assemblyFormat = "`<` $dtype `>`";
+}
+
+def Tile_Pack : Tile_Type<"Pack", "pack"> {
+  let summary = "a packed matrix in memory";
+  let description = "Indexed like the matrix that it was made from. It also keeps fields for each row.";
+  let parameters = (ins Tile_Dtype:$dtype, "unsigned":$panel, "unsigned":$group);
+  let assemblyFormat = "`<` $dtype `,` `panel` $panel `,` `group` $group `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = "spec::PackLayout layout() const;";
+}
+
+def Tile_Range : Tile_Type<"Range", "range"> {
+  let summary = "a half-open range of indices";
+}
+
+def Tile_Memory : AnyTypeOf<[Tile_Matrix, Tile_Pack], "a matrix or a pack">;
+def Tile_Number : AnyTypeOf<[F16, BF16, F32, F64, I8, I16, I32, I64], "number">;
+def Tile_Codes : 2DTensorOf<[Tile_Code]>;
+def Tile_Values : 2DTensorOf<[Tile_Number]>;
+def Tile_RowValues : 1DTensorOf<[Tile_Number]>;
+
+def Tile_Reduction : I32EnumAttr<"Reduction", "what is summed along each row",
+    [I32EnumAttrCase<"squares", 0>, I32EnumAttrCase<"sum", 1>]> {
+  let cppNamespace = "::nkjit::tile";
+}
+
+// Operations
+
+class Tile_Op<string keyword, list<Trait> traits = []> : Op<Tile_Dialect, keyword, traits> {
+  let hasVerifier = 1;
+}
+
+def Tile_RangeOp : Tile_Op<"range", [Pure]> {
+  let summary = "The indices from `begin` up to `end`";
+  let description = "`least` and `most` promise bounds on its length, which the schedule may rely on.";
+  let arguments = (ins I64:$begin, I64:$end, OptionalAttr<I64Attr>:$least, OptionalAttr<I64Attr>:$most);
+  let results = (outs Tile_Range:$result);
+  let assemblyFormat = "$begin `to` $end (`at_least` $least^)? (`at_most` $most^)? attr-dict";
+  let extraClassDeclaration = "spec::SizeClass size_class();";
+}
+
+def Tile_GridOp : Tile_Op<"grid", [AttrSizedOperandSegments, NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
+  let summary = "Cuts one or two ranges into tiles, and runs its body once for each, in any order";
+  let description = [{
+    Under `band(below, above)`, cell (r, c) is visible when r - below <= c <= r + above, both read as unsigned.
+    Tiles with no visible cell are skipped, and stores leave the other cells as they were.
+  }];
+  let arguments = (ins Variadic<Tile_Range>:$ranges, Variadic<I64>:$band, OptionalAttr<AnyAttr>:$schedule);
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Tile_LoadOp : Tile_Op<"load", [MemoryEffects<[MemRead]>]> {
+  let summary = "The codes of some rows, over a range of their depth";
+  let arguments = (ins Tile_Memory:$source, Tile_Range:$rows, Tile_Range:$depth);
+  let results = (outs Tile_Codes:$result);
+  let assemblyFormat = "$source `[` $rows `,` $depth `]` attr-dict `:` type($source) `->` type($result)";
+}
+
+def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
+  let summary = "The exact value of each code";
+  let description = "A dot may feed its instruction any narrower type that is as exact.";
+  let arguments = (ins Tile_Codes:$codes);
+  let results = (outs Tile_Values:$result);
+  let assemblyFormat = "$codes attr-dict `:` type($codes) `->` type($result)";
+}
+
+def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
+  let summary = "The dot product of each row of `a` with each row of `b`";
+  let description = [{
+    The whole depth is one operation, so that a CPU can block it for caches and a GPU can pipeline it.
+    Integer sums wrap.
+  }];
+  let arguments = (ins Tile_Values:$a, Tile_Values:$b);
+  let results = (outs Tile_Values:$result);
+  let assemblyFormat = "$a `,` $b attr-dict `:` type($result)";
+  let hasVerifier = 0;
+}
+
+def Tile_ReduceOp : Tile_Op<"reduce", [Pure]> {
+  let summary = "One sum for each row";
+  let description = "It adds in the order of `tile.dot`, so a row's `squares` have the bits of its dot with itself.";
+  let arguments = (ins Tile_Reduction:$reduction, Tile_Values:$values);
+  let results = (outs Tile_RowValues:$result);
+  let assemblyFormat = "$reduction $values attr-dict `:` type($values) `->` type($result)";
+}
+
+def Tile_SplatOp : Tile_Op<"splat", [Pure, TypesMatchWith<"the scalar is of the tile's element type", "result",
+    "scalar", "::mlir::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "A tile with one value in every cell";
+  let arguments = (ins Tile_Number:$scalar);
+  let results = (outs Tile_Values:$result);
+  let assemblyFormat = "$scalar attr-dict `:` type($result)";
+  let hasVerifier = 0;
+}
+
+def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
+  let summary = "Writes values to a matrix, or codes to a pack";
+  let arguments = (ins AnyTypeOf<[Tile_Values, Tile_Codes]>:$tile, Tile_Memory:$destination, Tile_Range:$rows,
+                       Tile_Range:$columns);
+  let assemblyFormat = [{
+    $tile `,` $destination `[` $rows `,` $columns `]` attr-dict `:` type($tile) `->` type($destination)
+  }];
+}
+
+def Tile_StoreFieldOp : Tile_Op<"store_field", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
+  let summary = "Writes the field in which a pack keeps a reduction of each row";
+  let arguments = (ins Tile_Reduction:$field, Tile_RowValues:$values, Tile_Pack:$pack, Tile_Range:$rows);
+  let assemblyFormat = "$field $values `,` $pack `[` $rows `]` attr-dict `:` type($values) `->` qualified(type($pack))";
+}

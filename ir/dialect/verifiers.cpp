@@ -1,0 +1,83 @@
+// The rules of the tile IR that its types alone cannot state.
+#include "ir/dialect/tile.hpp"
+
+#include <mlir/IR/TypeUtilities.h>
+
+namespace nkjit::tile {
+namespace {
+
+spec::Dtype const &code_dtype(mlir::Value codes) {
+    return *mlir::cast<CodeType>(mlir::getElementTypeOrSelf(codes)).getDtype();
+}
+
+llvm::StringRef name(spec::Dtype const &dtype) { return dtype.name; }
+
+} // namespace
+
+mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError, spec::Dtype const *dtype,
+                                     unsigned panel, unsigned group) {
+    if (!dtype->sum) return emitError() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
+    if (panel != spec::default_panel_columns)
+        return emitError() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
+    if (!llvm::isPowerOf2_32(group) || group > 64)
+        return emitError() << "a group is a power of two up to 64, not " << group;
+    return mlir::success();
+}
+
+mlir::LogicalResult RangeOp::verify() {
+    spec::SizeClass const size = size_class();
+    if (size.least > size.most || size.most > spec::any_size.most) return emitOpError("needs 0 <= at_least <= at_most");
+    return mlir::success();
+}
+
+mlir::LogicalResult GridOp::verify() {
+    std::size_t const rank = getRanges().size();
+    if (rank != 1 && rank != 2) return emitOpError("takes one or two ranges, not ") << rank;
+    if (!llvm::equal(getBody()->getArgumentTypes(), getRanges().getTypes()))
+        return emitOpError("needs a body that takes one tile of each range");
+    if (!getBand().empty() && (getBand().size() != 2 || rank != 2))
+        return emitOpError("takes a band only over two ranges, as band(below, above)");
+    return mlir::success();
+}
+
+mlir::LogicalResult LoadOp::verify() {
+    spec::Dtype const &stored = memory_dtype(getSource().getType());
+    if (stored != code_dtype(getResult()))
+        return emitOpError("reads ") << name(stored) << " codes, not " << name(code_dtype(getResult()));
+    return mlir::success();
+}
+
+mlir::LogicalResult DecodeOp::verify() {
+    spec::Dtype const &codes = code_dtype(getCodes());
+    spec::Dtype const &values = *number_dtype(getType().getElementType());
+    if (!values.holds(codes))
+        return emitOpError("must be exact, but ") << name(values) << " does not hold every " << name(codes);
+    return mlir::success();
+}
+
+mlir::LogicalResult ReduceOp::verify() {
+    if (getType().getElementType() != getValues().getType().getElementType())
+        return emitOpError("sums in the type of its values, ") << getValues().getType().getElementType();
+    return mlir::success();
+}
+
+mlir::LogicalResult StoreOp::verify() {
+    spec::Dtype const &stored = memory_dtype(getDestination().getType());
+    mlir::Type const given = mlir::getElementTypeOrSelf(getTile());
+    bool const takes_codes = mlir::isa<PackType>(getDestination().getType());
+    if (given != (takes_codes ? CodeType::get(getContext(), &stored) : number_type(getContext(), stored)))
+        return emitOpError("needs a tile of ") << name(stored) << (takes_codes ? " codes" : " values") << ", not of "
+                                               << given << "; it does not convert";
+    return mlir::success();
+}
+
+mlir::LogicalResult StoreFieldOp::verify() {
+    spec::Dtype const &dtype = *getPack().getType().getDtype();
+    if (getField() == Reduction::sum && dtype.is_float())
+        return emitOpError("has no sums to write in a pack of ") << name(dtype) << "; only integer packs keep them";
+    if (getValues().getType().getElementType() != number_type(getContext(), *dtype.sum))
+        return emitOpError("needs values of ") << name(*dtype.sum) << " for a pack of " << name(dtype);
+    return mlir::success();
+}
+
+} // namespace nkjit::tile

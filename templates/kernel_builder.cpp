@@ -1,0 +1,100 @@
+#include "templates/kernel_builder.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+namespace nkjit::templates {
+namespace {
+
+/// A value's name is its location, which the printer shows in place of a number.
+llvm::StringRef name_of(mlir::Value value) { return mlir::cast<mlir::NameLoc>(value.getLoc()).getName(); }
+
+/// "a" for "a_codes".
+llvm::StringRef stem_of(mlir::Value value) { return name_of(value).split('_').first; }
+
+} // namespace
+
+KernelBuilder::KernelBuilder(mlir::ModuleOp module, spec::Key const &key)
+    : builder_(mlir::OpBuilder::atBlockEnd(module.getBody())),
+      kernel_(mlir::func::FuncOp::create(builder_, module.getLoc(), spec::symbol_name(key),
+                                         builder_.getFunctionType({}, {}))) {
+    builder_.setInsertionPointToStart(kernel_.addEntryBlock());
+    builder_.setInsertionPoint(mlir::func::ReturnOp::create(builder_, module.getLoc()));
+}
+
+mlir::Location KernelBuilder::named(llvm::Twine const &name) {
+    return mlir::NameLoc::get(builder_.getStringAttr(name));
+}
+
+mlir::Value KernelBuilder::parameter(llvm::Twine const &name, mlir::Type type) {
+    mlir::Value const value = kernel_.front().addArgument(type, named(name));
+    kernel_.setType(builder_.getFunctionType(kernel_.front().getArgumentTypes(), {}));
+    return value;
+}
+
+mlir::Value KernelBuilder::constant(std::int64_t value) {
+    return mlir::arith::ConstantIntOp::create(builder_, builder_.getUnknownLoc(), value, 64);
+}
+
+mlir::Value KernelBuilder::matrix(llvm::StringRef name, spec::Dtype const &dtype) {
+    return parameter(name, builder_.getType<tile::MatrixType>(&dtype));
+}
+
+mlir::Value KernelBuilder::pack(llvm::StringRef name, spec::Dtype const &dtype, spec::PackLayout layout) {
+    return parameter(name, builder_.getType<tile::PackType>(&dtype, layout.panel_columns, layout.group));
+}
+
+mlir::Value KernelBuilder::window(llvm::StringRef name, spec::SizeClass size) {
+    mlir::Value const begin = parameter(name + "_begin", builder_.getI64Type());
+    mlir::Value const end = parameter(name + "_end", builder_.getI64Type());
+    auto range = tile::RangeOp::create(builder_, named(name), begin, end, nullptr, nullptr);
+    if (size.least != spec::any_size.least) range.setLeast(size.least);
+    if (size.most != spec::any_size.most) range.setMost(size.most);
+    return range;
+}
+
+mlir::Value KernelBuilder::extent(llvm::StringRef name, std::uint64_t exact) {
+    // The parameter stays either way, so that all kernels of a verb take the same arguments.
+    mlir::Value const given = parameter(name + "_end", builder_.getI64Type());
+    mlir::Value const begin = constant(0);
+    mlir::Value const end = exact ? constant(static_cast<std::int64_t>(exact)) : given;
+    return tile::RangeOp::create(builder_, named(name), begin, end, nullptr, nullptr);
+}
+
+llvm::SmallVector<mlir::Value> KernelBuilder::upper_band() { return {constant(0), constant(-1)}; }
+
+mlir::ValueRange KernelBuilder::grid(mlir::ValueRange ranges, mlir::ValueRange band) {
+    auto grid = tile::GridOp::create(builder_, builder_.getUnknownLoc(), ranges, band, nullptr);
+    mlir::Block *body = builder_.createBlock(&grid.getRegion());
+    for (mlir::Value const range : ranges) body->addArgument(range.getType(), named("tile_" + name_of(range)));
+    return body->getArguments();
+}
+
+mlir::Value KernelBuilder::load(mlir::Value source, mlir::Value rows, mlir::Value depth) {
+    mlir::Type const code = builder_.getType<tile::CodeType>(&tile::memory_dtype(source.getType()));
+    return tile::LoadOp::create(builder_, named(name_of(source) + "_codes"), tile::tile_type(code), source, rows,
+                                depth);
+}
+
+mlir::Value KernelBuilder::decode(mlir::Value codes, spec::Dtype const &exact) {
+    mlir::Type const number = tile::number_type(builder_.getContext(), exact);
+    return tile::DecodeOp::create(builder_, named(stem_of(codes) + "_values"), tile::tile_type(number), codes);
+}
+
+mlir::Value KernelBuilder::dot(mlir::Value a, mlir::Value b) {
+    return tile::DotOp::create(builder_, named("dots"), a.getType(), a, b);
+}
+
+mlir::Value KernelBuilder::reduce(tile::Reduction reduction, mlir::Value values) {
+    return tile::ReduceOp::create(builder_, named(stem_of(values) + "_" + stringifyReduction(reduction)),
+                                  tile::tile_type(mlir::getElementTypeOrSelf(values), 1), reduction, values);
+}
+
+void KernelBuilder::store(mlir::Value tile, mlir::Value destination, mlir::Value rows, mlir::Value columns) {
+    tile::StoreOp::create(builder_, builder_.getUnknownLoc(), tile, destination, rows, columns);
+}
+
+void KernelBuilder::store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows) {
+    tile::StoreFieldOp::create(builder_, builder_.getUnknownLoc(), field, values, pack, rows);
+}
+
+} // namespace nkjit::templates

@@ -1,0 +1,42 @@
+// The words that templates are written in: one method for each operation, with types inferred and values named.
+#pragma once
+
+#include "ir/dialect/tile.hpp"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+namespace nkjit::templates {
+
+class KernelBuilder {
+  public:
+    KernelBuilder(mlir::ModuleOp module, spec::Key const &key);
+
+    // Each of these adds a parameter to the kernel.
+    mlir::Value matrix(llvm::StringRef name, spec::Dtype const &dtype);
+    mlir::Value pack(llvm::StringRef name, spec::Dtype const &dtype, spec::PackLayout layout);
+    mlir::Value window(llvm::StringRef name, spec::SizeClass size = spec::any_size);
+    /// The range from 0 to a parameter, or to `exact` if that is not 0.
+    mlir::Value extent(llvm::StringRef name, std::uint64_t exact);
+
+    /// The cells on and above the diagonal.
+    llvm::SmallVector<mlir::Value> upper_band();
+    /// Opens a grid, which holds all that is built afterwards, and gives its tile of each range.
+    mlir::ValueRange grid(mlir::ValueRange ranges, mlir::ValueRange band = {});
+
+    mlir::Value load(mlir::Value source, mlir::Value rows, mlir::Value depth);
+    mlir::Value decode(mlir::Value codes, spec::Dtype const &exact);
+    mlir::Value dot(mlir::Value a, mlir::Value b);
+    mlir::Value reduce(tile::Reduction reduction, mlir::Value values);
+    void store(mlir::Value tile, mlir::Value destination, mlir::Value rows, mlir::Value columns);
+    void store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows);
+
+  private:
+    mlir::Value parameter(llvm::Twine const &name, mlir::Type type);
+    mlir::Value constant(std::int64_t value);
+    mlir::Location named(llvm::Twine const &name);
+
+    mlir::OpBuilder builder_;
+    mlir::func::FuncOp kernel_;
+};
+
+} // namespace nkjit::templates

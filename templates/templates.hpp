@@ -1,0 +1,16 @@
+// Each algorithm, written once in the tile IR. A template adds one kernel to a module and knows nothing of targets.
+#pragma once
+
+#include "ir/spec/key.hpp"
+
+#include <mlir/IR/BuiltinOps.h>
+
+namespace nkjit::templates {
+
+/// dots_packed and dots_symmetric. Its parameters are spec::ProductArguments.
+void build_product(mlir::ModuleOp module, spec::Key const &key);
+
+/// dots_pack. Its parameters are spec::PackArguments.
+void build_pack(mlir::ModuleOp module, spec::Key const &key);
+
+} // namespace nkjit::templates
