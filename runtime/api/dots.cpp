@@ -4,7 +4,7 @@
 using namespace nkjit;
 
 namespace {
-template <nk_dtype_t dtype>
+template <std::uint32_t dtype>
 constexpr Plan const &plan = plans[plan_index(dtype)];
 } // namespace
 

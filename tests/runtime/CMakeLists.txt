@@ -1,0 +1,59 @@
+include(Catch)
+
+set(support ${PROJECT_SOURCE_DIR}/tests/support)
+set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/numkong)
+set(library_copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
+
+add_executable(runtime_tests
+    cache_test.cpp finder_test.cpp images_test.cpp misses_test.cpp packs_test.cpp products_test.cpp queries_test.cpp
+    refusals_test.cpp values_test.cpp
+    ${support}/allocations.cpp ${support}/buffer.cpp ${support}/caller.cpp ${support}/format.cpp
+    ${support}/fresh_process.cpp ${support}/reference.cpp)
+target_link_libraries(runtime_tests PRIVATE nkjit_test_main numkong::jit nkjit_compiler_link Threads::Threads)
+target_compile_definitions(runtime_tests PRIVATE
+    NKJIT_PUBLIC_HEADERS="${public_headers}"
+    NKJIT_PACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/packs"
+    NKJIT_LIBRARY_COPIES="${library_copies}")
+
+# The time goes in the compiler and the reference, so optimising the tests themselves would only slow the build.
+get_target_property(unoptimised runtime_tests SOURCES)
+list(FILTER unoptimised INCLUDE REGEX "_test\\.cpp$")
+set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+
+catch_discover_tests(runtime_tests TEST_SPEC "~[full]~[.]" TEST_PREFIX runtime.)
+catch_discover_tests(runtime_tests TEST_SPEC "[full]" TEST_PREFIX runtime. PROPERTIES LABELS full)
+
+# Copies of the library for misses_test.cpp: one alone, and one beside a stand-in for the compiler.
+add_library(nkjit_stub_compiler MODULE stub_compiler.cpp)
+target_link_libraries(nkjit_stub_compiler PRIVATE nkjit_spec)
+set_target_properties(nkjit_stub_compiler PROPERTIES
+    OUTPUT_NAME numkong_jit_compiler LIBRARY_OUTPUT_DIRECTORY ${library_copies}/stubbed)
+add_custom_target(nkjit_library_copies
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${library_copies}/alone
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_SONAME_FILE:numkong_jit> ${library_copies}/alone
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_SONAME_FILE:numkong_jit> ${library_copies}/stubbed
+    DEPENDS numkong_jit nkjit_stub_compiler)
+add_dependencies(runtime_tests nkjit_library_copies)
+
+add_test(NAME "runtime.the library exports its headers' functions and links no LLVM"
+    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:numkong_jit> -DHEADERS=${public_headers} -DNM=${CMAKE_NM}
+            -DREADELF=${CMAKE_READELF} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_library.cmake)
+
+file(GLOB headers CONFIGURE_DEPENDS ${public_headers}/*.h)
+set(strictly -pedantic-errors -Wall -Wextra -Werror -fsyntax-only -I${public_headers}/.. ${headers})
+add_test(NAME "runtime.each header compiles alone as C99"
+    COMMAND ${CMAKE_C_COMPILER} -x c -std=c99 -Wstrict-prototypes ${strictly})
+add_test(NAME "runtime.each header compiles alone as C++11" COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${strictly})
+
+# An emulated processor faults on any instruction above its level. The sanitizers' shadow memory does not fit in QEMU.
+if(NOT NUMKONG_JIT_SANITIZE)
+    find_program(NUMKONG_JIT_QEMU qemu-x86_64)
+    function(add_emulated_test processor capabilities)
+        set(name "runtime.a sample passes on an emulated ${processor}")
+        add_test(NAME ${name} COMMAND ${NUMKONG_JIT_QEMU} -cpu ${processor} $<TARGET_FILE:runtime_tests> [sample])
+        set_tests_properties(${name} PROPERTIES
+            ENVIRONMENT NKJIT_TEST_CAPABILITIES=${capabilities} LABELS qemu DISABLED $<NOT:$<BOOL:${NUMKONG_JIT_QEMU}>>)
+    endfunction()
+    add_emulated_test(Nehalem serial)
+    add_emulated_test(Haswell serial,haswell)
+endif()

@@ -1,0 +1,262 @@
+// Each rule of the interface: its status, its sentence, and that nothing is written.
+#include "tests/support/caller.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <cstring>
+#include <thread>
+
+using namespace nkjit::test;
+using Catch::Contains;
+
+namespace {
+
+constexpr nk_status_t bad_dimensions = nk_unexpected_dimensions_k;
+constexpr nk_size_t too_deep = (nk_size_t{1} << 30) + 1, huge = NUMKONG_SIZE_MAX;
+
+/// Valid arguments for every verb, for a test to spoil one at a time. The shape is large enough to want a workspace.
+struct Calls {
+    Format const &format = format_of(nk_bf16_k);
+    Operand operand{&format, 100, 400};
+    Buffer input = operand.place({0}), output{1, 1 << 20}, scratch{1, 1 << 20};
+    Buffer stored{Caller{nk_cap_serial_k}.pack(operand).buffer.bytes()};
+
+    void const *source = input.data(), *b_packed = stored.data();
+    void *target = output.data(), *workspace = nullptr;
+    nk_size_t rows = 100, columns = 100, depth = 400, source_stride = 800, target_stride = 400, workspace_bytes = 0;
+    nk_size_t begin = 0, end = huge, answer = 7;
+    nk_capability_t mask = nk_cap_serial_k;
+
+    nk_status_t pack() const { return format.pack(source, columns, depth, source_stride, target, begin, end, mask); }
+    nk_status_t packed() const {
+        return format.packed(source, b_packed, target, rows, columns, depth, source_stride, target_stride, workspace,
+                             workspace_bytes, mask);
+    }
+    nk_status_t window(nk_kernel_kind_t kind = nk_kernel_dots_packed_k, nk_dtype_t dtype = nk_bf16_k) const {
+        return nk_jit_packed_columns(kind, dtype, source, b_packed, target, rows, columns, depth, source_stride,
+                                     target_stride, begin, end, workspace, workspace_bytes, mask, nullptr);
+    }
+    nk_status_t symmetric() const {
+        return format.symmetric(source, rows, depth, source_stride, target, target_stride, begin, end, workspace,
+                                workspace_bytes, mask);
+    }
+    nk_status_t pack_size() { return format.pack_size(columns, depth, mask, &answer); }
+    nk_status_t shape() { return format.packed_shape(b_packed, &answer, &answer, mask, nullptr); }
+    nk_status_t packed_workspace() { return format.packed_workspace_size(rows, columns, depth, mask, &answer); }
+    nk_status_t symmetric_workspace() {
+        return format.symmetric_workspace_size(rows, depth, begin, end, mask, &answer);
+    }
+
+    void spoil_header(std::size_t offset, auto value) const {
+        std::memcpy(stored.data() + offset, &value, sizeof(value));
+    }
+
+    void refused(nk_status_t got, nk_status_t wanted, std::string const &words) const {
+        CAPTURE(words);
+        CHECK(got == wanted);
+        CHECK_THAT(nk_jit_last_error(), Contains(words));
+        CHECK(output.is_blank());
+        CHECK(answer == 7);
+    }
+
+    void every_product_refuses(nk_status_t wanted, std::string const &words) const {
+        refused(packed(), wanted, words);
+        refused(window(), wanted, words);
+        refused(symmetric(), wanted, words);
+    }
+
+    void every_verb_with_a_depth_refuses(nk_status_t wanted, std::string const &words) {
+        every_product_refuses(wanted, words);
+        refused(pack(), wanted, words);
+        refused(pack_size(), wanted, words);
+        refused(packed_workspace(), wanted, words);
+        refused(symmetric_workspace(), wanted, words);
+    }
+
+    void pack_is_refused(std::string const &words) {
+        refused(packed(), nk_pack_mismatch_k, words);
+        refused(shape(), nk_pack_mismatch_k, words);
+    }
+};
+
+} // namespace
+
+TEST_CASE_METHOD(Calls, "a mask with nothing usable is refused") {
+    auto const [given, words] = GENERATE(table<nk_capability_t, std::string>({
+        {0, "capabilities is 0x0, but must hold one that this machine has"},
+        {nk_cap_neon_k, "capabilities is 0x2 (neon)"},
+        {nk_cap_serial_k | nk_cap_hopper_k, "highest bit selects cuda"},
+        {nk_cap_any_k - 1, "highest bit selects vulkan"},
+    }));
+    mask = given;
+    every_verb_with_a_depth_refuses(nk_missing_kernel_k, words);
+    refused(shape(), nk_missing_kernel_k, words);
+}
+
+TEST_CASE_METHOD(Calls, "a null pointer that the call needs is refused") {
+    SECTION("input") {
+        source = nullptr;
+        refused(pack(), bad_dimensions, "b is null");
+        refused(packed(), bad_dimensions, "a is null");
+        refused(symmetric(), bad_dimensions, "vectors is null");
+    }
+    SECTION("output") {
+        target = nullptr;
+        refused(pack(), bad_dimensions, "b_packed is null");
+        refused(packed(), bad_dimensions, "c is null");
+        refused(symmetric(), bad_dimensions, "result is null");
+    }
+    SECTION("pack") {
+        b_packed = nullptr;
+        refused(packed(), bad_dimensions, "b_packed is null");
+        refused(shape(), bad_dimensions, "b_packed is null");
+    }
+    SECTION("answer") {
+        refused(format.pack_size(1, 1, mask, nullptr), bad_dimensions, "bytes is null");
+        refused(format.packed_workspace_size(1, 1, 1, mask, nullptr), bad_dimensions, "bytes is null");
+        refused(format.symmetric_workspace_size(1, 1, 0, 1, mask, nullptr), bad_dimensions, "bytes is null");
+        refused(format.packed_shape(b_packed, nullptr, &answer, mask, nullptr), bad_dimensions, "columns is null");
+        refused(format.packed_shape(b_packed, &answer, nullptr, mask, nullptr), bad_dimensions, "depth is null");
+    }
+}
+
+TEST_CASE_METHOD(Calls, "a shape or stride that breaks a rule is refused") {
+    SECTION("too deep") {
+        depth = too_deep;
+        every_verb_with_a_depth_refuses(bad_dimensions, "depth is 1073741825, but may be at most 1073741824");
+    }
+    SECTION("not the pack's depth") {
+        depth = 399;
+        refused(packed(), bad_dimensions, "depth is 399, but must be the 400 of b_packed");
+    }
+    SECTION("not the pack's columns") {
+        columns = 99;
+        refused(window(), bad_dimensions, "columns is 99, but must be the 100 of b_packed");
+    }
+    SECTION("short input stride") {
+        source_stride = 799;
+        every_product_refuses(bad_dimensions, "stride is 799, but must be at least the 800 bytes of one row");
+        refused(pack(), bad_dimensions, "b_stride is 799");
+    }
+    SECTION("short output stride") {
+        target_stride = 399;
+        every_product_refuses(bad_dimensions, "_stride is 399, but must be at least the 400 bytes of one row");
+    }
+    SECTION("stride that overflows") {
+        source_stride = GENERATE(values({huge, huge / 150}));
+        every_product_refuses(bad_dimensions, "overflows");
+        refused(pack(), bad_dimensions, "overflows");
+    }
+    SECTION("count that overflows") {
+        rows = huge;
+        every_product_refuses(bad_dimensions, "overflows");
+        columns = huge;
+        refused(pack(), bad_dimensions, "overflows");
+        refused(pack_size(), bad_dimensions, "overflows");
+        depth = 0;
+        refused(symmetric(), bad_dimensions, "overflows");
+    }
+}
+
+TEST_CASE_METHOD(Calls, "a short or misaligned workspace is refused, and an absent one is not") {
+    nk_size_t wanted = 0;
+    succeed(format.packed_workspace_size(rows, columns, depth, mask, &wanted));
+    REQUIRE(wanted > 0);
+
+    workspace = scratch.data(), workspace_bytes = wanted - 1;
+    every_product_refuses(bad_dimensions, "but must be 0 or at least the " + std::to_string(wanted));
+    workspace = scratch.data() + 64, workspace_bytes = wanted;
+    every_product_refuses(nk_misaligned_k, "but must be aligned to 128 bytes");
+
+    workspace_bytes = 0;
+    CHECK(packed() == nk_success_k);
+    workspace = nullptr, workspace_bytes = 1;
+    CHECK(packed() == nk_success_k);
+
+    // A small product asks for no workspace, so it accepts any size, and must not overrun it.
+    workspace = scratch.data() + scratch.size() - 128, workspace_bytes = 128, rows = 7;
+    CHECK(packed() == nk_success_k);
+}
+
+TEST_CASE_METHOD(Calls, "a pack that does not suit the call is refused") {
+    SECTION("no pack") {
+        spoil_header(0, 'X');
+        pack_is_refused("no pack's header");
+    }
+    SECTION("newer format") {
+        spoil_header(8, std::uint32_t{2});
+        pack_is_refused("format version 2, newer than the 1 that this release reads");
+    }
+    SECTION("other dtype") {
+        spoil_header(12, nk_f16_k);
+        pack_is_refused("b_packed holds f16, but the call is for bf16");
+    }
+    SECTION("capability outside the mask") {
+        spoil_header(16, nk_cap_haswell_k);
+        pack_is_refused("packed for 0x8000 (haswell), which capabilities must hold");
+    }
+    SECTION("capability of another machine") {
+        spoil_header(16, nk_cap_neon_k);
+        mask = nk_cap_any_k;
+        pack_is_refused("(neon), which this machine lacks");
+    }
+    SECTION("not one capability") {
+        spoil_header(16, GENERATE(nk_capability_t{0}, nk_cap_serial_k | nk_cap_neon_k));
+        pack_is_refused("must be one bit");
+    }
+    SECTION("impossible shape") {
+        spoil_header(GENERATE(24, 32), huge);
+        pack_is_refused("b_packed is damaged");
+    }
+    SECTION("unreadable layout") {
+        spoil_header(GENERATE(40, 42), static_cast<std::uint16_t>(GENERATE(0, 2, 65, 65535)));
+        pack_is_refused("a layout that serial cannot read");
+    }
+}
+
+TEST_CASE_METHOD(Calls, "a column window of another verb or dtype is refused") {
+    refused(window(nk_kernel_dots_symmetric_k), nk_missing_kernel_k, "must be nk_kernel_dots_packed_k");
+    refused(window(nk_kernel_dots_packed_k, nk_i64_k), nk_missing_kernel_k,
+            "(i64), but must be one that has kernels: bf16");
+}
+
+TEST_CASE_METHOD(Calls, "empty calls succeed, need no memory and write nothing") {
+    source = b_packed = nullptr;
+    SECTION("no rows") {
+        rows = 0;
+        CHECK(packed() == nk_success_k);
+        CHECK(symmetric() == nk_success_k);
+    }
+    SECTION("no columns") {
+        columns = 0;
+        CHECK(packed() == nk_success_k);
+    }
+    SECTION("empty window") {
+        std::tie(begin, end) =
+            GENERATE(table<nk_size_t, nk_size_t>({{0, 0}, {5, 5}, {9, 3}, {100, 200}, {huge, huge}}));
+        CHECK(pack() == nk_success_k);
+        CHECK(window() == nk_success_k);
+        CHECK(symmetric() == nk_success_k);
+    }
+    CHECK(output.is_blank());
+}
+
+TEST_CASE_METHOD(Calls, "a single row may have any stride") {
+    rows = 1;
+    source_stride = target_stride = GENERATE(nk_size_t{0}, huge);
+    CHECK(packed() == nk_success_k);
+    CHECK(symmetric() == nk_success_k);
+}
+
+TEST_CASE("each thread has its own last error, which success leaves alone") {
+    nk_size_t bytes = 0;
+    REQUIRE(nk_dots_pack_size_i8_best(1, too_deep, nk_cap_any_k, &bytes) == bad_dimensions);
+    std::string at_start = "unset";
+    std::thread([&] {
+        at_start = nk_jit_last_error();
+        nk_cpu_capabilities_enabled(nullptr);
+    }).join();
+    succeed(nk_dots_pack_size_i8_best(1, 1, nk_cap_any_k, &bytes));
+    CHECK(at_start.empty());
+    CHECK_THAT(nk_jit_last_error(), Contains("depth is"));
+}

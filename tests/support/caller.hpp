@@ -1,0 +1,39 @@
+// Calls the verbs as a program would, on guarded memory. A failed call or a stray write throws, so these work on any
+// thread, which Catch2's macros do not.
+#pragma once
+
+#include "tests/support/reference.hpp"
+
+#include <optional>
+
+namespace nkjit::test {
+
+/// Throws the last error unless `status` is success.
+void succeed(nk_status_t status);
+
+struct Pack {
+    Buffer buffer;
+    std::size_t columns;
+};
+
+struct Caller {
+    nk_capability_t mask = nk_cap_any_k;
+    Placement placement{};
+    bool with_workspace = true;
+
+    Pack pack(Operand const &b, std::vector<Range> const &windows = {Range{}}) const;
+
+    /// With a window, through nk_jit_packed_columns.
+    Cells packed(Operand const &a, Pack const &b, std::optional<Range> window = {}) const;
+    Cells packed(Operand const &a, Operand const &b) const { return packed(a, pack(b)); }
+
+    Cells symmetric(Operand const &vectors, Range rows = {}) const;
+};
+
+/// "bf16 on genoa", for messages.
+std::string label(Format const &format, nk_capability_t mask);
+
+/// Calls `visit` for each dtype on each capability of the machine, and names the pair in any failure.
+void for_each_kernel_family(std::function<void(Format const &, nk_capability_t)> const &visit);
+
+} // namespace nkjit::test

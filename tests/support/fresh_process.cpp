@@ -1,0 +1,80 @@
+#include "tests/support/fresh_process.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace nkjit::test {
+namespace {
+
+constexpr char const *marker = "NKJIT_TEST_IS_FRESH";
+
+/// Turns a deadlock into a failure.
+constexpr unsigned seconds_allowed = 300;
+
+std::string quoted_for_shell(std::string const &word) {
+    std::string text = "'";
+    for (char const character : word) text += character == '\'' ? std::string("'\\''") : std::string(1, character);
+    return text + "'";
+}
+
+std::string current_test_as_filter() {
+    std::string filter;
+    for (char const character : Catch::getResultCapture().getCurrentTestName())
+        filter += character == ',' ? std::string("\\,") : std::string(1, character);
+    return filter;
+}
+
+} // namespace
+
+std::size_t Log::count(std::string const &part) const {
+    std::istringstream lines(text);
+    std::size_t found = 0;
+    for (std::string line; std::getline(lines, line);) found += line.find(part) != std::string::npos;
+    return found;
+}
+
+std::optional<Log> in_fresh_process(std::vector<std::string> const &environment, std::function<void()> const &body) {
+    if (std::getenv(marker)) {
+        alarm(seconds_allowed);
+        body();
+        return std::nullopt;
+    }
+    std::string command = std::string("env NUMKONG_JIT_LOG=1 ") + marker + "=1";
+    for (std::string const &setting : environment) command += " " + quoted_for_shell(setting);
+    command += " " + quoted_for_shell(std::filesystem::canonical("/proc/self/exe")) + " --warn NoTests " +
+               quoted_for_shell(current_test_as_filter()) + " 2>&1";
+
+    FILE *const pipe = popen(command.c_str(), "r"); // NOLINT(bugprone-command-processor): every word is quoted.
+    REQUIRE(pipe);
+    Log log;
+    std::array<char, 4096> chunk{};
+    while (std::size_t const size = std::fread(chunk.data(), 1, chunk.size(), pipe))
+        log.text.append(chunk.data(), size);
+    INFO(log.text);
+    REQUIRE(pclose(pipe) == 0);
+    return log;
+}
+
+bool passes_in_fork(std::function<void()> const &body) {
+    pid_t const child = fork();
+    if (child == 0) {
+        alarm(seconds_allowed);
+        try {
+            body();
+        } catch (std::exception const &error) {
+            std::fprintf(stderr, "in the forked child: %s\n", error.what());
+            _exit(1);
+        }
+        _exit(0);
+    }
+    int status = -1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+} // namespace nkjit::test
