@@ -62,13 +62,12 @@ def test_bfloat16_needs_its_name():
     assert_array_equal(dots(a, "--dtype", "bf16"), exact_dots(A))
 
 
-@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
-def test_pipes(name):
+def test_pipes():
     np.save("a.npy", A)
     content = Path("a.npy").read_bytes()
-    assert "truncated" in refuse_dots(name, input=content[:-1])
-    assert_array_equal(dots(name, input=content), exact_dots(A))
-    assert_array_equal(dots(name + ":w", input=safetensors.numpy.save({"w": A})), exact_dots(A))
+    assert "truncated" in refuse_dots("-", input=content[:-1])
+    assert_array_equal(dots("-", input=content), exact_dots(A))
+    assert_array_equal(dots("/dev/stdin:w", input=safetensors.numpy.save({"w": A})), exact_dots(A))
 
 
 def test_a_second_array_in_the_file_is_mentioned():

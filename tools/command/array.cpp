@@ -39,7 +39,7 @@ Location locate(std::string const &argument) {
     for (auto colon = argument.find(':'); colon != std::string::npos; colon = argument.find(':', colon + 1)) {
         std::string const path = argument.substr(0, colon);
         bool const is_file = std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
-        if (is_file || path == "-") return {path, argument.substr(colon + 1)};
+        if (is_file) return {path, argument.substr(colon + 1)};
     }
     return {argument, ""};
 }
@@ -86,7 +86,7 @@ Array open_array(std::string const &argument, spec::Dtype const *requested) {
         note(name, " has ", *size - header.offset - *bytes, " more bytes after its array, which are ignored");
 
     std::uint64_t const rows = header.shape.size() == 2 ? header.shape.front() : 1;
-    return {name, header.dtype, rows, header.shape.back(), header.column_major, header.big_endian, data.data(), file};
+    return {name, header.dtype, rows, header.shape.back(), header.column_major, header.big_endian, data, file};
 }
 
 std::string describe_shape(std::span<std::uint64_t const> shape) {

@@ -28,8 +28,8 @@ struct Array {
     spec::Dtype const *dtype;
     std::uint64_t rows, depth;
     bool column_major, big_endian;
-    char const *data;
-    std::shared_ptr<InputFile> file; // Owns `data`.
+    std::string_view bytes;
+    std::shared_ptr<InputFile> file; // Owns `bytes`.
 };
 
 /// Opens "FILE.npy" or "FILE.safetensors:NAME", telling them apart by content. `requested` is --dtype, or null: it is

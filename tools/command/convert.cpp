@@ -29,8 +29,8 @@ struct Cursor {
 Cursor cursor_at(Array const &array, std::uint64_t row, std::uint64_t column) {
     std::uint64_t const bytes = array.dtype->bytes();
     if (array.column_major)
-        return {array.data + (column * array.rows + row) * bytes, array.rows * bytes, array.big_endian};
-    return {array.data + (row * array.depth + column) * bytes, bytes, array.big_endian};
+        return {array.bytes.data() + (column * array.rows + row) * bytes, array.rows * bytes, array.big_endian};
+    return {array.bytes.data() + (row * array.depth + column) * bytes, bytes, array.big_endian};
 }
 
 std::uint64_t load_code(Cursor cursor, std::uint64_t index, unsigned bits) {
@@ -122,7 +122,7 @@ void convert_rows(Array const &array, std::uint64_t rows_begin, std::uint64_t ro
 
 bool is_usable_in_place(Array const &array, spec::Dtype const &dtype) {
     bool const row_major = !array.column_major || array.rows == 1 || array.depth == 1;
-    bool const aligned = reinterpret_cast<std::uintptr_t>(array.data) % dtype.bytes() == 0;
+    bool const aligned = reinterpret_cast<std::uintptr_t>(array.bytes.data()) % dtype.bytes() == 0;
     return *array.dtype == dtype && row_major && !array.big_endian && aligned;
 }
 
@@ -130,7 +130,7 @@ bool is_usable_in_place(Array const &array, spec::Dtype const &dtype) {
 
 Matrix convert(Array const &array, spec::Dtype const &dtype, unsigned threads) {
     if (array.rows == 0 || array.depth == 0 || is_usable_in_place(array, dtype))
-        return {&dtype, array.rows, array.depth, {array.file, array.data}};
+        return {&dtype, array.rows, array.depth, {array.file, array.bytes.data()}};
 
     auto const codes = allocate_buffer(dtype.bytes(array.rows * array.depth), "a converted input");
     constexpr std::uint64_t task_elements = 1 << 18;

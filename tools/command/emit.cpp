@@ -40,8 +40,9 @@ std::string read_source(InputFile &file) {
 
 /// Nothing here knows a file's dtypes, so "native" is the machine's highest capability, which has every instruction.
 spec::Capability const &highest_capability() {
-    auto const highest = std::find_if(spec::capabilities.rbegin(), spec::capabilities.rend(), machine_has);
-    if (highest == spec::capabilities.rend()) fail("this machine has no capability with kernels; name a --target");
+    spec::Capability const *highest = &spec::capabilities.front();
+    for (spec::Capability const &capability : spec::capabilities)
+        if (machine_has(capability)) highest = &capability;
     return *highest;
 }
 

@@ -31,12 +31,10 @@ class Leaders {
 
     /// Returns the row's bar afterwards. The outcome does not depend on the order of offers. `entry` is not NaN.
     Score offer(std::uint64_t row, Entry entry) {
-        std::scoped_lock const lock(locks_[row % locks_.size()]);
+        std::scoped_lock const lock(locks_[row % lock_count]);
         std::span<Entry> const heap = row_entries(row); // The worst is at the front.
         if (beats(entry, heap.front())) {
-            std::ranges::pop_heap(heap, beats);
-            heap.back() = entry;
-            std::ranges::push_heap(heap, beats);
+            replace_front(heap, entry);
             bars_[row].store(heap.front().score, std::memory_order_relaxed);
         }
         return heap.front().score;
@@ -52,16 +50,30 @@ class Leaders {
     using Limits = std::numeric_limits<Score>;
     static constexpr Score least = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 
+    static constexpr std::size_t lock_count = 4096; // Rows share them.
+
     static constexpr auto beats = [](Entry const &first, Entry const &second) {
-        return first.score > second.score || (first.score == second.score && first.index < second.index);
+        return first.score != second.score ? first.score > second.score : first.index < second.index;
     };
+
+    /// One pass down the heap, where pop_heap and push_heap would take two.
+    static void replace_front(std::span<Entry> heap, Entry entry) {
+        std::size_t hole = 0;
+        for (std::size_t child = 1; child < heap.size(); child = 2 * hole + 1) {
+            if (child + 1 < heap.size()) child += beats(heap[child], heap[child + 1]) ? 1 : 0;
+            if (!beats(entry, heap[child])) break;
+            heap[hole] = heap[child];
+            hole = child;
+        }
+        heap[hole] = entry;
+    }
 
     std::span<Entry> row_entries(std::uint64_t row) { return std::span(entries_).subspan(row * places_, places_); }
 
     std::uint64_t places_;
     std::vector<Entry> entries_;
     std::vector<std::atomic<Score>> bars_;
-    std::vector<std::mutex> locks_ = std::vector<std::mutex>(4096);
+    std::vector<std::mutex> locks_ = std::vector<std::mutex>(lock_count);
 };
 
 } // namespace nkjit::command

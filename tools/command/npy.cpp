@@ -163,6 +163,7 @@ ArrayHeader read_npy_header(InputFile &file, spec::Dtype const *requested) {
 char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t columns) {
     static_assert(std::endian::native == std::endian::little);
     constexpr std::size_t data_offset = 128; // Room for any two sizes, and the elements start on a cache line.
+    if (file.is_terminal()) fail("a .npy file is not for a terminal; name a file, or redirect the output");
     ArrayHeader const header{&dtype, {rows, columns}};
     auto const bytes = header.bytes();
     if (!bytes) fail("an output of shape ", describe_shape(header.shape), " is too large for any file");

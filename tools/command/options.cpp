@@ -59,7 +59,10 @@ Shape parse_shape(std::string_view text) {
     Shape shape{};
     char const *next = text.data(), *const end = next + text.size();
     for (std::uint64_t *size : {&shape.rows, &shape.columns, &shape.depth}) {
-        if (size != &shape.rows && (next == end || (*next != 'x' && *next != 'X') || ++next == end)) reject_shape(text);
+        if (size != &shape.rows) {
+            if (next == end || (*next != 'x' && *next != 'X')) reject_shape(text);
+            ++next;
+        }
         auto const [stop, error] = std::from_chars(next, end, *size);
         if (error != std::errc{} || *size == 0 || *size > INT64_MAX) reject_shape(text);
         next = stop;

@@ -55,11 +55,6 @@ Product prepare_product(Inputs const &inputs, spec::Dtype const &dtype, spec::Ca
     return {std::move(a), b, capability, threads};
 }
 
-void open_output(std::optional<OutputFile> &file, std::string const &path) {
-    file.emplace(path);
-    if (file->is_terminal()) fail("a .npy file is not for a terminal; name a file, or redirect the output");
-}
-
 void summarise(Inputs const &inputs, std::string const &kernel, unsigned threads, Clock::time_point start) {
     double const seconds = std::chrono::duration<double>(Clock::now() - start).count();
     auto const rows = static_cast<double>(inputs.a.rows);
@@ -88,12 +83,11 @@ void run(RunOptions const &options) {
     warn_of_wrapping(dtype, inputs.a.depth);
 
     // The outputs come before the work, so that a wrong path or a small disk is found at once.
-    std::optional<OutputFile> output, scores;
-    open_output(output, options.output);
-    if (!options.scores.empty()) open_output(scores, options.scores);
-    if (scores && scores->replaces_same_file(*output)) fail("-o and --scores both name ", options.scores);
+    OutputFile output(options.output);
+    auto const scores = options.scores.empty() ? nullptr : std::make_unique<OutputFile>(options.scores);
+    if (scores && scores->replaces_same_file(output)) fail("-o and --scores both name ", options.scores);
     std::uint64_t const rows = inputs.a.rows, columns = options.top_k != 0 ? options.top_k : inputs.right().rows;
-    void *const cells = allocate_npy(*output, options.top_k != 0 ? spec::i64 : *dtype.sum, rows, columns);
+    void *const cells = allocate_npy(output, options.top_k != 0 ? spec::i64 : *dtype.sum, rows, columns);
     void *const score_cells = scores ? allocate_npy(*scores, *dtype.sum, rows, columns) : nullptr;
 
     Product const product = prepare_product(inputs, dtype, capability, threads);
@@ -103,9 +97,9 @@ void run(RunOptions const &options) {
         write_full_matrix(product, cells, threads);
 
     // A write to a pipe can fail where a rename hardly does, so it goes first and a failure replaces nothing.
-    bool const scores_first = scores && scores->is_stream() && !output->is_stream();
+    bool const scores_first = scores && scores->is_stream() && !output.is_stream();
     if (scores_first) scores->commit();
-    output->commit();
+    output.commit();
     if (scores && !scores_first) scores->commit();
     summarise(inputs, concatenate(dtype.name, " on ", capability.name), threads, start);
 }

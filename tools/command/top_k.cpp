@@ -4,35 +4,31 @@
 #include "tools/command/memory.hpp"
 #include "tools/command/parallel.hpp"
 
+#include <bit>
+
 namespace nkjit::command {
 namespace {
 
 /// Tall enough that B is read from memory rarely, and small enough that the scan finds the tile in cache.
-constexpr Extent preferred_tile{384, 1024};
+constexpr Extent preferred_tile{384, 512};
 
-/// Once the bars have risen, nearly every run of this many cells has none that reaches one.
-constexpr std::uint64_t run_length = 32;
-
-/// Has no branch, so that it becomes a few vector comparisons. NaN reaches no bar.
-template <typename Score, typename Bar>
-bool any_reaches(Score const *scores, Bar const &bar_at) {
-    using Lane = std::conditional_t<sizeof(Score) == 8, std::int64_t, std::int32_t>;
-    Lane any = 0;
-#pragma clang loop unroll(disable) // Unrolled first, it would stay scalar.
-    for (std::uint64_t index = 0; index != run_length; ++index) any |= -Lane{scores[index] >= bar_at(index)};
-    return any != 0;
-}
-
-/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`.
+/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`. NaN reaches no bar.
 template <typename Score, typename Bar, typename Visit>
 void scan(std::span<Score const> scores, Bar const &bar_at, Visit const &visit) {
-    for (std::uint64_t begin = 0; begin < scores.size(); begin += run_length) {
-        std::uint64_t const end = std::min(begin + run_length, scores.size());
-        if (end - begin == run_length &&
-            !any_reaches(&scores[begin], [&](std::uint64_t index) { return bar_at(begin + index); }))
-            continue;
-        for (std::uint64_t index = begin; index != end; ++index)
-            if (scores[index] >= bar_at(index)) visit(index);
+    // Once the bars have risen, nearly every run of cells has none that does. So a whole run is first tested with no
+    // branch, which compiles to a few vector comparisons.
+    constexpr std::uint64_t run = 32;
+    auto const any_reaches = [&](std::uint64_t begin) {
+        bool any = false;
+        for (std::uint64_t lane = 0; lane != run; ++lane) any |= scores[begin + lane] >= bar_at(begin + lane);
+        return any;
+    };
+    for (std::uint64_t begin = 0; begin < scores.size(); begin += run) {
+        while (begin + run <= scores.size() && !any_reaches(begin)) begin += run;
+        std::uint32_t reached = 0;
+        for (std::uint64_t lane = 0; lane != std::min(run, scores.size() - begin); ++lane)
+            reached |= std::uint32_t{scores[begin + lane] >= bar_at(begin + lane)} << lane;
+        for (; reached != 0; reached &= reached - 1) visit(begin + std::countr_zero(reached));
     }
 }
 
