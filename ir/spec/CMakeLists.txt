@@ -1,2 +1,2 @@
-add_library(nkjit_spec STATIC key.cpp)
+add_library(nkjit_spec STATIC gpu_device.cpp key.cpp)
 target_include_directories(nkjit_spec PUBLIC ${PROJECT_SOURCE_DIR})

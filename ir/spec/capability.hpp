@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 64> capability_names{
 // clang-format on
 
 /// The strongest way in which a capability's kernels have been checked.
-enum class Verified : std::uint8_t { natively, natively_and_emulated, assembled };
+enum class Verified : std::uint8_t { natively, natively_and_emulated, emulated, assembled };
 
 /// A capability that has kernels.
 struct Capability {
@@ -29,6 +29,7 @@ struct Capability {
     unsigned bit = bit_named(name);
 
     constexpr std::uint64_t mask() const { return std::uint64_t{1} << bit; }
+    constexpr bool is_gpu() const { return bit >= 48; }
     constexpr bool has(Features wanted) const { return includes(features, wanted); }
 
   private:
@@ -46,7 +47,7 @@ inline constexpr Features icelake =
     skylake | avx512vnni | avx512ifma | avx512bitalg | avx512vbmi | avx512vbmi2 | avx512vpopcntdq;
 } // namespace feature
 
-/// From the most widely available to the least.
+/// Those of CPUs, from the most widely available to the least.
 inline constexpr std::array capabilities{
     Capability{"serial", feature::sse2, Verified::natively_and_emulated},
     Capability{"haswell", feature::haswell, Verified::natively_and_emulated},
@@ -57,16 +58,19 @@ inline constexpr std::array capabilities{
     Capability{"turin", feature::icelake | feature::avx512bf16 | feature::avx512vp2intersect, Verified::assembled},
 };
 
-constexpr Capability const *capability_with_bit(unsigned bit) {
-    for (Capability const &capability : capabilities)
-        if (capability.bit == bit) return &capability;
-    return nullptr;
-}
+/// What a GPU can do varies within its capability, so a GpuDevice says it, and these have no features.
+inline constexpr std::array gpu_capabilities{Capability{"vulkan", 0, Verified::emulated}};
 
 constexpr Capability const *capability_named(std::string_view name) {
     for (Capability const &capability : capabilities)
         if (capability.name == name) return &capability;
+    for (Capability const &capability : gpu_capabilities)
+        if (capability.name == name) return &capability;
     return nullptr;
+}
+
+constexpr Capability const *capability_with_bit(unsigned bit) {
+    return bit < capability_names.size() ? capability_named(capability_names[bit]) : nullptr;
 }
 
 } // namespace nkjit::spec

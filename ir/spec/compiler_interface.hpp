@@ -1,6 +1,7 @@
 // The whole interface of the compiler plug-in: one C function. Only plain data crosses it, so its callers need no LLVM.
 #pragma once
 
+#include "ir/spec/gpu_device.hpp"
 #include "ir/spec/key.hpp"
 
 namespace nkjit::spec {
@@ -12,7 +13,7 @@ inline constexpr char const *compiler_entry_name = "nk_jit_compiler_serve";
 inline constexpr std::uint32_t compiler_interface_version = 1;
 
 enum class Task : std::uint32_t {
-    compile,     // Replies with a position-independent image, and its launches.
+    compile,     // Replies with a position-independent image or a SPIR-V module, and its launches.
     emit,        // Replies with the kernel at `stage`.
     explain,     // Replies with the schedule and its reasons, as text.
     list_stages, // Replies with a line for each stage of the key's capability: its name, a tab, and what it holds.
@@ -26,11 +27,18 @@ struct CompilerRequest {
     char const *source = nullptr; // Tile IR to take in place of the key's template; only the capability is then read.
     std::size_t source_bytes = 0;
     char const *source_name = nullptr; // For messages.
+    GpuDevice device{};                // Read if the capability is a GPU's.
 };
 
 /// One step of a kernel. The runtime runs them in order, each with the same arguments.
 struct Launch {
-    std::uint64_t entry_offset; // Into the image.
+    std::uint64_t entry_offset = 0; // Into a CPU's image. A GPU's entry point has the key's symbol_name.
+
+    // The rest is for a GPU. A workgroup computes one tile, over one span of the depth.
+    std::uint32_t tile_rows = 0; // 0 for a pack, whose grid has only columns.
+    std::uint32_t tile_columns = 0;
+    std::uint32_t depth_span = 0;
+    std::uint32_t subgroup = 0; // If not 0, it must run on full subgroups of this size.
 };
 
 /// Valid only during the call that delivers it.

@@ -9,7 +9,8 @@ namespace nkjit::spec {
 
 /// The kind of hardware unit. Each kind has one lowering, and the records of a kind differ only in data.
 enum class Unit : std::uint8_t {
-    lane_dot, // Each vector lane adds `depth` products to its own sum. An FMA is the case of depth 1.
+    lane_dot,        // Each vector lane adds `depth` products to its own sum. An FMA is the case of depth 1.
+    subgroup_matrix, // The invocations of a subgroup hold a matrix between them.
 };
 
 struct InstructionShape {

@@ -31,7 +31,20 @@ struct PeakArguments {
 };
 inline constexpr unsigned peak_sums = 24;
 
-/// Kernels keep their buffers in `scratch`: `scratch_alignment`-aligned, and at least `least_scratch_bytes` long.
+/// A GPU kernel's push constants. Its workgroup (x, y) computes tile (first_x + x, first_y + y), so a grid of any size
+/// can be dispatched in slices. Tile x starts at the multiple of Launch::tile_columns at or before `columns_begin`,
+/// plus x tiles, and tile y at `rows_begin` plus y tiles.
+///
+/// Drivers end a long invocation, so the grid runs once for each Launch::depth_span of the depth, and at least once,
+/// with a barrier between the runs.
+struct GpuDispatch {
+    std::uint64_t arguments; // Their address on the device, a multiple of 8.
+    std::uint32_t first_x, first_y;
+    std::uint32_t span;
+    std::uint32_t unused = 0;
+};
+
+/// CPU kernels keep their buffers in `scratch`: `scratch_alignment`-aligned, and at least `least_scratch_bytes` long.
 using CpuKernel = void (*)(void const *arguments, void *scratch, std::uint64_t scratch_bytes);
 
 inline constexpr std::uint64_t scratch_alignment = 128;

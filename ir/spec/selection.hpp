@@ -61,7 +61,7 @@ using Ranking = std::array<Capability const *, capabilities.size()>;
 constexpr Ranking rank_capabilities(Dtype const &dtype) {
     Ranking ranking{};
     for (std::size_t index = 0; index != ranking.size(); ++index) ranking[index] = &capabilities[index];
-    std::sort(ranking.begin(), ranking.end(), [&](Capability const *first, Capability const *second) {
+    std::ranges::sort(ranking, [&](Capability const *first, Capability const *second) {
         unsigned const first_rate = best_instruction(*first, dtype).products_per_issue();
         unsigned const second_rate = best_instruction(*second, dtype).products_per_issue();
         return first_rate != second_rate ? first_rate > second_rate : first < second;
