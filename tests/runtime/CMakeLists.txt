@@ -11,6 +11,8 @@ add_executable(runtime_tests
     ${support}/fresh_process.cpp ${support}/reference.cpp)
 target_link_libraries(runtime_tests PRIVATE nkjit_test_main numkong::jit nkjit_compiler_link Threads::Threads)
 target_compile_definitions(runtime_tests PRIVATE
+    NKJIT_C_COMPILER="${CMAKE_C_COMPILER}"
+    NKJIT_TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
     NKJIT_PUBLIC_HEADERS="${public_headers}"
     NKJIT_PACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/packs"
     NKJIT_LIBRARY_COPIES="${library_copies}")

@@ -3,28 +3,53 @@
 #include "runtime/compiler_link.hpp"
 #include "runtime/image.hpp"
 #include "runtime/os/features.hpp"
+#include "runtime/os/library.hpp"
 #include "tests/support/caller.hpp"
 
 #include <catch2/catch.hpp>
+
+#include <fstream>
 
 using namespace nkjit;
 using namespace nkjit::test;
 
 namespace {
 
-Image compile(spec::Key const &key) {
-    CompilerResult const result = ask_compiler({.key = key});
-    if (result.status != CompilerResult::Status::ok) FAIL(spec::describe(key) << ": " << result.bytes);
-    return {result.bytes, result.launches};
+using Kernel = std::function<void(void const *arguments, void *scratch, std::uint64_t scratch_bytes)>;
+
+CompilerResult ask(spec::CompilerRequest const &request) {
+    CompilerResult result = ask_compiler(request);
+    if (result.status != CompilerResult::Status::ok) FAIL(spec::describe(request.key) << ": " << result.bytes);
+    return result;
 }
 
-/// These features add nothing that the code generator would pick by itself, so a kernel whose multiply instruction does
-/// not need them runs without them.
-bool can_run(spec::Capability const &capability, spec::Dtype const &dtype) {
+Kernel compile(spec::Key const &key) {
+    CompilerResult const result = ask({.key = key});
+    return std::bind_front(&Image::run, std::make_shared<Image>(result.bytes, result.launches));
+}
+
+/// AVX-VNNI is AVX-512's VNNI in another encoding. With the `{vex}` marks taken out of its assembly, a kernel for the
+/// one runs on a machine that has only the other, and differs in nothing else.
+Kernel compile_without_vex(spec::Key const &key) {
+    std::string assembly = ask({.task = spec::Task::emit, .key = key, .stage = "asm"}).bytes;
+    std::string const mark = "{vex}";
+    for (std::size_t at = 0; (at = assembly.find(mark, at)) != std::string::npos;) assembly.erase(at, mark.size());
+
+    std::string const stem = NKJIT_TEST_FOLDER "/" + spec::symbol_name(key);
+    std::ofstream(stem + ".s") << assembly;
+    std::string const command = "'" NKJIT_C_COMPILER "' -shared -nostdlib '" + stem + ".s' -o '" + stem + ".so'";
+    REQUIRE(std::system(command.c_str()) == 0); // NOLINT(bugprone-command-processor): the words are the build's own.
+
+    os::Symbol const entry = os::load_symbol(stem + ".so", spec::symbol_name(key).c_str());
+    REQUIRE(entry.error == "");
+    return reinterpret_cast<spec::CpuKernel>(entry.address);
+}
+
+/// The features that a kernel uses. The code generator never picks these two by itself, so they count only when the
+/// multiply instruction needs them.
+spec::Features features_used(spec::Capability const &capability, spec::Dtype const &dtype) {
     spec::Features const only_on_request = spec::feature::avxvnni | spec::feature::avx512vp2intersect;
-    spec::Features const used =
-        (capability.features & ~only_on_request) | spec::best_instruction(capability, dtype).needs;
-    return spec::includes(os::detect_features(), used);
+    return (capability.features & ~only_on_request) | spec::best_instruction(capability, dtype).needs;
 }
 
 spec::OperandWords words(Buffer const &buffer, std::size_t rows) {
@@ -34,10 +59,11 @@ spec::OperandWords words(Buffer const &buffer, std::size_t rows) {
 struct GenericKernels {
     spec::Dtype const &dtype;
     spec::Capability const &capability;
+    Kernel (*make)(spec::Key const &);
     spec::PackLayout layout = spec::default_layout(capability, dtype);
-    Image pack = compile(spec::generic_key(spec::Verb::dots_pack, dtype, capability, layout));
-    Image packed = compile(spec::generic_key(spec::Verb::dots_packed, dtype, capability, layout));
-    Image symmetric = compile(spec::generic_key(spec::Verb::dots_symmetric, dtype, capability, layout));
+    Kernel pack = make(spec::generic_key(spec::Verb::dots_pack, dtype, capability, layout));
+    Kernel packed = make(spec::generic_key(spec::Verb::dots_packed, dtype, capability, layout));
+    Kernel symmetric = make(spec::generic_key(spec::Verb::dots_symmetric, dtype, capability, layout));
 
     void check(std::size_t rows, std::size_t columns, std::size_t depth) const {
         CAPTURE(rows, columns, depth);
@@ -55,9 +81,9 @@ struct GenericKernels {
             words(left, rows), words(panels, columns), words(c, rows), 0, rows, 0, columns, depth};
         spec::ProductArguments const triangle{
             words(left, rows), words(left, rows), words(result, rows), 0, rows, 0, rows, depth};
-        pack.run(&packing, scratch.data(), scratch.size());
-        packed.run(&product, scratch.data(), scratch.size());
-        symmetric.run(&triangle, scratch.data(), scratch.size());
+        pack(&packing, scratch.data(), scratch.size());
+        packed(&product, scratch.data(), scratch.size());
+        symmetric(&triangle, scratch.data(), scratch.size());
 
         REQUIRE(Reference(a, b, Values::exact).judge(Cells::read(format, c, rows, columns)) == "");
         REQUIRE(Reference(a, a, Values::exact).judge_triangle(Cells::read(format, result, rows, rows)) == "");
@@ -68,12 +94,15 @@ struct GenericKernels {
 } // namespace
 
 TEST_CASE("generic kernels compile for every capability, and are right wherever they can run") {
+    spec::Features const machine = os::detect_features();
     for (spec::Capability const &capability : spec::capabilities)
         for (spec::Dtype const *dtype : spec::operand_dtypes) {
             std::string const name = std::string(dtype->name) + " on " + std::string(capability.name);
             INFO(name);
-            GenericKernels const kernels{*dtype, capability};
-            if (!can_run(capability, *dtype)) {
+            spec::Features const lacking = features_used(capability, *dtype) & ~machine;
+            bool const reencode = lacking == spec::feature::avxvnni && spec::includes(machine, spec::feature::icelake);
+            GenericKernels const kernels{*dtype, capability, reencode ? compile_without_vex : compile};
+            if (lacking && !reencode) {
                 WARN(name << " was compiled but not run");
                 continue;
             }
