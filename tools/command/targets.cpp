@@ -14,6 +14,7 @@ std::string_view describe(spec::Verified verified) {
     switch (verified) {
     case spec::Verified::natively: return "natively";
     case spec::Verified::natively_and_emulated: return "natively, emulated";
+    case spec::Verified::emulated: return "emulated";
     case spec::Verified::assembled: return "assembled only";
     }
     return {};
