@@ -22,15 +22,9 @@ spec::Dtype const &dtype_of(json const &request) {
     return *dtype;
 }
 
-nk_capability_t enabled() {
-    nk_capability_t mask = 0;
-    measure::require(nk_cpu_capabilities_enabled(&mask));
-    return mask;
-}
-
 spec::Capability const &capability_for(spec::Dtype const &dtype, std::string const &target = "native") {
     for (spec::Capability const *capability : spec::rank_capabilities(dtype))
-        if ((enabled() & capability->mask()) && (target == "native" || target == capability->name)) return *capability;
+        if (common::machine_has(*capability) && (target == "native" || target == capability->name)) return *capability;
     throw std::runtime_error("this machine cannot run target " + target);
 }
 
@@ -91,7 +85,7 @@ json describe_machine(json const &) {
     reply["onednn"] = onednn_version();
 #endif
     for (spec::Capability const &capability : spec::capabilities)
-        if (enabled() & capability.mask()) reply["targets"].push_back(capability.name);
+        if (common::machine_has(capability)) reply["targets"].push_back(capability.name);
     reply["load_seconds"] =
         measure::compiler_load_seconds(measure::default_key(spec::Verb::peak, spec::f32, capability_for(spec::f32)));
     return reply;

@@ -1,6 +1,9 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
+add_library(nkjit_common STATIC common/library.cpp)
+target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
+
 add_subdirectory(measure)
 
 add_executable(numkong-jit
@@ -27,6 +30,7 @@ add_executable(numkong-jit
 set_source_files_properties(command/main.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(numkong-jit PRIVATE
     CLI11::CLI11
+    nkjit_common
     nkjit_compiler_link
     nkjit_measure
     nkjit_spec

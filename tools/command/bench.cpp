@@ -93,17 +93,17 @@ void bench(BenchOptions const &options) {
         fail("--seconds is ", options.seconds, "; it must be from 0 to 3600");
     spec::Dtype const &dtype = parse_dtype(options.kernel.dtype);
     spec::Capability const &capability = parse_runnable_target(options.kernel.target, dtype);
-    auto const [rows, columns, depth] = parse_shape(options.kernel.shape);
+    Shape const shape = parse_shape(options.kernel.shape);
     auto const cells = key.verb == spec::Verb::dots_symmetric ? measure::Cells::upper_triangle : measure::Cells::all;
     auto const workspace = options.no_workspace ? measure::Workspace::none : measure::Workspace::reported;
 
     int const core = measure::pin_to_core();
-    measure::Problem const problem(dtype, {rows, columns, depth}, cells);
+    measure::Problem const problem(dtype, shape, cells);
     double const load_seconds = measure::compiler_load_seconds(key);
     Match const match = key.verb == spec::Verb::dots_pack ? packing_match(problem, capability)
                                                           : product_match(problem, capability, cells, workspace);
-    print("kernel", options.kernel.verb, ' ', dtype.name, ' ', capability.name, ", ", rows, 'x', columns, 'x', depth,
-          options.no_workspace ? ", no workspace" : "");
+    print("kernel", options.kernel.verb, ' ', dtype.name, ' ', capability.name, ", ", shape.rows, 'x', shape.columns,
+          'x', shape.depth, options.no_workspace ? ", no workspace" : "");
     print("machine", measure::processor_name(), core < 0 ? ", not pinned" : concatenate(", pinned to core ", core));
     print("check", "every cell is exact");
 

@@ -6,7 +6,7 @@
 namespace nkjit::command {
 
 struct BenchOptions {
-    KernelOptions kernel{.verb = {}, .dtype = {}, .shape = "1024x1024x1024"};
+    KernelOptions kernel{.verb = {}, .dtype = {}, .shape = "1024x1024x1024", .device = {}};
     bool no_workspace = false;
     double seconds = 2;
 };

@@ -14,6 +14,9 @@ namespace {
 struct Subject {
     spec::Key key;
     std::string source, source_name;
+    spec::GpuDevice device{};
+
+    spec::Capability const &capability() const { return *spec::capability_with_bit(key.capability); }
 };
 
 bool names_a_file(std::string const &word) {
@@ -58,7 +61,7 @@ Subject find_subject(KernelOptions const &options) {
 }
 
 std::string ask(spec::Task task, Subject const &subject, char const *stage = nullptr) {
-    spec::CompilerRequest request{.task = task, .key = subject.key, .stage = stage};
+    spec::CompilerRequest request{.task = task, .key = subject.key, .stage = stage, .device = subject.device};
     if (!subject.source.empty()) {
         request.source = subject.source.c_str();
         request.source_bytes = subject.source.size();
@@ -94,7 +97,7 @@ std::string describe(std::vector<Stage> const &stages) {
 } // namespace
 
 void emit(EmitOptions const &options) {
-    Subject const subject = find_subject(options.kernel);
+    Subject subject = find_subject(options.kernel);
     std::vector<Stage> const stages = list_stages(subject.key);
     if (options.stage == "help") {
         std::cout << describe(stages) << '\n';
@@ -104,6 +107,7 @@ void emit(EmitOptions const &options) {
         fail("unknown stage '", options.stage, "'; choose from\n", describe(stages));
 
     OutputFile output(options.output);
+    subject.device = parse_device(options.kernel.device, subject.capability());
     std::string const bytes = ask(spec::Task::emit, subject, options.stage.c_str());
     if (output.is_terminal() && bytes.find('\0') != std::string::npos)
         fail("stage '", options.stage, "' is binary, which is not for a terminal; pass -o FILE");
@@ -111,6 +115,10 @@ void emit(EmitOptions const &options) {
     output.commit();
 }
 
-void explain(KernelOptions const &options) { std::cout << ask(spec::Task::explain, find_subject(options)); }
+void explain(KernelOptions const &options) {
+    Subject subject = find_subject(options);
+    subject.device = parse_device(options.device, subject.capability());
+    std::cout << ask(spec::Task::explain, subject);
+}
 
 } // namespace nkjit::command

@@ -48,6 +48,12 @@ void add_kernel_options(CLI::App &command, KernelOptions &options, std::string c
     command.add_option("--shape", options.shape, "Rows x columns x depth, such as 128x4096x768")->type_name("RxCxD");
 }
 
+void add_device_option(CLI::App &command, std::string &device) {
+    command.add_option("--device", device, "A GPU, as `numkong-jit targets` describes one. Default: the first present")
+        ->check(check_not_empty)
+        ->type_name("DESCRIPTION");
+}
+
 void add_targets(CLI::App &app) {
     CLI::App &command = *app.add_subcommand("targets", "List the capabilities, and which this machine has");
     command.footer("Example:\n  numkong-jit targets");
@@ -75,13 +81,16 @@ void add_emit(CLI::App &app) {
     auto const options = std::make_shared<EmitOptions>();
     CLI::App &command = *app.add_subcommand("emit", "Print a kernel at any stage of its compilation, for any target");
     add_kernel_options(command, options->kernel, verb_or_file_help());
-    command.add_option("--stage", options->stage, "tile, a pass, llvm, asm (the default) or object; `help` lists all")
+    add_device_option(command, options->kernel.device);
+    command
+        .add_option("--stage", options->stage, "tile, a pass, asm (the default) or object; `help` lists the target's")
         ->type_name("NAME");
     command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
     command.footer(R"(With no --shape, the kernel is the one that serves every shape.
 
 Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --shape 1024x1024x1024
+  numkong-jit emit dots_packed --dtype f16 --target vulkan --device subgroup=32,f16,matrix=f16:f32:16x8x16
   numkong-jit emit dots_packed --dtype i8 --stage tile -o kernel.mlir
   numkong-jit emit kernel.mlir --target haswell --stage object -o kernel.o)");
     command.callback([options] { emit(*options); });
@@ -92,8 +101,10 @@ void add_explain(CLI::App &app) {
     CLI::App &command =
         *app.add_subcommand("explain", "Say which instruction, tiles and blocking a kernel gets, and why");
     add_kernel_options(command, *options, verb_or_file_help());
+    add_device_option(command, options->device);
     command.footer(R"(Examples:
   numkong-jit explain dots_packed --dtype bf16 --shape 1x4096x4096
+  numkong-jit explain dots_packed --dtype i8 --target vulkan --device workgroup_bytes=32768,dot4
   numkong-jit explain kernel.mlir --target haswell)");
     command.callback([options] { explain(*options); });
 }

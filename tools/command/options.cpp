@@ -2,9 +2,6 @@
 
 #include "tools/command/error.hpp"
 
-#include <numkong/capabilities.h>
-#include <numkong/jit.h>
-
 #include <charconv>
 #include <vector>
 
@@ -40,7 +37,8 @@ spec::Capability const &parse_target(std::string_view name, spec::Dtype const &d
     }
     if (spec::Capability const *capability = spec::capability_named(name)) return *capability;
     std::string const choices =
-        concatenate("; choose from ", native_target, ", ", join(spec::capabilities, &spec::Capability::name));
+        concatenate("; choose from ", native_target, ", ", join(spec::capabilities, &spec::Capability::name), ", ",
+                    join(spec::gpu_capabilities, &spec::Capability::name));
     if (!name.empty() && std::ranges::count(spec::capability_names, name))
         fail("target '", name, "' has no kernels", choices);
     fail("unknown target '", name, "'", choices);
@@ -83,14 +81,23 @@ spec::Key parse_key(KernelOptions const &options) {
     return key.specialised(shape.rows, shape.columns, shape.depth);
 }
 
-bool machine_has(spec::Capability const &capability) {
-    nk_capability_t mask = 0;
-    check(nk_cpu_capabilities_enabled(&mask));
-    return (mask & capability.mask()) != 0;
-}
-
-void check(nk_status_t status) {
-    if (status != nk_success_k) fail(nk_jit_last_error());
+spec::GpuDevice parse_device(std::string const &description, spec::Capability const &capability) {
+    if (!capability.is_gpu()) {
+        if (!description.empty())
+            fail("--device describes a GPU, but the target is ", capability.name, "; add --target vulkan");
+        return {};
+    }
+    if (!description.empty()) {
+        std::string error;
+        if (auto const device = spec::parse_gpu_device(description, error)) return *device;
+        fail(error);
+    }
+    if (auto const gpus = common::list_gpus(capability); !gpus.empty()) {
+        note("compiling for ", gpus.front().name, "; --device describes another");
+        return gpus.front().device;
+    }
+    note("no device is present, so compiling for the least that Vulkan allows; --device describes another");
+    return {};
 }
 
 } // namespace nkjit::command

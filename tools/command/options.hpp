@@ -2,12 +2,14 @@
 #pragma once
 
 #include "ir/spec/key.hpp"
-
-#include <numkong/types.h>
+#include "tools/common/library.hpp"
+#include "tools/common/shape.hpp"
 
 namespace nkjit::command {
 
-/// The target that stands for this machine's best.
+using common::check, common::machine_has, common::Shape;
+
+/// The target that stands for the best of this machine's processor.
 inline constexpr char const *native_target = "native";
 
 /// As typed.
@@ -15,11 +17,8 @@ struct KernelOptions {
     std::string verb;
     std::string dtype;
     std::string target = native_target;
-    std::string shape; // Empty for the shape-generic form.
-};
-
-struct Shape {
-    std::uint64_t rows, columns, depth;
+    std::string shape;  // Empty for the shape-generic form.
+    std::string device; // A GPU's description, or empty.
 };
 
 spec::Verb parse_verb(std::string_view name);
@@ -39,9 +38,7 @@ Shape parse_shape(std::string_view text);
 /// The key that the library would compile for these options.
 spec::Key parse_key(KernelOptions const &options);
 
-bool machine_has(spec::Capability const &capability);
-
-/// Throws the library's own sentence unless `status` is success.
-void check(nk_status_t status);
+/// The GPU to compile for: the one described, or else the first present, or else the least that Vulkan allows.
+spec::GpuDevice parse_device(std::string const &description, spec::Capability const &capability);
 
 } // namespace nkjit::command

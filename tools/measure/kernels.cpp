@@ -39,8 +39,8 @@ Contender unchecked_packing(std::string name, Problem const &problem, Pack const
     return with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
         return repeating(std::move(name), [&problem, pack] {
             Shape const shape = problem.shape;
-            require(Nk::pack(elements<typename Nk::Operand>(problem.b), shape.columns, shape.depth,
-                             problem.operand_stride(), pack.buffer.get(), 0, shape.columns, pack.mask, nullptr));
+            check(Nk::pack(elements<typename Nk::Operand>(problem.b), shape.columns, shape.depth,
+                           problem.operand_stride(), pack.buffer.get(), 0, shape.columns, pack.mask, nullptr));
         });
     });
 }
@@ -49,7 +49,7 @@ Contender unchecked_packing(std::string name, Problem const &problem, Pack const
 
 Pack pack_for(Problem const &problem, spec::Capability const &capability) {
     nk_size_t bytes = 0;
-    require(with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
+    check(with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
         return Nk::pack_size(problem.shape.columns, problem.shape.depth, capability.mask(), &bytes);
     }));
     Pack pack{allocate(bytes), bytes, capability.mask()};
@@ -71,12 +71,12 @@ Contender packed_product(std::string name, Problem const &problem, Pack const &p
         Shape const shape = problem.shape;
         nk_size_t bytes = 0;
         if (workspace == Workspace::reported)
-            require(Nk::packed_workspace(shape.rows, shape.columns, shape.depth, pack.mask, &bytes));
+            check(Nk::packed_workspace(shape.rows, shape.columns, shape.depth, pack.mask, &bytes));
         return repeating(std::move(name), [&problem, pack, shape, bytes, scratch = allocate(bytes)] {
-            require(Nk::packed(elements<typename Nk::Operand>(problem.a), pack.buffer.get(),
-                               elements<typename Nk::Result>(problem.c), shape.rows, shape.columns, shape.depth,
-                               problem.operand_stride(), problem.result_stride(), scratch.get(), bytes, pack.mask,
-                               nullptr));
+            check(Nk::packed(elements<typename Nk::Operand>(problem.a), pack.buffer.get(),
+                             elements<typename Nk::Result>(problem.c), shape.rows, shape.columns, shape.depth,
+                             problem.operand_stride(), problem.result_stride(), scratch.get(), bytes, pack.mask,
+                             nullptr));
         });
     }));
 }
@@ -88,11 +88,11 @@ Contender symmetric_product(std::string name, Problem const &problem, spec::Capa
         nk_capability_t const mask = capability.mask();
         nk_size_t bytes = 0;
         if (workspace == Workspace::reported)
-            require(Nk::symmetric_workspace(shape.rows, shape.depth, 0, shape.rows, mask, &bytes));
+            check(Nk::symmetric_workspace(shape.rows, shape.depth, 0, shape.rows, mask, &bytes));
         return repeating(std::move(name), [&problem, mask, shape, bytes, scratch = allocate(bytes)] {
-            require(Nk::symmetric(elements<typename Nk::Operand>(problem.a), shape.rows, shape.depth,
-                                  problem.operand_stride(), elements<typename Nk::Result>(problem.c),
-                                  problem.result_stride(), 0, shape.rows, scratch.get(), bytes, mask, nullptr));
+            check(Nk::symmetric(elements<typename Nk::Operand>(problem.a), shape.rows, shape.depth,
+                                problem.operand_stride(), elements<typename Nk::Result>(problem.c),
+                                problem.result_stride(), 0, shape.rows, scratch.get(), bytes, mask, nullptr));
         });
     });
     return problem.checked(std::move(contender), Cells::upper_triangle);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/spec/dtype.hpp"
+#include "tools/common/shape.hpp"
 #include "tools/measure/buffer.hpp"
 #include "tools/measure/turns.hpp"
 
@@ -11,9 +12,7 @@
 
 namespace nkjit::measure {
 
-struct Shape {
-    std::uint64_t rows, columns, depth;
-};
+using common::Shape;
 
 enum class Cells : std::uint8_t { all, upper_triangle };
 
