@@ -1,18 +1,25 @@
 # Records and schedules are plain C++, and build in a moment.
 add_library(nkjit_schedule STATIC
-    schedule/cpu_explain.cpp schedule/cpu_schedule.cpp schedule/cpu_scratch.cpp targets/cpu_target.cpp)
+    schedule/cpu_explain.cpp schedule/cpu_schedule.cpp schedule/cpu_scratch.cpp schedule/gpu_explain.cpp
+    schedule/gpu_schedule.cpp targets/cpu_target.cpp targets/gpu_target.cpp)
 target_link_libraries(nkjit_schedule PUBLIC nkjit_spec)
 
 add_library(nkjit_passes STATIC
-    passes/decode.cpp passes/emitter.cpp passes/epilogue.cpp passes/grid_form.cpp
+    passes/arguments.cpp passes/band.cpp passes/decode.cpp passes/emitter.cpp passes/epilogue.cpp passes/grid_form.cpp
     passes/cpu/attach_schedules.cpp passes/cpu/block_grids.cpp passes/cpu/block_pack.cpp passes/cpu/block_product.cpp
     passes/cpu/blocking.cpp passes/cpu/convert_to_llvm.cpp passes/cpu/cpu_emitter.cpp passes/cpu/dialect.cpp
-    passes/cpu/lower_lane_dots.cpp passes/cpu/lower_moves.cpp passes/cpu/outliner.cpp)
+    passes/cpu/lower_lane_dots.cpp passes/cpu/lower_moves.cpp passes/cpu/outliner.cpp
+    passes/simt/attach_schedules.cpp passes/simt/dialect.cpp passes/simt/distribute_grid.cpp passes/simt/lane_dot.cpp
+    passes/simt/sliced.cpp passes/simt/staged.cpp passes/simt/subgroup_matrix.cpp passes/simt/workgroup.cpp
+    passes/spirv/convert_to_spirv.cpp passes/spirv/simt_patterns.cpp)
 nkjit_generate_dialect(nkjit_passes cpu passes/cpu/cpu dialect attrdef op)
+nkjit_generate_dialect(nkjit_passes simt passes/simt/simt dialect enum attrdef typedef op)
 target_link_libraries(nkjit_passes PUBLIC nkjit_dialect nkjit_schedule)
 nkjit_use_mlir(nkjit_passes)
 
-add_library(numkong_jit_compiler MODULE emit/image.cpp emit/machine_code.cpp kernel_module.cpp pipeline.cpp plugin.cpp)
+add_library(numkong_jit_compiler MODULE
+    cpu_backend.cpp emit/image.cpp emit/machine_code.cpp emit/spirv_text.cpp kernel_module.cpp pipeline.cpp plugin.cpp
+    vulkan_backend.cpp)
 target_link_libraries(numkong_jit_compiler PRIVATE nkjit_passes nkjit_templates)
 nkjit_use_mlir(numkong_jit_compiler)
 # The precompiled header is built with no such definition.

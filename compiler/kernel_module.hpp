@@ -1,8 +1,7 @@
 // The MLIR module of one request, with its context and the errors reported against it.
 #pragma once
 
-#include "compiler/targets/cpu_target.hpp"
-#include "ir/spec/compiler_interface.hpp"
+#include "compiler/backend.hpp"
 
 #include <llvm/Support/Error.h>
 #include <llvm/Support/SourceMgr.h>
@@ -15,7 +14,7 @@ namespace nkjit {
 class KernelModule {
   public:
     /// Builds the key's template, or parses and checks the request's source. On failure `module()` is null.
-    KernelModule(spec::CompilerRequest const &request, CpuTarget const &target);
+    KernelModule(spec::CompilerRequest const &request, Backend const &backend);
 
     mlir::ModuleOp module() const { return module_.get(); }
     std::string text() const;

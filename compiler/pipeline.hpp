@@ -11,6 +11,6 @@ llvm::Expected<std::string> emit(spec::CompilerRequest const &request);
 llvm::Expected<std::string> explain(spec::CompilerRequest const &request);
 
 /// A line for each stage: its name, a tab, and what the kernel is by then.
-std::string list_stages();
+std::string list_stages(spec::CompilerRequest const &request);
 
 } // namespace nkjit

@@ -14,15 +14,16 @@ llvm::Expected<LinkedImage> serve(spec::CompilerRequest const &request) {
         return llvm::createStringError("the compiler has interface version %u and its caller has %u; install both from "
                                        "one build",
                                        spec::compiler_interface_version, request.version);
-    if (request.task == spec::Task::list_stages) return as_reply(list_stages());
-    if (request.source ? !spec::capability_with_bit(request.key.capability) : !spec::is_valid(request.key))
+    bool const reads_key = !request.source && request.task != spec::Task::list_stages;
+    if (reads_key ? !spec::is_valid(request.key) : !spec::capability_with_bit(request.key.capability))
         return llvm::createStringError("the key names a kernel that this compiler does not have");
     switch (request.task) {
     case spec::Task::compile: return compile(request);
     case spec::Task::emit: return as_reply(emit(request));
     case spec::Task::explain: return as_reply(explain(request));
-    default: return llvm::createStringError("the compiler does not know this task");
+    case spec::Task::list_stages: return as_reply(list_stages(request));
     }
+    return llvm::createStringError("the compiler does not know this task");
 }
 
 } // namespace

@@ -43,11 +43,18 @@ mlir::Value emit_decode(Int codes, spec::Dtype const &from, spec::Dtype const &t
         return shaped_like(codes.value().getType(), tile::number_type(emitter.getContext(), dtype));
     };
     if (from.bits == to.bits) return emitter.bitcast(codes, values_of(to));
-    if (from.is_signed_integer()) return arith::ExtSIOp::create(emitter, values_of(to), codes.value());
-    if (!from.is_float()) return arith::ExtUIOp::create(emitter, values_of(to), codes.value());
     if (widens) return arith::ExtFOp::create(emitter, values_of(to), emitter.bitcast(codes, values_of(from)));
+    unsigned const width = mlir::getElementTypeOrSelf(codes.value()).getIntOrFloatBitWidth();
+    if (from.is_signed_integer() && width == from.bits)
+        return arith::ExtSIOp::create(emitter, values_of(to), codes.value());
     mlir::Type const wide_bits = shaped_like(codes.value().getType(), emitter.getIntegerType(to.bits));
-    Int const extended = emitter.integer(arith::ExtUIOp::create(emitter, wide_bits, codes.value()));
+    Int const extended =
+        width == to.bits ? codes : emitter.integer(arith::ExtUIOp::create(emitter, wide_bits, codes.value()));
+    if (from.is_signed_integer()) {
+        std::int64_t const sign_bit = std::int64_t{1} << (from.bits - 1);
+        return (extended ^ sign_bit) - sign_bit;
+    }
+    if (!from.is_float()) return extended;
     return widen_fields(extended, from, to, values_of(to));
 }
 

@@ -6,8 +6,9 @@
 
 namespace nkjit {
 
-/// The exact values, in `to`, of an integer or a vector of integers that hold codes of `from`.
-/// `widens` says whether the target has an instruction for it.
+/// The exact values, in `to`, of an integer or a vector of integers that hold codes of `from`, zero-extended if
+/// they are wider.
+/// `widens` says whether the target has an instruction for it, which needs codes of their own width.
 mlir::Value emit_decode(Int codes, spec::Dtype const &from, spec::Dtype const &to, bool widens);
 
 } // namespace nkjit

@@ -99,6 +99,18 @@ mlir::Value Emitter::splat(mlir::Value scalar, mlir::Type type) {
     return mlir::vector::BroadcastOp::create(*this, shaped_like(type, scalar.getType()), scalar);
 }
 
+mlir::Value Emitter::vector_of(mlir::ValueRange elements) {
+    auto const type = mlir::VectorType::get(std::ssize(elements), elements.front().getType());
+    return mlir::vector::FromElementsOp::create(*this, type, elements);
+}
+
+Values Emitter::elements_of(mlir::Value vector) {
+    Values elements;
+    for (std::int64_t index = 0; index != mlir::cast<mlir::VectorType>(vector.getType()).getNumElements(); ++index)
+        elements.push_back(mlir::vector::ExtractOp::create(*this, vector, index));
+    return elements;
+}
+
 mlir::Value Emitter::add(mlir::Value left, mlir::Value right) {
     if (mlir::getElementTypeOrSelf(left).isInteger()) return integer(left) + integer(right);
     return arith::AddFOp::create(*this, left, right);
@@ -118,7 +130,12 @@ void Emitter::loop(llvm::StringRef name, Int end, std::int64_t step, llvm::funct
 
 Values Emitter::fold(llvm::StringRef name, Int end, std::int64_t step, mlir::ValueRange initial,
                      llvm::function_ref<Values(Int, mlir::ValueRange)> body) {
-    Int const begin = end.like(0);
+    return fold(name, end.like(0), end, step, initial, body);
+}
+
+Values Emitter::fold(llvm::StringRef name, Int begin, Int end, std::int64_t step, mlir::ValueRange initial,
+                     llvm::function_ref<Values(Int, mlir::ValueRange)> body) {
+    if (mlir::isEqualConstantIntOrValue(begin.value(), end.value())) return initial;
     auto loop = scf::ForOp::create(*this, begin.value(), end.value(), end.like(step).value(), initial);
     InsertionGuard const guard(*this);
     setInsertionPointToStart(loop.getBody());

@@ -71,13 +71,17 @@ class Emitter : public mlir::ImplicitLocOpBuilder {
     mlir::Value bitcast(mlir::Value value, mlir::Type type);
     /// `scalar` in every lane if `type` is a vector.
     mlir::Value splat(mlir::Value scalar, mlir::Type type);
+    mlir::Value vector_of(mlir::ValueRange elements);
+    Values elements_of(mlir::Value vector);
     /// Floating-point or integer, as its operands are.
     mlir::Value add(mlir::Value left, mlir::Value right);
 
     /// for (name = begin; name < end; name += step) body(name)
     void loop(llvm::StringRef name, Int begin, Int end, Int step, llvm::function_ref<void(Int)> body);
     void loop(llvm::StringRef name, Int end, std::int64_t step, llvm::function_ref<void(Int)> body);
-    /// The same from 0, with values that each pass hands to the next.
+    /// The same, with values that each pass hands to the next.
+    Values fold(llvm::StringRef name, Int begin, Int end, std::int64_t step, mlir::ValueRange initial,
+                llvm::function_ref<Values(Int, mlir::ValueRange)> body);
     Values fold(llvm::StringRef name, Int end, std::int64_t step, mlir::ValueRange initial,
                 llvm::function_ref<Values(Int, mlir::ValueRange)> body);
     /// A loop whose body chooses its own step: it returns the next index, then the next carried values.

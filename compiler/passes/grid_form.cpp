@@ -109,6 +109,24 @@ LogicalResult match_pack(GridForm &form, tile::StoreOp store) {
     return success();
 }
 
+std::optional<GridForm> match_grid(tile::GridOp grid) {
+    GridForm form;
+    form.grid = grid;
+    auto stores = grid.getOps<tile::StoreOp>();
+    if (!llvm::hasSingleElement(stores)) {
+        grid.emitOpError("must hold exactly one tile.store");
+        return std::nullopt;
+    }
+    tile::StoreOp store = *stores.begin();
+    form.destination = store.getDestination();
+    form.columns = grid.getRanges().back().getDefiningOp<tile::RangeOp>();
+    form.problem.columns = form.columns.size_class();
+    bool const is_product = grid.getRanges().size() == 2;
+    if (is_product) form.rows = grid.getRanges().front().getDefiningOp<tile::RangeOp>();
+    if (failed(is_product ? match_product(form, store) : match_pack(form, store))) return std::nullopt;
+    return form;
+}
+
 LogicalResult check_kernel(mlir::func::FuncOp kernel) {
     if (!kernel.getBody().hasOneBlock() || kernel.getNumResults() != 0 || !kernel.isPublic())
         return kernel.emitOpError("must be public, have one block and return nothing");
@@ -129,22 +147,17 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
 
 } // namespace
 
-std::optional<GridForm> match_grid(tile::GridOp grid) {
-    GridForm form;
-    form.grid = grid;
-    auto stores = grid.getOps<tile::StoreOp>();
-    if (!llvm::hasSingleElement(stores)) {
-        grid.emitOpError("must hold exactly one tile.store");
-        return std::nullopt;
-    }
-    tile::StoreOp store = *stores.begin();
-    form.destination = store.getDestination();
-    form.columns = grid.getRanges().back().getDefiningOp<tile::RangeOp>();
-    form.problem.columns = form.columns.size_class();
-    bool const is_product = grid.getRanges().size() == 2;
-    if (is_product) form.rows = grid.getRanges().front().getDefiningOp<tile::RangeOp>();
-    if (failed(is_product ? match_product(form, store) : match_pack(form, store))) return std::nullopt;
-    return form;
+LogicalResult for_each_grid(mlir::Operation *root, llvm::function_ref<LogicalResult(GridForm)> visit) {
+    llvm::SmallVector<tile::GridOp> grids;
+    root->walk([&](tile::GridOp grid) { grids.push_back(grid); });
+    return success(llvm::all_of(grids, [&](tile::GridOp grid) {
+        auto const form = match_grid(grid);
+        return form && succeeded(visit(*form));
+    }));
+}
+
+std::int64_t field_offset(tile::Reduction field, spec::PackLayout layout, spec::Dtype const &dtype) {
+    return field == tile::Reduction::sum ? static_cast<std::int64_t>(layout.sums_offset(dtype)) : 0;
 }
 
 LogicalResult check_kernels(mlir::ModuleOp module) {

@@ -22,8 +22,12 @@ struct GridForm {
     llvm::SmallVector<tile::Reduction> fields;
 };
 
-/// Reports an error at the operation that breaks the form.
-std::optional<GridForm> match_grid(tile::GridOp grid);
+/// Calls `visit` with the form of each grid under `root`, which it may erase. Stops at a failure, or with an error at
+/// the operation that breaks a form.
+mlir::LogicalResult for_each_grid(mlir::Operation *root, llvm::function_ref<mlir::LogicalResult(GridForm)> visit);
+
+/// Where a panel keeps a field.
+std::int64_t field_offset(tile::Reduction field, spec::PackLayout layout, spec::Dtype const &dtype);
 
 /// Checks that a module is kernels and nothing else: functions of matrices, packs and numbers, holding ranges,
 /// arithmetic on numbers, and grids of a known form.

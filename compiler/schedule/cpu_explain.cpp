@@ -1,4 +1,88 @@
+// A schedule in words.
 #include "compiler/schedule/cpu_schedule.hpp"
+#include "compiler/schedule/cpu_scratch.hpp"
+#include "compiler/schedule/report.hpp"
+#include "ir/spec/launch.hpp"
+
 namespace nkjit {
-std::string explain(CpuSchedule const &, Problem const &, CpuTarget const &) { return ""; }
+namespace {
+
+std::string_view code_or_operand(CpuSchedule const &schedule, Problem const &problem) {
+    return schedule.decode_b ? schedule.selection.b_operand().name : problem.b->name;
+}
+
+void explain_instruction(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    spec::Instruction const &chosen = schedule.instruction();
+    report.choice("instruction", chosen.name, ": ", schedule.lanes(), " lanes, each adding ", schedule.group(), " ",
+                  chosen.left->name, " x ", chosen.right->name, " to a sum in ", chosen.sum->name);
+    report.reason("It takes every ", problem.a->name, " exactly, and does ", chosen.products_per_issue(),
+                  " products for each instruction issued.");
+    for (spec::Instruction const &other : spec::instructions) {
+        if (&other == &chosen || !spec::fit(other, *problem.a, *problem.b, *problem.sum)) continue;
+        if (target.capability().has(other.needs))
+            report.reason(other.name, " would do ", other.products_per_issue(), ".");
+        else if (other.products_per_issue() > chosen.products_per_issue())
+            report.reason(other.name, " would do ", other.products_per_issue(), ", but ", target.capability().name,
+                          " lacks it.");
+    }
+    if (int const bias = schedule.selection.a_bias)
+        report.reason("Its operands differ in sign, so A is offset by ", bias, " and B's column sums undo that.");
+}
+
+void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const &target) {
+    RegisterTile const bulk = schedule.tiles.front();
+    unsigned const sums = bulk.rows * bulk.vectors;
+    report.choice("tile", bulk.rows, " x ", bulk.vectors, " vectors: ", bulk.rows, " x ",
+                  bulk.vectors * schedule.lanes(), " cells");
+    report.reason("A step is ", bulk.rows + bulk.vectors, " loads for ", sums,
+                  " multiplies, whose sums do not wait for each other.");
+    std::string edges;
+    for (RegisterTile const tile : schedule.tiles)
+        if (tile != bulk) edges += " " + std::to_string(tile.rows) + "x" + std::to_string(tile.vectors);
+    if (!edges.empty()) report.reason("Edges take smaller tiles, so that few lanes idle:", edges, ".");
+    report.choice("registers", registers_used(bulk, schedule.instruction()), " of ",
+                  target.registers().vector_registers, ", each of ", target.registers().vector_bits, " bits; ", sums,
+                  " hold sums");
+}
+
+void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuScratch const &scratch) {
+    report.choice("loops", "block of rows, block of depth, panel of ", spec::default_panel_columns,
+                  " columns, chunk, tile");
+    report.choice("chunk", schedule.chunk_depth(), " deep; ",
+                  schedule.chunk_steps * schedule.layout().step_bytes(*problem.b), " bytes of B");
+    report.reason("It stays in cache for every tile of the block. Between chunks the raw sums wait in ",
+                  scratch.parks_in_c ? "C." : "scratch, since a cell of C is of another size.");
+    report.choice("block", "A as ", schedule.selection.a_operand().name, ", in scratch: ", scratch.least_slots(),
+                  " chunks of a row, or more with a workspace");
+    report.reason("B is read once for each block, so a block gives up depth before it has fewer than ",
+                  schedule.block_rows, " rows.");
+    report.choice("B", "read as ", code_or_operand(schedule, problem),
+                  problem.layout && !schedule.decode_b ? " from the pack" : " from scratch");
+    if (!problem.layout) report.reason("It is not packed, so each chunk is interleaved as it is needed.");
+    if (schedule.decode_b) report.reason("Decoding it costs more than one instruction, so the tiles share the work.");
+    if (schedule.prefetches)
+        report.reason("Each step prefetches ", schedule.prefetches,
+                      " of the next chunk's cache lines, to keep memory busy.");
+    if (problem.banded) report.choice("band", "tiles outside it are skipped; those across it go through a buffer");
+}
+
+} // namespace
+
+std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    Report report;
+    CpuScratch const scratch(schedule, problem, target);
+    explain_instruction(report, schedule, problem, target);
+    if (problem.kind == Problem::Kind::pack) {
+        report.choice("layout", "panels of ", spec::default_panel_columns, " columns, in groups of ", schedule.group());
+        report.reason("A group is one lane of the instruction, so a product loads B with no shuffle.");
+        report.choice("chunk", schedule.chunk_depth(), " deep, transposed ", scratch.transposed_rows,
+                      " rows at a time");
+        report.reason("It is still in the first-level cache when the instruction sums its norms.");
+    } else {
+        explain_tiles(report, schedule, target);
+        explain_blocking(report, schedule, problem, scratch);
+    }
+    return report.text();
+}
+
 } // namespace nkjit

@@ -100,14 +100,19 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
 
     schedule.tiles = choose_tiles(problem, schedule.instruction(), target);
     unsigned const tile_rows = schedule.tiles.front().rows;
-    bool const many_rows = problem.rows.most > 8 * std::uint64_t{tile_rows} + 16;
     schedule.decode_b =
         knob("DECODE", problem.rows.most > tile_rows && decode_cost(*problem.b, selection->b_operand(), target) > 1);
     bool const b_in_scratch = schedule.decode_b || !problem.layout;
     schedule.chunk_steps = balance(knob("STEPS", b_in_scratch ? 128 : 256), problem.depth, schedule.group());
+    RegisterTile const bulk = schedule.tiles.front();
+    // A small tile's step is short enough for the loop's own instructions to fill the decoder.
+    schedule.unroll = knob("UNROLL", problem.rows.most > bulk.rows && bulk.rows * bulk.vectors < 16 ? 4 : 1);
     if (problem.layout) {
-        unsigned const step_lines = schedule.layout().step_bytes(*problem.b) / cache_line_bytes;
-        schedule.prefetches = knob("PF", many_rows ? 1 : step_lines);
+        // The tiles of a chunk share the next one's lines. A kernel for any size expects to be given many rows.
+        std::uint64_t const row_tiles = problem.rows.most == spec::any_size.most ? 8 : 1;
+        std::uint64_t const tiles = row_tiles * spec::default_panel_columns / (bulk.vectors * schedule.lanes());
+        std::uint64_t const pass_bytes = schedule.layout().step_bytes(*problem.b) * schedule.unroll;
+        schedule.prefetches = knob("PF", round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes);
     }
 
     schedule.block_rows = round_up(std::min<std::uint64_t>(problem.rows.most, knob("BLOCK", 96)), tile_rows);
@@ -124,6 +129,7 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
     if (schedule.chunk_steps == 0 || schedule.chunk_steps % chunk_step_multiple != 0 || schedule.chunk_steps > 4096)
         return "chunk_steps must be a multiple of " + std::to_string(chunk_step_multiple) + ", up to 4096";
     if (schedule.prefetches > 16) return "prefetches must be at most 16";
+    if (!std::has_single_bit(schedule.unroll) || schedule.unroll > 16) return "unroll must be 1, 2, 4, 8 or 16";
     if (problem.kind == Problem::Kind::product)
         if (std::string fault = find_tile_fault(schedule, problem); !fault.empty()) return fault;
     if (CpuScratch(schedule, problem, target).least_slots() < std::max(schedule.block_rows, 1U))

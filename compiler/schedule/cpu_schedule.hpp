@@ -21,7 +21,8 @@ struct CpuSchedule {
     std::vector<RegisterTile> tiles; // Tallest first, then widest. The first does the bulk and the rest the edges.
     unsigned chunk_steps = 0;
     unsigned block_rows = 0; // A block of A gives up depth before it has fewer rows than this.
-    unsigned prefetches = 0; // Cache lines of the next chunk of B that each step asks for.
+    unsigned unroll = 1;     // Steps in each pass of the first tile's loop.
+    unsigned prefetches = 0; // Cache lines of the next chunk of B that each such pass asks for.
     bool decode_b = false;   // Decode each chunk of B once into scratch, not in every tile's registers.
 
     spec::Instruction const &instruction() const { return *selection.instruction; }

@@ -19,8 +19,8 @@ mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic
     if (!dtype->sum) return emitError() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
     if (panel != spec::default_panel_columns)
         return emitError() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
-    if (!llvm::isPowerOf2_32(group) || group > 64)
-        return emitError() << "a group is a power of two up to 64, not " << group;
+    if (!llvm::isPowerOf2_32(group) || group > 128)
+        return emitError() << "a group is a power of two up to 128, not " << group;
     return mlir::success();
 }
 

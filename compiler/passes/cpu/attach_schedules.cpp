@@ -23,24 +23,22 @@ std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target) {
     if (!given) return refuse("needs a #cpu.schedule, or none");
     auto const selection = spec::fit(*given.getInstruction(), *problem.a, *problem.b, *problem.sum);
     if (!selection) return cannot_multiply(given.getInstruction()->name, "");
-    CpuSchedule schedule{*selection,           given.getTiles().vec(), given.getChunkSteps(),
-                         given.getBlockRows(), given.getPrefetches(),  given.getDecodeB()};
+    CpuSchedule schedule{*selection,        given.getTiles().vec(), given.getChunkSteps(), given.getBlockRows(),
+                         given.getUnroll(), given.getPrefetches(),  given.getDecodeB()};
     if (std::string const fault = find_fault(schedule, problem, target); !fault.empty())
         return refuse("has a schedule that cannot be used: " + fault);
     return schedule;
 }
 
 mlir::LogicalResult attach_schedules(mlir::ModuleOp module, CpuTarget const &target) {
-    auto const attach = [&](tile::GridOp grid) {
-        auto const form = match_grid(grid);
-        auto const schedule = form ? schedule_of(*form, target) : std::nullopt;
-        if (!schedule) return mlir::WalkResult::interrupt();
-        grid.setScheduleAttr(ScheduleAttr::get(module.getContext(), &schedule->instruction(), schedule->tiles,
-                                               schedule->chunk_steps, schedule->block_rows, schedule->prefetches,
-                                               schedule->decode_b));
-        return mlir::WalkResult::advance();
-    };
-    return mlir::failure(module.walk(attach).wasInterrupted());
+    return for_each_grid(module, [&](GridForm form) {
+        auto const schedule = schedule_of(form, target);
+        if (!schedule) return mlir::failure();
+        form.grid.setScheduleAttr(ScheduleAttr::get(module.getContext(), &schedule->instruction(), schedule->tiles,
+                                                    schedule->chunk_steps, schedule->block_rows, schedule->unroll,
+                                                    schedule->prefetches, schedule->decode_b));
+        return mlir::success();
+    });
 }
 
 } // namespace nkjit::cpu

@@ -11,7 +11,7 @@ class PackBlocking : Blocking {
     void emit() {
         Operand const b = operand(form.b);
         Operand const pack = operand(form.destination);
-        Interval const columns = interval(form.columns);
+        Interval const columns = Interval::of(emitter, form.columns);
         Int const first = round_down(columns.begin, panel_columns);
         emitter.loop("panel", first, columns.end, emitter.constant(panel_columns), [&](Int panel_begin) {
             Address const panel = pack.address + panel_begin / panel_columns * pack.stride;
@@ -20,10 +20,9 @@ class PackBlocking : Blocking {
             emitter.loop("chunk", chunk_count(), 1, [&](Int index) {
                 pack_chunk(b, panel_begin, lanes, chunk_at(index), chunk_in_panel(panel, index));
             });
-            for (tile::Reduction const field : form.fields) {
-                auto const offset = field == tile::Reduction::sum ? schedule.layout().sums_offset(*problem.b) : 0;
-                copy_lanes(totals(field), panel + static_cast<std::int64_t>(offset), lanes, problem.sum->bytes());
-            }
+            for (tile::Reduction const field : form.fields)
+                copy_lanes(totals(field), panel + field_offset(field, schedule.layout(), *problem.b), lanes,
+                           problem.sum->bytes());
         });
     }
 

@@ -4,8 +4,6 @@
 #include "compiler/passes/cpu/blocking.hpp"
 #include "compiler/passes/epilogue.hpp"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-
 namespace nkjit::cpu {
 namespace {
 
@@ -57,7 +55,7 @@ class ProductBlocking : Blocking {
         Int const block_chunks = is_constant(chunks_, 1) ? chunks_ : slots / block_rows;
         emitter.loop("block_row", rows_.begin, rows_.end, block_rows, [&](Int row) {
             Interval const rows{row, min(row + block_rows, rows_.end)};
-            for_each_span(visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
+            for_each_span(band_.visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
                 emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
                     Block const block{rows, span, {first, min(first + block_chunks, chunks_)}};
                     emitter.when(is_first_span | (block_chunks < chunks_), [&] { stage_a(block); });
@@ -95,20 +93,6 @@ class ProductBlocking : Blocking {
         emitter.loop("span", first, columns.end, emitter.constant(CpuScratch::parked_columns), [&](Int begin) {
             body(columns.within({begin, begin + CpuScratch::parked_columns}), equal(begin, first));
         });
-    }
-
-    /// One side of the band, made small enough to add to an index.
-    Int band_side(unsigned side) {
-        mlir::Value const limit = emitter.constant(std::int64_t{1} << 62);
-        return emitter.integer(emitter.createOrFold<mlir::arith::MinUIOp>(form.grid.getBand()[side], limit));
-    }
-
-    Interval visible_columns(Interval const &rows, Interval const &columns) {
-        return problem.banded ? columns.within({rows.begin - band_side(0), rows.end + band_side(1)}) : columns;
-    }
-
-    Interval visible_rows(Interval const &rows, Interval const &columns) {
-        return problem.banded ? rows.within({columns.begin - band_side(1), columns.end + band_side(0)}) : rows;
     }
 
     Address staged_a(Block const &block, Int chunk_index, Int row) {
@@ -168,14 +152,14 @@ class ProductBlocking : Blocking {
     /// Covers the chunk with the largest tiles that fit. They share out the prefetching of the next chunk, so that
     /// memory is busy all the while.
     void multiply_chunk(Block const &block, PanelChunk const &b) {
-        Interval const rows = visible_rows(block.rows, b.columns);
+        Interval const rows = band_.visible_rows(block.rows, b.columns);
         Int const tile_count =
             max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
         Int const advance = ceil_div(emitter.constant(step_bytes), tile_count);
         emitter.walk("row", rows.begin, rows.end, b.next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
             auto const [height, narrowest] = choose_height(rows.end - row);
             Interval const tile_rows{row, row + height};
-            Interval const columns = visible_columns(tile_rows, b.columns);
+            Interval const columns = band_.visible_columns(tile_rows, b.columns);
             Int const end = round_up(columns.end, narrowest);
             auto const run = [&](Int column, mlir::ValueRange inner) -> Values {
                 Tile const tile = choose_tile(tile_rows, {column, end});
@@ -218,9 +202,7 @@ class ProductBlocking : Blocking {
     /// Whether every cell of the tile is one to write.
     Int is_whole(Tile const &tile) {
         Int const in_window = (tile.columns.begin >= columns_.begin) & (tile.columns.end <= columns_.end);
-        if (!problem.banded) return in_window;
-        return in_window & (tile.columns.begin >= tile.rows.end - 1 - band_side(0)) &
-               (tile.columns.end <= tile.rows.begin + 1 + band_side(1));
+        return in_window & band_.covers(tile.rows, tile.columns);
     }
 
     View tile_buffer(std::int64_t offset) { return {buffer(offset), emitter.constant(CpuScratch::tile_pitch)}; }
@@ -276,7 +258,7 @@ class ProductBlocking : Blocking {
     void copy_visible(Tile const &tile, View const &from, View const &to) {
         emitter.loop("row", tile.rows.size(), 1, [&](Int row) {
             Int const in_grid = tile.rows.begin + row;
-            Interval const cells = visible_columns({in_grid, in_grid + 1}, tile.columns.within(columns_));
+            Interval const cells = band_.visible_columns({in_grid, in_grid + 1}, tile.columns.within(columns_));
             Int const skipped = bytes_of(cells.begin - tile.columns.begin, *problem.result);
             CopyOp::create(emitter, from.address + row * from.stride + skipped, to.address + row * to.stride + skipped,
                            bytes_of(cells.size(), *problem.result));
@@ -284,7 +266,8 @@ class ProductBlocking : Blocking {
     }
 
     Operand a_ = operand(form.a), b_ = operand(form.b), c_ = operand(form.destination);
-    Interval rows_ = interval(form.rows), columns_ = interval(form.columns);
+    Interval rows_ = Interval::of(emitter, form.rows), columns_ = Interval::of(emitter, form.columns);
+    Band band_{emitter, form.grid};
     Int chunks_ = chunk_count();
 };
 

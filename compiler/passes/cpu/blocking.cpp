@@ -9,12 +9,8 @@ Blocking::Blocking(GridForm const &grid_form, CpuSchedule grid_schedule, CpuTarg
       step_bytes(static_cast<std::int64_t>(schedule.layout().step_bytes(*problem.b))), frame_(frame) {}
 
 Operand Blocking::operand(mlir::Value parameter) {
-    auto const [address, stride, rows] = frame_.operand_words.lookup(parameter);
+    auto const [address, stride, rows] = frame_.arguments.words(parameter);
     return {emitter.address(address), emitter.integer(stride), emitter.integer(rows)};
-}
-
-Interval Blocking::interval(tile::RangeOp range) {
-    return {emitter.integer(range.getBegin()), emitter.integer(range.getEnd())};
 }
 
 Int Blocking::chunk_count() { return max(ceil_div(emitter.integer(form.depth), schedule.chunk_depth()), 1); }

@@ -1,6 +1,8 @@
 // What the blocking of a product and of a pack have in common.
 #pragma once
 
+#include "compiler/passes/arguments.hpp"
+#include "compiler/passes/band.hpp"
 #include "compiler/passes/cpu/passes.hpp"
 #include "compiler/schedule/cpu_scratch.hpp"
 
@@ -13,13 +15,6 @@ struct Operand {
     Int rows;
 };
 
-struct Interval {
-    Int begin, end;
-
-    Int size() const { return end - begin; }
-    Interval within(Interval const &other) const { return {max(begin, other.begin), min(end, other.end)}; }
-};
-
 /// The part of the depth that one run of a register tile covers.
 struct Chunk {
     Int index;
@@ -30,8 +25,8 @@ struct Chunk {
 
 /// A kernel's parameters after its signature has become spec::CpuKernel's.
 struct KernelFrame {
+    Arguments arguments;
     mlir::Value scratch, scratch_bytes;
-    llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> operand_words;
 };
 
 class Blocking {
@@ -43,7 +38,6 @@ class Blocking {
     static constexpr std::int64_t panel_columns = spec::default_panel_columns;
 
     Operand operand(mlir::Value parameter);
-    Interval interval(tile::RangeOp range);
     Address buffer(std::int64_t offset) { return emitter.address(frame_.scratch) + offset; }
     Int scratch_bytes() { return emitter.integer(frame_.scratch_bytes); }
 

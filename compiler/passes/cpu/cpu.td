@@ -33,7 +33,7 @@ def Cpu_Schedule : AttrDef<Cpu_Dialect, "Schedule"> {
   let mnemonic = "schedule";
   let summary = "a CpuSchedule";
   let parameters = (ins Cpu_Instruction:$instruction, Cpu_Tiles:$tiles, "unsigned":$chunk_steps,
-                        "unsigned":$block_rows, "unsigned":$prefetches, "bool":$decode_b);
+                        "unsigned":$block_rows, "unsigned":$unroll, "unsigned":$prefetches, "bool":$decode_b);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -1,6 +1,8 @@
 // The cpu dialect's registration and text form.
 #include "compiler/passes/cpu/dialect.hpp"
 
+#include "compiler/passes/parse_pair.hpp"
+
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/DialectImplementation.h>
@@ -29,12 +31,9 @@ mlir::FailureOr<spec::Instruction const *> parse_instruction(mlir::AsmParser &pa
 mlir::FailureOr<llvm::SmallVector<RegisterTile>> parse_tiles(mlir::AsmParser &parser) {
     llvm::SmallVector<RegisterTile> tiles;
     auto const parse_tile = [&]() -> mlir::ParseResult {
-        llvm::SmallVector<std::int64_t> sizes;
-        if (parser.parseDimensionList(sizes, /*allowDynamic=*/false, /*withTrailingX=*/false)) return mlir::failure();
-        if (sizes.size() != 2 || std::max(sizes[0], sizes[1]) > UINT16_MAX)
-            return parser.emitError(parser.getCurrentLocation(), "expected rows x vectors, such as 6x4");
-        tiles.push_back({static_cast<unsigned>(sizes[0]), static_cast<unsigned>(sizes[1])});
-        return mlir::success();
+        mlir::FailureOr<RegisterTile> const tile = parse_pair<RegisterTile>(parser);
+        if (succeeded(tile)) tiles.push_back(*tile); // NOLINT(bugprone-unchecked-optional-access)
+        return mlir::success(succeeded(tile));
     };
     if (parser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::Square, parse_tile)) return mlir::failure();
     return tiles;

@@ -4,7 +4,6 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace nkjit::cpu {
 namespace {
@@ -43,7 +42,7 @@ class LaneDot {
         bool const is_plain = instruction_.intrinsic.empty();
         if (!instruction_.accumulates)
             return emitter_.add(sums, is_plain ? mlir::arith::MulFOp::create(emitter_, a, b) : call({a, b}));
-        return is_plain ? mlir::vector::FMAOp::create(emitter_, a, b, sums) : call({sums, a, b});
+        return is_plain ? LLVM::FMAOp::create(emitter_, a, b, sums) : call({sums, a, b});
     }
 
     /// What multiplying a biased A added to the sums of these columns.
@@ -113,6 +112,18 @@ class Sums {
     Int stride_;
 };
 
+void multiply_step(LaneDot const &unit, RegisterTile tile, Address a, std::int64_t a_pitch, Address b, Values &sums) {
+    Values columns;
+    for (unsigned row = 0; row != tile.rows; ++row) {
+        mlir::Value const in_row = unit.load_a(a + row * a_pitch);
+        for (unsigned vector = 0; vector != tile.vectors; ++vector) {
+            if (row == 0) columns.push_back(unit.load_b(b + vector * unit.b_vector_bytes()));
+            mlir::Value &cell = sums[row * tile.vectors + vector];
+            cell = unit.multiply_add(cell, in_row, columns[vector]);
+        }
+    }
+}
+
 void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile) {
     LaneDot const unit(emitter, op.getMultiplier());
     Sums const memory(emitter, unit, tile, emitter.address(op.getSums()), emitter.integer(op.getStride()));
@@ -126,24 +137,31 @@ void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile) 
         }
     if (!getenv("NOC")) memory.prefetch_next();
 
-    auto const run_step = [&](Int step, mlir::ValueRange before) {
-        Address const ahead = emitter.address(op.getAhead()) + step * emitter.integer(op.getAdvance());
-        for (std::int64_t line = 0; line != op.getSchedule().getPrefetches(); ++line)
-            emitter.prefetch(ahead + line * cache_line_bytes, CpuEmitter::Cache::second);
-        Address const a = emitter.address(op.getA()) + step * unit.a_step_bytes();
-        Address const b = emitter.address(op.getB()) + step * unit.b_step_bytes();
-        Values columns;
-        Values after;
-        for (unsigned row = 0; row != tile.rows; ++row) {
-            mlir::Value const in_row = unit.load_a(a + static_cast<std::int64_t>(row * op.getAPitch()));
-            for (unsigned vector = 0; vector != tile.vectors; ++vector) {
-                if (row == 0) columns.push_back(unit.load_b(b + vector * unit.b_vector_bytes()));
-                after.push_back(unit.multiply_add(before[after.size()], in_row, columns[vector]));
-            }
-        }
-        return after;
+    ScheduleAttr const schedule = op.getSchedule();
+    bool const is_bulk = tile == schedule.getTiles().front();
+    // A tile that is not the first may be a chunk's only one, and so prefetches as much as it reads.
+    std::int64_t const own_lines = llvm::divideCeil(tile.vectors * unit.b_vector_bytes(), cache_line_bytes);
+    std::int64_t const lines = is_bulk || schedule.getPrefetches() == 0 ? schedule.getPrefetches() : own_lines;
+    auto const run_steps = [&](Int begin, Int end, std::int64_t unroll, mlir::ValueRange from) {
+        return emitter.fold("step", begin, end, unroll, from, [&](Int step, mlir::ValueRange before) {
+            Address const ahead = emitter.address(op.getAhead()) + step * emitter.integer(op.getAdvance());
+            for (std::int64_t line = 0; line != lines; ++line)
+                emitter.prefetch(ahead + line * cache_line_bytes, CpuEmitter::Cache::second);
+            Address const a = emitter.address(op.getA()) + step * unit.a_step_bytes();
+            Address const b = emitter.address(op.getB()) + step * unit.b_step_bytes();
+            Values sums(before);
+            for (std::int64_t copy = 0; copy != unroll; ++copy)
+                multiply_step(unit, tile, a + copy * unit.a_step_bytes(), static_cast<std::int64_t>(op.getAPitch()),
+                              b + copy * unit.b_step_bytes(), sums);
+            return sums;
+        });
     };
-    memory.store(emitter.fold("step", emitter.integer(op.getSteps()), 1, initial, run_step));
+    Int const steps = emitter.integer(op.getSteps());
+    std::int64_t const unroll = is_bulk ? schedule.getUnroll() : 1;
+    Int const unrolled = round_down(steps, unroll);
+    Values sums = run_steps(steps.like(0), unrolled, unroll, initial);
+    if (unroll != 1) sums = run_steps(unrolled, steps, 1, sums);
+    memory.store(sums);
 }
 
 /// One function for each of the schedule's tiles, and a chain of tests to pick among them.

@@ -1,0 +1,37 @@
+// Intervals of rows and columns, and which of them a grid's band lets see each other.
+#pragma once
+
+#include "compiler/passes/emitter.hpp"
+#include "ir/dialect/tile.hpp"
+
+namespace nkjit {
+
+struct Interval {
+    Int begin, end;
+
+    static Interval of(Emitter &emitter, tile::RangeOp range) {
+        return {emitter.integer(range.getBegin()), emitter.integer(range.getEnd())};
+    }
+
+    Int size() const { return end - begin; }
+    Interval within(Interval const &other) const { return {max(begin, other.begin), min(end, other.end)}; }
+    Int contains(Int index) const { return (begin <= index) & (index < end); }
+};
+
+/// For a grid with no band, everything is visible and these emit nothing.
+class Band {
+  public:
+    Band(Emitter &emitter, tile::GridOp grid);
+
+    /// Those of `columns` that any of `rows` sees.
+    Interval visible_columns(Interval const &rows, Interval const &columns) const;
+    /// Those of `rows` that see any of `columns`.
+    Interval visible_rows(Interval const &rows, Interval const &columns) const;
+    /// Whether each of `rows` sees all of `columns`.
+    Int covers(Interval const &rows, Interval const &columns) const;
+
+  private:
+    llvm::SmallVector<Int, 2> sides_; // Below and above.
+};
+
+} // namespace nkjit

@@ -1,0 +1,41 @@
+// Turns a kernel into the program of one invocation, and leaves on the module how to launch it.
+#include "compiler/passes/simt/workgroup.hpp"
+
+namespace nkjit::simt {
+
+mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &target) {
+    auto kernel = *module.getOps<mlir::func::FuncOp>().begin();
+    if (!llvm::hasSingleElement(*module.getBody()) || !llvm::hasSingleElement(kernel.getOps<tile::GridOp>()))
+        return kernel.emitOpError("must be the only kernel and hold one grid, since a GPU's module is one launch");
+
+    Emitter emitter(&kernel.front().front());
+    Int const words = emitter.integer(ArgumentsOp::create(emitter, emitter.getI64Type()));
+    Arguments arguments(
+        kernel, kernel.getNumArguments(), emitter.getI64Type(),
+        [&](mlir::Type type, std::int64_t offset) { return LoadOp::create(emitter, type, words + offset, false); });
+
+    auto const distribute = [&](GridForm form) {
+        auto const schedule = schedule_of(form, target);
+        if (!schedule) return mlir::failure();
+        bool const is_pack = form.problem.kind == Problem::Kind::pack;
+        Workgroup group(form, *schedule, target, arguments);
+        // The test is the same for the whole workgroup, so barriers inside it are safe.
+        group.emitter.when(group.is_visible(), [&] {
+            if (is_pack)
+                emit_pack(group);
+            else
+                (schedule->sliced ? emit_sliced_product : emit_staged_product)(group);
+        });
+        module->setAttr(launch_name, LaunchAttr::get(module.getContext(),
+                                                     {is_pack ? 0 : schedule->tile().rows, schedule->tile().columns},
+                                                     schedule->depth_span(), schedule->invocations(target),
+                                                     schedule->uses_matrices() ? target.device().subgroup : 0));
+        form.grid.erase();
+        return mlir::success();
+    };
+    if (failed(for_each_grid(module, distribute))) return mlir::failure();
+    arguments.erase_parameters();
+    return mlir::success();
+}
+
+} // namespace nkjit::simt

@@ -1,0 +1,140 @@
+// What a grid becomes once it is spread over a GPU: the program of one invocation. Every kind of GPU shares it, and
+// differs only in how these operations are spelled. An address of device memory is an i64.
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Simt_Dialect : Dialect {
+  let name = "simt";
+  let cppNamespace = "::nkjit::simt";
+  let summary = "Workgroups, their memory and their subgroups";
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Simt_Extent : AttrOrTypeParameter<"::nkjit::Extent", "rows by columns"> {
+  let parser = "::nkjit::parse_pair<::nkjit::Extent>($_parser)";
+  let printer = "$_printer << $_self.rows << 'x' << $_self.columns";
+}
+
+def Simt_Schedule : AttrDef<Simt_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "a GpuSchedule";
+  let parameters = (ins StringRefParameter<>:$instruction, "bool":$sliced, Simt_Extent:$workers, Simt_Extent:$each,
+                        "unsigned":$chunk_depth, "unsigned":$span_chunks);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Simt_Launch : AttrDef<Simt_Dialect, "Launch"> {
+  let mnemonic = "launch";
+  let summary = "a spec::Launch, and the size of a workgroup";
+  let parameters = (ins Simt_Extent:$tile, "unsigned":$depth_span, "unsigned":$invocations, "unsigned":$subgroup);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+class Simt_Enum<string name, string summary, list<string> cases>
+    : I32EnumAttr<name, summary, !foreach(index, !range(cases), I32EnumAttrCase<cases[index], index>)> {
+  let cppNamespace = "::nkjit::simt";
+}
+
+def Simt_Role : Simt_Enum<"Role", "a matrix's place in a multiplication", ["a", "b", "sums"]>;
+def Simt_Position : Simt_Enum<"Position", "where an invocation is",
+    ["tile_x", "tile_y", "span", "subgroup", "invocation"]>;
+
+def Simt_Fragment : TypeDef<Simt_Dialect, "Fragment"> {
+  let mnemonic = "fragment";
+  let summary = "a matrix that the invocations of a subgroup hold between them";
+  let parameters = (ins EnumParameter<Simt_Role>:$role, Simt_Extent:$shape, "::mlir::Type":$element);
+  let assemblyFormat = "`<` $role `,` $shape `,` $element `>`";
+}
+
+def Simt_Shared : MemRefRankOf<[AnyType], [1]>;
+
+class Simt_Op<string keyword, list<Trait> traits = []> : Op<Simt_Dialect, keyword, traits>;
+
+def Simt_ArgumentsOp : Simt_Op<"arguments", [Pure]> {
+  let summary = "The address of the kernel's arguments";
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Simt_PositionOp : Simt_Op<"position", [Pure]> {
+  let summary = "The workgroup's tile or span in the whole grid, or a number within the workgroup";
+  let arguments = (ins Simt_Position:$which);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$which attr-dict";
+}
+
+def Simt_LoadOp : Simt_Op<"load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads device memory, aligned to the type's size. With `byte`, it reads one and zero-extends it";
+  let arguments = (ins I64:$address, UnitAttr:$byte);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "(`byte` $byte^)? $address attr-dict `:` type($result)";
+}
+
+def Simt_StoreOp : Simt_Op<"store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes device memory, aligned to the type's size";
+  let arguments = (ins AnyType:$value, I64:$address);
+  let assemblyFormat = "$value `,` $address attr-dict `:` type($value)";
+}
+
+def Simt_SharedOp : Simt_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "The workgroup's memory. A kernel has one";
+  let results = (outs Simt_Shared:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+class Simt_IsElement<string name> : TypesMatchWith<"it is one element of the memory", "shared", name,
+    "::mlir::cast<::mlir::MemRefType>($_self).getElementType()">;
+
+def Simt_SharedLoadOp : Simt_Op<"shared_load", [MemoryEffects<[MemRead]>, Simt_IsElement<"result">]> {
+  let arguments = (ins Simt_Shared:$shared, I32:$index);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$shared `[` $index `]` attr-dict `:` type($shared)";
+}
+
+def Simt_SharedStoreOp : Simt_Op<"shared_store", [MemoryEffects<[MemWrite]>, Simt_IsElement<"value">]> {
+  let arguments = (ins AnyType:$value, Simt_Shared:$shared, I32:$index);
+  let assemblyFormat = "$value `,` $shared `[` $index `]` attr-dict `:` type($shared)";
+}
+
+def Simt_BarrierOp : Simt_Op<"barrier"> {
+  let summary = "Waits for the workgroup, and for its reads and writes of its memory";
+  let assemblyFormat = "attr-dict";
+}
+
+def Simt_Dot4Op : Simt_Op<"dot4", [Pure]> {
+  let summary = "The dot product of the four bytes of two words";
+  let arguments = (ins I32:$a, I32:$b, UnitAttr:$is_signed);
+  let results = (outs I32:$result);
+  let assemblyFormat = "(`signed` $is_signed^)? $a `,` $b attr-dict";
+}
+
+def Simt_MatrixZeroOp : Simt_Op<"matrix_zero", [Pure]> {
+  let results = (outs Simt_Fragment:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def Simt_MatrixLoadOp : Simt_Op<"matrix_load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a fragment whose rows of A, or columns of B, lie `pitch` elements apart";
+  let arguments = (ins Simt_Shared:$shared, I32:$index, I32Attr:$pitch);
+  let results = (outs Simt_Fragment:$result);
+  let assemblyFormat = "$shared `[` $index `]` `pitch` $pitch attr-dict `:` type($shared) `->` qualified(type($result))";
+}
+
+def Simt_MatrixMultiplyOp : Simt_Op<"matrix_multiply", [Pure, AllTypesMatch<["sums", "result"]>]> {
+  let summary = "sums + a x b";
+  let arguments = (ins Simt_Fragment:$a, Simt_Fragment:$b, Simt_Fragment:$sums, UnitAttr:$is_signed);
+  let results = (outs Simt_Fragment:$result);
+  let assemblyFormat = "(`signed` $is_signed^)? $a `,` $b `,` $sums attr-dict `:` type($a) `,` type($b) `,` type($sums)";
+}
+
+def Simt_MatrixStoreOp : Simt_Op<"matrix_store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a fragment with its rows `pitch` elements apart";
+  let arguments = (ins Simt_Fragment:$value, Simt_Shared:$shared, I32:$index, I32Attr:$pitch);
+  let assemblyFormat = [{
+    $value `,` $shared `[` $index `]` `pitch` $pitch attr-dict `:` qualified(type($value)) `->` type($shared)
+  }];
+}

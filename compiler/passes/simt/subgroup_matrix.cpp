@@ -1,0 +1,94 @@
+// Instructions of the kind spec::Unit::subgroup_matrix: each subgroup keeps a block of fragments. Which invocation
+// holds which cell is the device's secret, so fragments come from workgroup memory and go back through it.
+#include "compiler/passes/simt/units.hpp"
+
+namespace nkjit::simt {
+namespace {
+
+class SubgroupMatrix : public StagedUnit {
+  public:
+    explicit SubgroupMatrix(Workgroup &group)
+        : group_(group), emitter_(group.emitter), schedule_(group.schedule), instruction_(*schedule_.instruction),
+          shape_(instruction_.shape), each_(schedule_.each),
+          row_(group.position(Position::subgroup) / schedule_.workers.columns),
+          column_(group.position(Position::subgroup) % schedule_.workers.columns) {}
+
+    mlir::Type lane_type() override { return emitter_.getI32Type(); }
+
+    Values zero_sums() override {
+        mlir::Type const type = fragment(Role::sums, {shape_.rows, shape_.columns}, *instruction_.sum);
+        return Values(each_.count(), MatrixZeroOp::create(emitter_, type));
+    }
+
+    Values multiply_chunk(mlir::Value shared, mlir::ValueRange sums) override {
+        std::int64_t const pitch = schedule_.staged_pitch();
+        Values after(sums);
+        for (unsigned depth = 0; depth != schedule_.chunk_depth; depth += shape_.depth) {
+            auto const read = [&](Role role, Extent shape, Int staged_row) -> mlir::Value {
+                auto const vector =
+                    static_cast<std::int64_t>(instruction_.left->bytes(depth) / schedule_.vector_bytes());
+                return MatrixLoadOp::create(emitter_, fragment(role, shape, *instruction_.left), shared,
+                                            staged_row * pitch + vector, pitch);
+            };
+            Values b;
+            for (std::int64_t column = 0; column != each_.columns; ++column)
+                b.push_back(
+                    read(Role::b, {shape_.depth, shape_.columns}, first_column(column) + schedule_.tile().rows));
+            for (std::int64_t row = 0; row != each_.rows; ++row) {
+                mlir::Value const a =
+                    read(Role::a, {shape_.rows, shape_.depth}, (row_ * each_.rows + row) * shape_.rows);
+                for (std::int64_t column = 0; column != each_.columns; ++column) {
+                    mlir::Value &sum = after[row * each_.columns + column];
+                    sum = MatrixMultiplyOp::create(emitter_, sum.getType(), a, b[column], sum,
+                                                   instruction_.left->is_signed_integer());
+                }
+            }
+        }
+        return after;
+    }
+
+    void write(mlir::Value shared, mlir::ValueRange sums) override {
+        std::int64_t const cells = schedule_.vector_bytes() / instruction_.sum->bytes(); // In a vector.
+        std::int64_t const pitch = schedule_.tile().columns / cells;
+        Int const vectors = group_.word(pitch * schedule_.workers.rows * shape_.rows);
+        Int const invocations = group_.word(schedule_.invocations(group_.target));
+        for (std::int64_t row = 0; row != each_.rows; ++row) {
+            if (row != 0) BarrierOp::create(emitter_);
+            for (std::int64_t column = 0; column != each_.columns; ++column)
+                MatrixStoreOp::create(emitter_, sums[row * each_.columns + column], shared,
+                                      row_ * (shape_.rows * pitch) + first_column(column) / cells, pitch);
+            BarrierOp::create(emitter_);
+            emitter_.loop("vector", group_.position(Position::invocation), vectors, invocations, [&](Int vector) {
+                Int const stored = vector / pitch;
+                ResultRow const result =
+                    group_.result_row((stored / shape_.rows * each_.rows + row) * shape_.rows + stored % shape_.rows);
+                for (auto const [cell, bits] :
+                     llvm::enumerate(emitter_.elements_of(group_.shared_load(shared, vector))))
+                    group_.write(result, vector % pitch * cells + static_cast<std::int64_t>(cell),
+                                 emitter_.bitcast(bits, group_.sum_type()));
+            });
+        }
+    }
+
+  private:
+    mlir::Type fragment(Role role, Extent shape, spec::Dtype const &dtype) {
+        return emitter_.getType<FragmentType>(role, shape, tile::number_type(emitter_.getContext(), dtype));
+    }
+
+    /// In the tile, of one of this subgroup's fragments.
+    Int first_column(std::int64_t column) { return (column_ * each_.columns + column) * shape_.columns; }
+
+    Workgroup &group_;
+    Emitter &emitter_;
+    GpuSchedule const &schedule_;
+    spec::Instruction const &instruction_;
+    spec::InstructionShape shape_;
+    Extent each_;
+    Int row_, column_; // This subgroup's place among the others.
+};
+
+} // namespace
+
+std::unique_ptr<StagedUnit> make_subgroup_matrix(Workgroup &group) { return std::make_unique<SubgroupMatrix>(group); }
+
+} // namespace nkjit::simt

@@ -1,0 +1,60 @@
+// A GPU's schedule in words.
+#include "compiler/schedule/gpu_schedule.hpp"
+#include "compiler/schedule/report.hpp"
+
+namespace nkjit {
+namespace {
+
+void explain_instruction(Report &report, GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
+    spec::Instruction const &chosen = *schedule.instruction;
+    report.choice("instruction", chosen.name, ": ", chosen.products(), " ", chosen.left->name, " products for each ",
+                  schedule.uses_matrices() ? "subgroup" : "invocation", ", summed in ", chosen.sum->name);
+    report.reason("Of the device's instructions that take every ", problem.a->name, " exactly and suit this form, it ",
+                  "does the most at once.");
+    if (problem.b->is_float() && *chosen.left != *problem.b && !target.widens(*problem.b))
+        report.reason(
+            "Codes are widened by their bits, since no conversion of the device promises to keep subnormals.");
+}
+
+void explain_workgroup(Report &report, GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
+    Extent const tile = schedule.tile();
+    report.choice("workgroup", schedule.invocations(target), " of at most ", target.device().invocations,
+                  " invocations");
+    if (schedule.sliced) {
+        report.choice("form", "sliced: ", tile.columns, " columns, each in ", schedule.workers.rows,
+                      " slices of depth");
+        report.reason(problem.kind == Problem::Kind::pack ? "A pack reads" : "So few rows read",
+                      " each piece of B once, so it is not staged. Slices keep many loads in flight.");
+        return;
+    }
+    report.choice("form", "staged: a tile of ", tile.rows, " x ", tile.columns, " cells, ", schedule.chunk_depth,
+                  " deep at a time");
+    report.reason("A chunk is decoded once into workgroup memory, while the next is on its way to registers.");
+    report.choice("registers", schedule.each.rows, " x ", schedule.each.columns,
+                  schedule.uses_matrices() ? " fragments for each of " : " sums for each of ", schedule.workers.rows,
+                  " x ", schedule.workers.columns, schedule.uses_matrices() ? " subgroups" : " invocations");
+    report.reason("It is halved from the largest that stays in registers until it suits the shape and the memory.");
+}
+
+} // namespace
+
+std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
+    Report report;
+    report.choice("device", describe(target.device()));
+    explain_instruction(report, schedule, problem, target);
+    explain_workgroup(report, schedule, problem, target);
+    report.choice("memory", schedule.workgroup_bytes(), " of ", target.device().workgroup_bytes,
+                  " bytes of workgroup memory");
+    if (problem.kind == Problem::Kind::product) {
+        Extent const tile = schedule.tile();
+        double const bytes = (tile.rows * problem.a->bits + tile.columns * problem.b->bits) / 8.0;
+        report.choice("intensity", std::setprecision(3), 2.0 * tile.count() / bytes,
+                      " operations for each byte loaded");
+    }
+    report.choice("span", schedule.depth_span(), " deep in one launch");
+    report.reason("Drivers end an invocation that runs too long, so a deeper grid runs again and adds to its sums.");
+    if (problem.banded) report.choice("band", "workgroups outside it end at once; those across it mask their stores");
+    return report.text();
+}
+
+} // namespace nkjit

@@ -1,0 +1,139 @@
+#include "compiler/schedule/gpu_schedule.hpp"
+
+#include <numeric>
+
+namespace nkjit {
+namespace {
+
+/// Up to here a row of A costs less to read again from the cache than to stage.
+constexpr std::uint64_t most_sliced_rows = 5;
+
+/// With the loops inside each chunk, this stays well under the 65,535 iterations after which Mesa 22's lavapipe
+/// silently ends an invocation, and far under the seconds after which real drivers reset.
+constexpr unsigned span_chunks = 1024;
+
+/// The workgroup size that keeps every current GPU busy, if the device allows it.
+unsigned wanted_invocations(GpuTarget const &target) { return target.device().invocations >= 256 ? 256 : 128; }
+
+GpuSchedule sliced(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
+    // A product has few columns to a workgroup so that there are many workgroups. A pack has more, and 4 slices, so
+    // that its reads of rows and its writes of panels both come in runs of 64 bytes or more.
+    bool const is_pack = problem.kind == Problem::Kind::pack;
+    unsigned const invocations = wanted_invocations(target);
+    unsigned const slices = is_pack ? 4 : invocations / 16;
+    unsigned const rows = is_pack ? 2 : std::max<unsigned>(problem.rows.most, 1);
+    unsigned const loads_in_flight = !is_pack && rows <= 2 ? 2 : 1;
+    return {
+        &instruction, true, {slices, invocations / slices}, {rows, 1}, slices * run_depth(problem) * loads_in_flight,
+        span_chunks};
+}
+
+GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
+    GpuSchedule schedule{&instruction, false, {}, {}, 0, span_chunks};
+    if (schedule.uses_matrices()) {
+        schedule.workers = {4 * target.device().subgroup <= target.device().invocations ? 2U : 1U, 2};
+        schedule.each = {4, 4};
+    } else {
+        // 64 registers of sums, or 32 if each takes two and so do the operands.
+        schedule.workers = {wanted_invocations(target) / 16, 16};
+        schedule.each = instruction.sum->bits > 32 ? Extent{4, 4} : Extent{8, 8};
+    }
+    // 64 bytes of each row: enough arithmetic between barriers, in little enough memory for several workgroups.
+    schedule.chunk_depth =
+        std::lcm(std::lcm(512 / instruction.left->bits, instruction.shape.depth), run_depth(problem));
+
+    // Halve a tile that would be mostly padding, or too large for the device.
+    while (schedule.each.rows > 1 && schedule.tile().rows > problem.rows.most) schedule.each.rows /= 2;
+    while (schedule.each.columns > 1 && schedule.tile().columns > problem.columns.most) schedule.each.columns /= 2;
+    while (schedule.each.count() > 1 && schedule.workgroup_bytes() > target.device().workgroup_bytes)
+        (schedule.each.rows > schedule.each.columns ? schedule.each.rows : schedule.each.columns) /= 2;
+    return schedule;
+}
+
+std::string find_size_fault(GpuSchedule const &schedule, Problem const &problem) {
+    for (unsigned const size :
+         {schedule.workers.rows, schedule.workers.columns, schedule.each.rows, schedule.each.columns})
+        if (size < 1 || size > 1024) return "workers and each must be from 1x1 to 1024x1024";
+    if (schedule.each.count() > 256) return "each must be at most 256 results";
+    if (schedule.span_chunks < 1 || schedule.span_chunks > 65536) return "span_chunks must be from 1 to 65536";
+    unsigned multiple = run_depth(problem);
+    if (schedule.sliced) {
+        if (schedule.uses_matrices()) return "a sliced schedule cannot use matrices";
+        if (schedule.each.columns != 1 || schedule.each.rows > schedule.workers.rows)
+            return "a sliced schedule's each is its rows x 1, with no more rows than slices";
+        multiple *= schedule.workers.rows;
+    } else
+        multiple = std::lcm(multiple, schedule.instruction->shape.depth);
+    if (schedule.chunk_depth == 0 || schedule.chunk_depth % multiple != 0 || schedule.chunk_depth > 16 * multiple)
+        return "chunk_depth must be 1 to 16 times " + std::to_string(multiple);
+    if (problem.kind == Problem::Kind::pack && (!schedule.sliced || schedule.each.rows != 2))
+        return "a pack needs a sliced schedule whose each is 2x1, for its two fields";
+    return "";
+}
+
+} // namespace
+
+Extent GpuSchedule::tile() const {
+    if (sliced) return {each.rows, workers.columns};
+    return {workers.rows * each.rows * instruction->shape.rows,
+            workers.columns * each.columns * instruction->shape.columns};
+}
+
+unsigned GpuSchedule::invocations(GpuTarget const &target) const {
+    return workers.count() * (uses_matrices() ? target.device().subgroup : 1);
+}
+
+unsigned GpuSchedule::vector_bytes() const {
+    // A fragment must start on a vector.
+    return uses_matrices() && instruction->left->bytes(instruction->shape.depth) % 16 != 0 ? 8 : 16;
+}
+
+unsigned GpuSchedule::workgroup_bytes() const {
+    if (sliced) return instruction->sum->bytes(std::uint64_t{workers.count()} * each.rows);
+    unsigned const operands = (tile().rows + tile().columns) * staged_pitch() * vector_bytes();
+    // Sums leave a matrix through the same memory, one row of each subgroup's fragments at a time.
+    unsigned const results = instruction->sum->bytes(std::uint64_t{tile().rows} / each.rows * tile().columns);
+    return uses_matrices() ? std::max(operands, results) : operands;
+}
+
+bool can_use(spec::Instruction const &instruction, Problem const &problem) {
+    auto const selection = spec::fit(instruction, *problem.a, *problem.b, *problem.sum);
+    if (!selection || selection->a_bias != 0) return false;
+    // An operand narrower than a word goes to the instruction as it was loaded.
+    return instruction.left->bits >= 32 || (*instruction.left == *problem.a && *instruction.right == *problem.b);
+}
+
+std::optional<GpuSchedule> choose_schedule(Problem const &problem, GpuTarget const &target) {
+    bool const slice = problem.kind == Problem::Kind::pack || problem.rows.most <= most_sliced_rows;
+    std::optional<GpuSchedule> best;
+    for (spec::Instruction const &instruction : target.instructions()) {
+        if (!can_use(instruction, problem) || (best && best->instruction->products() >= instruction.products()))
+            continue;
+        GpuSchedule const schedule = (slice ? sliced : staged)(instruction, problem, target);
+        // Lanes always suit the device, so their faults are the problem's, and are reported.
+        if (!schedule.uses_matrices() || find_fault(schedule, problem, target).empty()) best = schedule;
+    }
+    return best;
+}
+
+std::string find_fault(GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
+    spec::GpuDevice const &device = target.device();
+    if (problem.layout && problem.layout->group != piece_depth(*problem.b))
+        return "a GPU's pack of " + std::string(problem.b->name) + " has group " +
+               std::to_string(piece_depth(*problem.b));
+    if (std::string fault = find_size_fault(schedule, problem); !fault.empty()) return fault;
+    if (schedule.invocations(target) > device.invocations)
+        return "it needs " + std::to_string(schedule.invocations(target)) + " invocations, and the device has " +
+               std::to_string(device.invocations);
+    if (schedule.workgroup_bytes() > device.workgroup_bytes)
+        return "it needs " + std::to_string(schedule.workgroup_bytes()) +
+               " bytes of workgroup memory, and the device has " + std::to_string(device.workgroup_bytes);
+    if (problem.result->bits < 32)
+        return "a GPU writes results of 32 or 64 bits, not " + std::string(problem.result->name);
+    if (problem.result->bits != problem.sum->bits && (problem.depth == 0 || problem.depth > schedule.depth_span()))
+        return "sums wait in C between spans, so a result of another size needs a constant depth of at most " +
+               std::to_string(schedule.depth_span());
+    return "";
+}
+
+} // namespace nkjit
