@@ -36,17 +36,21 @@ OURS, NO_WORKSPACE, SYMMETRIC = "numkong-jit", "no workspace", "symmetric"
 COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
 PEAK, READ = "peak", "read"
 ONEDNN, NUMKONG, NUMPY = PEERS = "oneDNN", "NumKong", "NumPy"
+PLAIN_SHADER = "plain shader"
+
+VULKAN = "vulkan"
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A comparison of two contenders: a speed in percent that has a floor, or a ratio of times that has a ceiling."""
+    """Compares two contenders: a speed in percent or a speedup, with a floor, or a ratio of times, with a ceiling."""
 
     heading: str
     subject: str
     reference: str
-    kind: Literal["speed", "time"]
+    kind: Literal["speed", "speedup", "time"]
     bounds: Mapping[str, float]  # By dtype. Where there is none, the figure is only reported.
+    only_at: Shape | None = None  # The one shape that the bounds apply to.
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Group:
     unit: Literal["GOP/s", "ns", "ms"] = "GOP/s"
     dtypes: tuple[str, ...] = tuple(DTYPES)
     target: str = "native"
+    remark: str = ""
 
 
 def every_dtype(bound: float) -> dict[str, float]:
@@ -71,6 +76,7 @@ def share_of(limit: str, bound: Callable[[Dtype], float]) -> Goal:
 
 
 CUBE, WIDE = Shape(1024, 1024, 1024), Shape(128, 10000, 768)
+HALF_CUBE = Shape(512, 512, 512)
 LEVEL_WITH_ONEDNN = Goal("Of oneDNN", OURS, ONEDNN, "speed", {"bf16": 97, "i8": 97})
 
 GROUPS = {
@@ -135,5 +141,13 @@ GROUPS = {
             Goal("Slowest, in products", SLOWEST_COMPILE, OURS, "time", every_dtype(10)),
         ),
         unit="ms",
+    ),
+    "vulkan": Group(
+        "Vulkan, against one invocation for each cell",
+        lambda _: [HALF_CUBE, Shape(1, 4096, 4096)],
+        (OURS, PLAIN_SHADER),
+        (Goal("Speedup", OURS, PLAIN_SHADER, "speedup", every_dtype(3), only_at=HALF_CUBE),),
+        target=VULKAN,
+        remark="Not pinned to a core. llvmpipe is lavapipe, a CPU emulation whose times say little of a real GPU.",
     ),
 }

@@ -3,11 +3,12 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from cases import COMPILE, DTYPES, GROUPS, ONEDNN, OURS, PEERS, SLOWEST_COMPILE, SYMMETRIC, Group, Shape
-from native import Library, Match, NativeError
+from cases import COMPILE, DTYPES, GROUPS, ONEDNN, OURS, PEERS, SLOWEST_COMPILE, SYMMETRIC, VULKAN, Group, Shape
+from drivers import time_on_each_driver
+from native import Match, NativeError, describe_machine
 from peers import PYTHON_PEERS, installed_version
 from report import write_report
 from results import Result, tally
@@ -21,8 +22,8 @@ EXAMPLES = """examples:
 """
 
 
-def time_product(library: Library, group: Group, dtype: str, shape: Shape, peers: set[str], seconds: float) -> Result:
-    match = Match(library, dtype, shape, group.target, symmetric=SYMMETRIC in group.contenders)
+def time_product(group: Group, dtype: str, shape: Shape, peers: set[str], seconds: float) -> Result:
+    match = Match(dtype, shape, group.target, symmetric=SYMMETRIC in group.contenders)
     notes = []
     for name in group.contenders:
         if name in PEERS and name not in peers:
@@ -34,14 +35,22 @@ def time_product(library: Library, group: Group, dtype: str, shape: Shape, peers
     return Result(group, dtype, shape, match.play(seconds), match.pack_bytes, "; ".join(notes))
 
 
-def time_compile(library: Library, group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
-    match = Match(library, "bf16", shape, group.target, symmetric=False)
+def time_compile(group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
+    match = Match("bf16", shape, group.target, symmetric=False)
     match.enter(OURS)
     candidates = match.enter_compiles(COMPILE, dtype)
     timings = match.play(seconds)
     slowest = max([*candidates, COMPILE], key=lambda name: timings[name].seconds)
     note = "" if slowest == COMPILE else f"Slowest: {slowest}"
     return Result(group, dtype, shape, {**timings, SLOWEST_COMPILE: timings[slowest]}, match.pack_bytes, note)
+
+
+def time_group(group: Group, cases: list[tuple[str, Shape]], peers: set[str], seconds: float) -> Iterator[Result]:
+    if group.target == VULKAN:
+        return time_on_each_driver(group, cases, seconds)
+    if COMPILE in group.contenders:
+        return (time_compile(group, dtype, shape, seconds) for dtype, shape in cases)
+    return (time_product(group, dtype, shape, peers, seconds) for dtype, shape in cases)
 
 
 def page_kind() -> str:
@@ -86,8 +95,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    library = Library(Path(os.environ["NUMKONG_JIT_BUILD"]))
-    machine = library.machine
+    machine = describe_machine()
     versions = {peer: machine.onednn if peer == ONEDNN else installed_version(peer) for peer in PEERS}
     versions = {peer: version for peer, version in versions.items() if peer in (arguments.peers or PEERS)}
     peers = {peer for peer, version in versions.items() if version}
@@ -104,16 +112,16 @@ def main() -> None:
     results = []
     for group in (GROUPS[name] for name in arguments.group or GROUPS):
         print(f"\n{group.title} ({group.unit})")
-        if group.target not in ("native", *machine.targets):
+        if group.remark:
+            print(group.remark)
+        if group.target not in ("native", VULKAN, *machine.targets):
             print(f"Skipped: this machine cannot run {group.target}.")
             continue
-        for dtype in (name for name in group.dtypes if name in (arguments.dtype or DTYPES)):
-            for shape in arguments.shape or group.shapes(DTYPES[dtype]):
-                if COMPILE in group.contenders:
-                    results.append(time_compile(library, group, dtype, shape, arguments.seconds))
-                else:
-                    results.append(time_product(library, group, dtype, shape, peers, arguments.seconds))
-                print(results[-1].line(), flush=True)
+        dtypes = (name for name in group.dtypes if name in (arguments.dtype or DTYPES))
+        cases = [(dtype, shape) for dtype in dtypes for shape in arguments.shape or group.shapes(DTYPES[dtype])]
+        for result in time_group(group, cases, peers, arguments.seconds):
+            results.append(result)
+            print(result.line(), flush=True)
     print(f"\n{tally(results)}")
 
     if arguments.report:

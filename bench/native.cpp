@@ -1,6 +1,7 @@
 // What bench/native.py calls: one function that takes a request and gives a reply, both in JSON. Python chooses the
 // contenders and reports on them, and every loop that is timed runs here.
 #include "bench/onednn.hpp"
+#include "bench/plain_shader.hpp"
 #include "tools/measure/compile.hpp"
 #include "tools/measure/limits.hpp"
 
@@ -23,6 +24,7 @@ spec::Dtype const &dtype_of(json const &request) {
 }
 
 spec::Capability const &capability_for(spec::Dtype const &dtype, std::string const &target = "native") {
+    if (auto const *named = spec::capability_named(target); named && named->is_gpu()) return *named;
     for (spec::Capability const *capability : spec::rank_capabilities(dtype))
         if (common::machine_has(*capability) && (target == "native" || target == capability->name)) return *capability;
     throw std::runtime_error("this machine cannot run target " + target);
@@ -32,12 +34,11 @@ spec::Capability const &capability_for(spec::Dtype const &dtype, std::string con
 struct Match {
     explicit Match(json const &request)
         : problem(dtype_of(request), {request.at("rows"), request.at("columns"), request.at("depth")},
+                  capability_for(dtype_of(request), request.at("target")),
                   request.at("symmetric") ? measure::Cells::upper_triangle : measure::Cells::all),
-          capability(capability_for(problem.dtype, request.at("target"))),
-          pack(measure::pack_for(problem, capability)) {}
+          pack(measure::pack_for(problem)) {}
 
     measure::Problem problem;
-    spec::Capability const &capability;
     measure::Pack pack;
     Contenders contenders;
     std::vector<measure::Buffer> lent; // To contenders in Python.
@@ -55,14 +56,18 @@ std::uintptr_t address(measure::Buffer const &buffer) { return reinterpret_cast<
 
 Contenders native_contenders(std::string const &name) {
     using measure::Workspace;
-    auto const &[problem, capability, pack, contenders, lent] = match();
+    auto const &[problem, pack, contenders, lent] = match();
     if (name == "numkong-jit") return {packed_product(name, problem, pack, Workspace::reported)};
     if (name == "no workspace") return {packed_product(name, problem, pack, Workspace::none)};
-    if (name == "symmetric") return {symmetric_product(name, problem, capability, Workspace::reported)};
-    if (name == "peak") return {measure::arithmetic_limit(name, problem.dtype, capability, problem.multiply_adds())};
+    if (name == "symmetric") return {symmetric_product(name, problem, Workspace::reported)};
+    if (name == "peak")
+        return {measure::arithmetic_limit(name, problem.dtype, problem.capability, problem.multiply_adds())};
     if (name == "read") return read_limits(name, pack);
 #ifdef NKJIT_HAS_ONEDNN
     if (name == "oneDNN") return onednn_products(name, problem);
+#endif
+#ifdef NKJIT_HAS_PLAIN_SHADER
+    if (name == "plain shader") return plain_shader_products(name, problem);
 #endif
     throw std::runtime_error("no contender is named " + name);
 }
@@ -89,6 +94,20 @@ json describe_machine(json const &) {
     reply["load_seconds"] =
         measure::compiler_load_seconds(measure::default_key(spec::Verb::peak, spec::f32, capability_for(spec::f32)));
     return reply;
+}
+
+/// The first device, or the obstacle to timing on it.
+json describe_gpu([[maybe_unused]] json const &request) {
+#ifdef NKJIT_HAS_PLAIN_SHADER
+    std::vector<common::Gpu> const gpus = common::list_gpus(capability_for(spec::f32, request.at("target")));
+    if (gpus.empty()) return {{"obstacle", nk_jit_last_error()}};
+    json reply{{"name", gpus.front().name}};
+    for (spec::Dtype const *dtype : spec::operand_dtypes)
+        if (gpus.front().device.serves(*dtype)) reply["dtypes"].push_back(dtype->name);
+    return reply;
+#else
+    return {{"obstacle", "the baseline was not built, since CMake found no Vulkan loader or no glslangValidator"}};
+#endif
 }
 
 json open_match(json const &request) {
@@ -145,9 +164,14 @@ json play(json const &request) {
 }
 
 json serve(json const &request) {
-    static std::map<std::string, json (*)(json const &)> const actions{
-        {"describe_machine", describe_machine}, {"open_match", open_match},         {"lend", lend}, {"enter", enter},
-        {"enter_callback", enter_callback},     {"enter_compiles", enter_compiles}, {"play", play}};
+    static std::map<std::string, json (*)(json const &)> const actions{{"describe_machine", describe_machine},
+                                                                       {"describe_gpu", describe_gpu},
+                                                                       {"open_match", open_match},
+                                                                       {"lend", lend},
+                                                                       {"enter", enter},
+                                                                       {"enter_callback", enter_callback},
+                                                                       {"enter_compiles", enter_compiles},
+                                                                       {"play", play}};
     return actions.at(request.at("action"))(request);
 }
 

@@ -2,7 +2,8 @@
 
 import ctypes
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,18 @@ class Machine:
     load_seconds: float
 
 
-class Library:
-    """Loading it pins the process."""
+@dataclass(frozen=True)
+class Gpu:
+    name: str = ""
+    dtypes: Sequence[str] = ()
+    obstacle: str = ""  # Why there is none to time on.
 
-    def __init__(self, build: Path) -> None:
+
+class Library:
+    def __init__(self) -> None:
+        build = Path(os.environ["NUMKONG_JIT_BUILD"])
         self._serve = ctypes.CDLL(str(build / "lib" / "libnkjit_bench.so")).nkjit_bench_serve
         self._serve.restype = ctypes.c_char_p
-        self.machine = Machine(**self.ask("describe_machine"))
 
     def ask(self, action: str, **arguments: object) -> Any:
         reply = json.loads(self._serve(json.dumps({"action": action, **arguments}).encode()))
@@ -44,11 +50,20 @@ class Library:
         return reply["value"]
 
 
+def describe_machine() -> Machine:
+    """This pins the process."""
+    return Machine(**Library().ask("describe_machine"))
+
+
+def describe_gpu(target: str) -> Gpu:
+    return Gpu(**Library().ask("describe_gpu", target=target))
+
+
 class Match:
     """One product, C = A x B^T, and those who take turns at it. Its memory lasts until `play` returns."""
 
-    def __init__(self, library: Library, dtype: str, shape: Shape, target: str, symmetric: bool) -> None:
-        self._ask = library.ask
+    def __init__(self, dtype: str, shape: Shape, target: str, symmetric: bool) -> None:
+        self._ask = Library().ask
         self._callbacks: list[object] = []
         self._failures: list[BaseException] = []
         self.dtype = dtype

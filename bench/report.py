@@ -17,16 +17,20 @@ def table(results: list[Result]) -> str:
     group = results[0].group
     contenders = [name for name in group.contenders if any(name in result.timings for result in results)]
     notes = ["Note"] if any(result.note for result in results) else []
+    devices = ["Device"] if any(result.device for result in results) else []
+    labels = [*devices, "dtype", "Shape", *(goal.heading for goal in group.goals)]
     lines = [
         f"### {group.title} ({group.unit})",
         "",
-        table_row(["dtype", "Shape", *(goal.heading for goal in group.goals), *contenders, *notes]),
-        table_row(["---"] * (2 + len(group.goals)) + ["--:"] * len(contenders) + ["---"] * len(notes)),
+        *([group.remark, ""] if group.remark else []),
+        table_row([*labels, *contenders, *notes]),
+        table_row(["---"] * len(labels) + ["--:"] * len(contenders) + ["---"] * len(notes)),
     ]
     for result in results:
+        case = [*[result.device] * len(devices), result.dtype, str(result.shape)]
         verdicts = (result.verdict_text(goal).replace("MISSED", "**missed**") for goal in group.goals)
         timings = (result.timing_text(name).replace("~", r"\~") for name in contenders)
-        lines.append(table_row([result.dtype, str(result.shape), *verdicts, *timings, *[result.note] * len(notes)]))
+        lines.append(table_row([*case, *verdicts, *timings, *[result.note] * len(notes)]))
     return "\n".join(lines)
 
 

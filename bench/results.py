@@ -12,21 +12,25 @@ class Result:
     dtype: str
     shape: Shape
     timings: dict[str, Timing]
-    pack_bytes: int
+    pack_bytes: int = 0
     note: str = ""
+    device: str = ""
+
+    def bound(self, goal: Goal) -> float | None:
+        return goal.bounds.get(self.dtype) if goal.only_at in (None, self.shape) else None
 
     def figure(self, goal: Goal) -> float | None:
         if goal.subject not in self.timings or goal.reference not in self.timings:
             return None
         ratio = self.timings[goal.subject].seconds / self.timings[goal.reference].seconds
-        return 100 / ratio if goal.kind == "speed" else ratio
+        return {"speed": 100 / ratio, "speedup": 1 / ratio, "time": ratio}[goal.kind]
 
     def meets(self, goal: Goal) -> bool | None:
         """None if there is no target, or nothing to compare with."""
-        figure, bound = self.figure(goal), goal.bounds.get(self.dtype)
+        figure, bound = self.figure(goal), self.bound(goal)
         if figure is None or bound is None:
             return None
-        return figure >= bound if goal.kind == "speed" else figure <= bound
+        return figure <= bound if goal.kind == "time" else figure >= bound
 
     def verdict_text(self, goal: Goal) -> str:
         figure, meets = self.figure(goal), self.meets(goal)
@@ -51,11 +55,11 @@ class Result:
         goals = [goal for goal in self.group.goals if self.figure(goal) is not None]
         timings = [f"{name} {self.timing_text(name)}" for name in self.group.contenders if name in self.timings]
         verdicts = [f"{goal.heading}: {self.verdict_text(goal)}" for goal in goals]
-        parts = ["; ".join(verdicts), ", ".join(timings), self.note]
+        parts = ["; ".join(verdicts), ", ".join(timings), self.note, self.device]
         return f"{self.dtype:<5}{self.shape!s:<16}" + " | ".join(part for part in parts if part)
 
 
 def tally(results: list[Result]) -> str:
-    verdicts = [result.meets(goal) for result in results for goal in result.group.goals if result.dtype in goal.bounds]
+    verdicts = [result.meets(goal) for result in results for goal in result.group.goals if result.bound(goal)]
     unmeasured = f"; {verdicts.count(None)} more had no peer to compare with" if None in verdicts else ""
     return f"{verdicts.count(True)} of {len(verdicts) - verdicts.count(None)} targets met{unmeasured}."

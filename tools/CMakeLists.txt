@@ -9,6 +9,7 @@ add_subdirectory(measure)
 add_executable(numkong-jit
     command/array.cpp
     command/bench.cpp
+    command/channel.cpp
     command/convert.cpp
     command/emit.cpp
     command/full_matrix.cpp

@@ -48,34 +48,52 @@ struct Match {
 
 constexpr char const *kernel_name = "the kernel";
 
-Match packing_match(measure::Problem const &problem, spec::Capability const &capability) {
-    Amount const bytes{static_cast<double>(problem.shape.columns * problem.operand_stride()), "GB/s"};
-    return {bytes,
-            {measure::packing(kernel_name, problem, measure::pack_for(problem, capability)),
-             measure::copy_limit("limit", problem)},
-            {{"limit", "a plain copy of B", bytes}}};
+// The limits are those of a core, so a GPU's match has none.
+Match packing_match(measure::Problem const &problem) {
+    Amount const bytes{static_cast<double>(problem.dtype.bytes(problem.shape.columns * problem.shape.depth)), "GB/s"};
+    Match match{bytes, {measure::packing(kernel_name, problem, measure::pack_for(problem))}, {}};
+    if (problem.capability.is_gpu()) return match;
+    match.contenders.push_back(measure::copy_limit("limit", problem));
+    match.limits.push_back({"limit", "a plain copy of B", bytes});
+    return match;
 }
 
-Match product_match(measure::Problem const &problem, spec::Capability const &capability, measure::Cells cells,
-                    measure::Workspace workspace) {
+Match product_match(measure::Problem const &problem, measure::Cells cells, measure::Workspace workspace) {
+    spec::Capability const &capability = problem.capability;
     double const multiply_adds = problem.multiply_adds(cells);
-    Amount const operations{2 * multiply_adds, "GOP/s"};
-    std::string_view const instruction = spec::best_instruction(capability, problem.dtype).name;
-    Match match{operations,
-                {measure::arithmetic_limit("limit", problem.dtype, capability, multiply_adds)},
-                {{"limit", concatenate(instruction, " on registers alone"), operations}}};
+    Match match{{2 * multiply_adds, "GOP/s"}, {}, {}};
+    if (!capability.is_gpu()) {
+        std::string_view const instruction = spec::best_instruction(capability, problem.dtype).name;
+        match.contenders.push_back(measure::arithmetic_limit("limit", problem.dtype, capability, multiply_adds));
+        match.limits.push_back({"limit", concatenate(instruction, " on registers alone"), match.amount});
+    }
     if (cells == measure::Cells::upper_triangle) {
-        match.contenders.push_back(measure::symmetric_product(kernel_name, problem, capability, workspace));
+        match.contenders.push_back(measure::symmetric_product(kernel_name, problem, workspace));
         return match;
     }
 
-    measure::Pack const pack = measure::pack_for(problem, capability);
+    measure::Pack const pack = measure::pack_for(problem);
     match.contenders.push_back(measure::packed_product(kernel_name, problem, pack, workspace));
-    if (problem.shape.rows <= few_rows) {
+    if (!capability.is_gpu() && problem.shape.rows <= few_rows) {
         std::ranges::move(measure::read_limits("memory", pack), std::back_inserter(match.contenders));
         match.limits.push_back({"memory", "a plain read of the pack", {static_cast<double>(pack.bytes), "GB/s"}});
     }
     return match;
+}
+
+struct Machine {
+    std::string description;
+    spec::GpuDevice device;
+};
+
+/// A driver's threads would inherit the pin, so only a CPU gets one.
+Machine take_machine(spec::Capability const &capability) {
+    if (capability.is_gpu()) {
+        common::Gpu const gpu = common::list_gpus(capability).at(0);
+        return {gpu.name, gpu.device};
+    }
+    int const core = measure::pin_to_core();
+    return {measure::processor_name() + (core < 0 ? ", not pinned" : concatenate(", pinned to core ", core)), {}};
 }
 
 template <typename... Parts>
@@ -97,14 +115,14 @@ void bench(BenchOptions const &options) {
     auto const cells = key.verb == spec::Verb::dots_symmetric ? measure::Cells::upper_triangle : measure::Cells::all;
     auto const workspace = options.no_workspace ? measure::Workspace::none : measure::Workspace::reported;
 
-    int const core = measure::pin_to_core();
-    measure::Problem const problem(dtype, shape, cells);
-    double const load_seconds = measure::compiler_load_seconds(key);
-    Match const match = key.verb == spec::Verb::dots_pack ? packing_match(problem, capability)
-                                                          : product_match(problem, capability, cells, workspace);
+    Machine const machine = take_machine(capability);
+    measure::Problem const problem(dtype, shape, capability, cells);
+    double const load_seconds = measure::compiler_load_seconds(key, machine.device);
+    Match const match =
+        key.verb == spec::Verb::dots_pack ? packing_match(problem) : product_match(problem, cells, workspace);
     print("kernel", options.kernel.verb, ' ', dtype.name, ' ', capability.name, ", ", shape.rows, 'x', shape.columns,
           'x', shape.depth, options.no_workspace ? ", no workspace" : "");
-    print("machine", measure::processor_name(), core < 0 ? ", not pinned" : concatenate(", pinned to core ", core));
+    print("machine", machine.description);
     print("check", "every cell is exact");
 
     auto const timings = measure::take_turns(match.contenders, options.seconds);
@@ -117,7 +135,7 @@ void bench(BenchOptions const &options) {
               limit.description);
     }
 
-    Timing const compile = measure::take_turns({measure::compiling("compile", key)}, 0).at("compile");
+    Timing const compile = measure::take_turns({measure::compiling("compile", key, machine.device)}, 0).at("compile");
     print("compile", duration(compile.seconds), ", and ", duration(load_seconds), " once to load the compiler");
 }
 

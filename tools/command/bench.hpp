@@ -1,4 +1,4 @@
-// `numkong-jit bench`: one kernel's speed, its share of this core's limit, and its compile time.
+// `numkong-jit bench`: one kernel's speed, its compile time and, on a CPU, its share of the core's limit.
 #pragma once
 
 #include "tools/command/options.hpp"

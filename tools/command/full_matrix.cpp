@@ -25,13 +25,13 @@ void mirror(Tile const &tile, Cell *cells, std::uint64_t width) {
 
 template <typename Cell>
 void write_cells(Product const &product, Cell *cells, unsigned threads) {
-    Tiling const tiling(product.extent(), preferred_tile, product.symmetric(), threads);
-    std::vector<Workspace> const workspaces = product.make_workspaces(tiling);
+    Tiling const tiling = product.make_tiling(preferred_tile, threads);
+    std::vector<Workspace> workspaces = product.make_workspaces(tiling);
     std::uint64_t const width = product.extent().columns, stride = width * sizeof(Cell);
     tiling.run([&](Tile const &tile, unsigned worker) {
         Cell *const first_row = cells + tile.rows.begin * width;
         Tile rest = tile;
-        if (product.symmetric() && tile.columns.begin == tile.rows.begin) {
+        if (product.has_triangles() && tile.columns.begin == tile.rows.begin) {
             product.compute_triangle(tile.rows, first_row + tile.columns.begin, stride, workspaces[worker]);
             rest.columns.begin = tile.rows.end;
         }

@@ -36,7 +36,7 @@ CLI::Validator count_up_to(std::uint64_t most) {
 }
 
 void add_target_option(CLI::App &command, std::string &target) {
-    command.add_option("--target", target, "A capability from `numkong-jit targets`. Default: native, the best here")
+    command.add_option("--target", target, "A capability from `numkong-jit targets`. Default: native, this CPU's best")
         ->type_name("NAME");
 }
 
@@ -55,14 +55,14 @@ void add_device_option(CLI::App &command, std::string &device) {
 }
 
 void add_targets(CLI::App &app) {
-    CLI::App &command = *app.add_subcommand("targets", "List the capabilities, and which this machine has");
+    CLI::App &command = *app.add_subcommand("targets", "List the capabilities, which this machine has, and its GPUs");
     command.footer("Example:\n  numkong-jit targets");
     command.callback(list_targets);
 }
 
 void add_bench(CLI::App &app) {
     auto const options = std::make_shared<BenchOptions>();
-    CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, beside this core's limit");
+    CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, on a CPU beside the core's limit");
     add_kernel_options(command, options->kernel, "dots_packed, dots_symmetric or dots_pack");
     command.add_flag("--no-workspace", options->no_workspace, "Call the product with a null workspace");
     command.add_option("--seconds", options->seconds, "How long to time for. Default: 2")->type_name("S");
@@ -71,7 +71,8 @@ void add_bench(CLI::App &app) {
                    "Examples:\n"
                    "  numkong-jit bench dots_packed --dtype bf16\n"
                    "  numkong-jit bench dots_packed --dtype i8 --shape 1x65536x4096\n"
-                   "  numkong-jit bench dots_symmetric --dtype f32 --target haswell");
+                   "  numkong-jit bench dots_symmetric --dtype f32 --target haswell\n"
+                   "  numkong-jit bench dots_packed --dtype f16 --target vulkan");
     command.callback([options] { bench(*options); });
 }
 
@@ -136,11 +137,12 @@ void add_run(CLI::App &app) {
         ->type_name("FILE");
     command.add_flag("--exclude-self", options->exclude_self, "With one input, leave out each row's own index")
         ->needs(top_k);
-    command.add_option("--threads", options->threads, "Default: the cores available")
+    command.add_option("--threads", options->threads, "Default: the cores available, but at most 8 for a GPU")
         ->transform(count_up_to(most_threads))
         ->type_name("N");
     command.footer(R"(Examples:
   numkong-jit run dots vectors.npy -o gram.npy
+  numkong-jit run dots queries.npy corpus.npy --dtype f16 --target vulkan -o dots.npy
   numkong-jit run dots queries.npy corpus.npy --dtype bf16 --top-k 5 -o ids.npy --scores dots.npy
   numkong-jit run dots model.safetensors:embeddings.word_embeddings.weight --top-k 10 --exclude-self -o nearest.npy)");
     command.callback([options] { run(*options); });

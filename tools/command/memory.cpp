@@ -1,8 +1,7 @@
 #include "tools/command/memory.hpp"
 
 #include "tools/command/error.hpp"
-
-#include <numkong/types.h>
+#include "tools/common/library.hpp"
 
 #include <sys/mman.h>
 
@@ -19,6 +18,15 @@ std::shared_ptr<char> allocate_buffer(std::uint64_t bytes, char const *purpose) 
         fail("out of memory: ", bytes, " bytes are needed for ", purpose);
     if (huge) madvise(address, bytes, MADV_HUGEPAGE);
     return {static_cast<char *>(address), std::free};
+}
+
+std::shared_ptr<char> allocate_on(spec::Capability const &capability, std::uint64_t bytes, char const *purpose) {
+    if (!capability.is_gpu()) return allocate_buffer(bytes, purpose);
+    try {
+        return std::static_pointer_cast<char>(common::allocate_unified(bytes, capability.mask()));
+    } catch (std::runtime_error const &error) {
+        fail("the device has no room for ", purpose, ": ", error.what());
+    }
 }
 
 } // namespace nkjit::command

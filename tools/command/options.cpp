@@ -12,6 +12,16 @@ namespace {
     fail("--shape '", text, "' is not ROWSxCOLUMNSxDEPTH with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
 }
 
+void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
+    std::vector<common::Gpu> const gpus = common::list_gpus(capability);
+    if (gpus.empty())
+        fail("this machine has no device for target '", capability.name, "' (", nk_jit_last_error(),
+             "); install a driver, or leave out --target to run on the CPU");
+    if (!gpus.front().device.serves(dtype))
+        fail(gpus.front().name, " has no ", dtype.sum->name, ", in which ", dtype.name,
+             " is summed; choose another --dtype, or leave out --target to run on the CPU");
+}
+
 } // namespace
 
 spec::Verb parse_verb(std::string_view name) {
@@ -46,6 +56,7 @@ spec::Capability const &parse_target(std::string_view name, spec::Dtype const &d
 
 spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype const &dtype) {
     spec::Capability const &capability = parse_target(name, dtype);
+    if (capability.is_gpu()) check_gpu(capability, dtype);
     if (machine_has(capability)) return capability;
     std::vector<std::string_view> runnable{native_target};
     for (spec::Capability const &other : spec::capabilities)
@@ -75,6 +86,8 @@ spec::Key parse_key(KernelOptions const &options) {
     spec::Verb const verb = parse_verb(options.verb);
     spec::Dtype const &dtype = parse_dtype(options.dtype);
     spec::Capability const &capability = parse_target(options.target, dtype);
+    if (verb == spec::Verb::peak && capability.is_gpu())
+        fail("'peak' is the limit of a CPU's core, and target '", capability.name, "' has none");
     spec::Key const key = spec::generic_key(verb, dtype, capability, spec::default_layout(capability, dtype));
     if (options.shape.empty()) return key;
     Shape const shape = parse_shape(options.shape);

@@ -29,7 +29,7 @@ spec::Dtype const &parse_dtype(std::string_view name);
 /// One that has kernels, on any machine. `dtype` decides what "native" means.
 spec::Capability const &parse_target(std::string_view name, spec::Dtype const &dtype);
 
-/// The same, but one whose kernels this machine can run.
+/// The same, but one whose kernels for `dtype` this machine can run. Of its GPUs, the first is used.
 spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype const &dtype);
 
 /// "ROWSxCOLUMNSxDEPTH", each at least 1.

@@ -4,56 +4,111 @@
 #include "tools/command/options.hpp"
 #include "tools/command/parallel.hpp"
 
-#include <numkong/jit.h>
-
 namespace nkjit::command {
+namespace {
+
+/// Large enough to be worth a launch and a wait.
+constexpr Extent gpu_tile{1024, 2048};
+
+/// How many rows of `matrix` to send to a GPU at once.
+std::uint64_t rows_to_send(Matrix const &matrix) {
+    constexpr std::uint64_t bytes = std::uint64_t{16} << 20;
+    return std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(matrix.stride(), 1) / granule, 1) * granule;
+}
+
+Block<char const> block_of(Matrix const &matrix, Range rows) {
+    return {matrix.row(rows.begin), rows.size(), matrix.stride(), matrix.stride()};
+}
+
+} // namespace
 
 template <typename Function>
 Function Product::find(nk_kernel_kind_t kind) const {
     nk_kernel_punned_t kernel = nullptr;
     nk_capability_t chosen = 0;
-    check(nk_dots_find_kernel(kind, static_cast<nk_dtype_t>(a_.dtype->code), mask_, &kernel, &chosen));
+    check(nk_dots_find_kernel(kind, static_cast<nk_dtype_t>(a_.dtype->code), capability_.mask(), &kernel, &chosen));
     return reinterpret_cast<Function>(kernel);
 }
 
 Product::Product(Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability, unsigned threads)
-    : a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b), mask_(capability.mask()) {
+    : a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b), capability_(capability),
+      pack_columns_(capability.is_gpu() ? rows_to_send(a_) : columns_) {
     if (a_.rows != 0 && columns_ != 0) pack(b ? *b : a_, threads);
 }
 
-void Product::pack(Matrix const &b, unsigned threads) {
-    nk_size_t bytes = 0;
-    check(find<nk_dots_pack_size_punned_t>(nk_kernel_dots_pack_size_k)(b.rows, b.depth, &bytes));
-    pack_ = allocate_buffer(bytes, "the packed matrix");
+// A GPU's kernels for different shapes may sum in different orders. With its edges filled out, every tile of a product
+// runs the same kernel, so that a cell's bits do not depend on the tiling, and equal rows tie.
+std::uint64_t Product::filled_out(std::uint64_t count, std::uint64_t whole) const {
+    static_assert(spec::row_classes.back().least <= granule && spec::column_classes.back().least <= granule);
+    return capability_.is_gpu() && whole > granule ? divide_up(count, granule) * granule : count;
+}
 
-    constexpr std::uint64_t window = std::uint64_t{16} * spec::default_panel_columns;
+void Product::pack(Matrix const &b, unsigned threads) {
+    for (std::uint64_t first = 0; first < columns_; first += pack_columns_) {
+        Range const held{first, std::min(first + pack_columns_, columns_)};
+        std::uint64_t const columns = filled_out(held.size(), columns_);
+        nk_size_t bytes = 0;
+        check(find<nk_dots_pack_size_punned_t>(nk_kernel_dots_pack_size_k)(columns, b.depth, &bytes));
+        packs_.push_back({held, columns, allocate_on(capability_, bytes, "the packed matrix")});
+    }
+
+    // Threads share out a CPU's one pack by windows. A GPU gets each of its packs in one call.
+    std::uint64_t const window = capability_.is_gpu() ? pack_columns_ : 16 * granule;
+    std::uint64_t const tasks = divide_up(columns_, window);
+    std::vector<Channel> channels;
+    while (channels.size() != std::min<std::uint64_t>(threads, tasks)) channels.emplace_back(capability_);
     auto const pack_window = find<nk_dots_pack_punned_t>(nk_kernel_dots_pack_k);
-    run_tasks(divide_up(b.rows, window), threads, [&](std::uint64_t task, unsigned) {
-        check(pack_window(b.row(0), b.rows, b.depth, b.stride(), pack_.get(), task * window, (task + 1) * window,
-                          nullptr));
+    run_tasks(tasks, threads, [&](std::uint64_t task, unsigned worker) {
+        Pack const &part = packs_[task * window / pack_columns_];
+        std::uint64_t const begin = task * window - part.held.begin;
+        Channel &channel = channels[worker];
+        Block const source = channel.send(block_of(b, part.held), part.columns);
+        check(pack_window(source.address, part.columns, b.depth, source.stride, part.memory.get(), begin,
+                          begin + window, channel.stream()));
+        channel.finish();
     });
 }
 
+Tiling Product::make_tiling(Extent cpu_tile, unsigned threads) const {
+    Extent const gpu{std::min(gpu_tile.rows, rows_to_send(a_)), gpu_tile.columns};
+    return {extent(), capability_.is_gpu() ? gpu : cpu_tile, symmetric_, threads};
+}
+
 std::vector<Workspace> Product::make_workspaces(Tiling const &tiling) const {
-    std::uint64_t const rows = tiling.largest().rows;
+    std::uint64_t const rows = filled_out(tiling.largest().rows, a_.rows);
     nk_size_t packed = 0, triangle = 0;
-    check(find<nk_dots_packed_workspace_size_punned_t>(nk_kernel_dots_packed_workspace_size_k)(rows, columns_, a_.depth,
-                                                                                               &packed));
-    if (symmetric_)
+    check(find<nk_dots_packed_workspace_size_punned_t>(nk_kernel_dots_packed_workspace_size_k)(
+        rows, filled_out(columns_, columns_), a_.depth, &packed));
+    if (has_triangles())
         check(find<nk_dots_symmetric_workspace_size_punned_t>(nk_kernel_dots_symmetric_workspace_size_k)(
             rows, a_.depth, 0, rows, &triangle));
 
-    std::vector<Workspace> workspaces(tiling.threads());
-    if (std::uint64_t const bytes = std::max(packed, triangle))
-        for (Workspace &workspace : workspaces) workspace = {allocate_buffer(bytes, "a workspace"), bytes};
+    std::uint64_t const bytes = std::max(packed, triangle);
+    std::vector<Workspace> workspaces;
+    while (workspaces.size() != tiling.threads())
+        workspaces.push_back(
+            {bytes != 0 ? allocate_on(capability_, bytes, "a workspace") : nullptr, bytes, Channel(capability_)});
     return workspaces;
 }
 
-void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace const &workspace) const {
-    check(nk_jit_packed_columns(nk_kernel_dots_packed_k, static_cast<nk_dtype_t>(a_.dtype->code),
-                                a_.row(tile.rows.begin), pack_.get(), cells, tile.rows.size(), columns_, a_.depth,
-                                a_.stride(), stride, tile.columns.begin, tile.columns.end, workspace.memory.get(),
-                                workspace.bytes, mask_, nullptr));
+void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const {
+    spec::Dtype const &result = result_dtype();
+    Channel &channel = workspace.channel;
+    Block const a = channel.send(block_of(a_, tile.rows), filled_out(tile.rows.size(), a_.rows));
+    for (std::uint64_t first = tile.columns.begin; first != tile.columns.end;) {
+        Pack const &part = packs_[first / pack_columns_];
+        std::uint64_t const count = std::min(tile.columns.end, part.held.end) - first;
+        std::uint64_t const begin = first - part.held.begin, width = filled_out(count, columns_);
+        char *const corner = static_cast<char *>(cells) + result.bytes(first - tile.columns.begin);
+        Block const c =
+            channel.expect({corner, tile.rows.size(), result.bytes(count), stride}, a.rows, result.bytes(width));
+        check(nk_jit_packed_columns(nk_kernel_dots_packed_k, static_cast<nk_dtype_t>(a_.dtype->code), a.address,
+                                    part.memory.get(), c.address, a.rows, part.columns, a_.depth, a.stride, c.stride,
+                                    begin, begin + width, workspace.memory.get(), workspace.bytes, capability_.mask(),
+                                    channel.stream()));
+        channel.finish();
+        first += count;
+    }
 }
 
 void Product::compute_triangle(Range rows, void *cells, std::uint64_t stride, Workspace const &workspace) const {

@@ -1,7 +1,7 @@
 // A x B^T through the library's public interface, a tile at a time.
 #pragma once
 
-#include "ir/spec/capability.hpp"
+#include "tools/command/channel.hpp"
 #include "tools/command/convert.hpp"
 #include "tools/command/tiling.hpp"
 
@@ -9,10 +9,11 @@
 
 namespace nkjit::command {
 
-/// A thread's scratch for the library.
+/// What one thread needs to call the library.
 struct Workspace {
     std::shared_ptr<char> memory;
-    std::uint64_t bytes = 0;
+    std::uint64_t bytes;
+    Channel channel;
 };
 
 class Product {
@@ -24,25 +25,41 @@ class Product {
     bool symmetric() const { return symmetric_; }
     spec::Dtype const &result_dtype() const { return *a_.dtype->sum; }
 
+    /// Whether `compute_triangle` may be called. Only a CPU promises it the bits that `compute` gives.
+    bool has_triangles() const { return symmetric_ && !capability_.is_gpu(); }
+
+    /// `cpu_tile` is the size to prefer on a CPU.
+    Tiling make_tiling(Extent cpu_tile, unsigned threads) const;
+
     /// One for each thread of `tiling`.
     std::vector<Workspace> make_workspaces(Tiling const &tiling) const;
 
     /// `cells` is the tile's first cell, and `stride` counts bytes.
-    void compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace const &workspace) const;
+    void compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const;
 
     /// The upper triangle of the square that `rows` of a symmetric product have on the diagonal.
     void compute_triangle(Range rows, void *cells, std::uint64_t stride, Workspace const &workspace) const;
 
   private:
+    struct Pack {
+        Range held;            // Its columns of the product.
+        std::uint64_t columns; // Those, filled out.
+        std::shared_ptr<char> memory;
+    };
+
     template <typename Function>
     Function find(nk_kernel_kind_t kind) const;
+    std::uint64_t filled_out(std::uint64_t count, std::uint64_t whole) const;
     void pack(Matrix const &b, unsigned threads);
 
     Matrix a_;
     std::uint64_t columns_;
     bool symmetric_;
-    nk_capability_t mask_;
-    std::shared_ptr<char> pack_;
+    spec::Capability const &capability_;
+
+    // A call that packs must reach all of its B. So on a GPU, where B would have to be sent whole, there are several.
+    std::uint64_t pack_columns_;
+    std::vector<Pack> packs_;
 };
 
 /// Calls `use` with a zero of the C++ type of `dtype`, which is that of some kernel's results.

@@ -46,6 +46,11 @@ void warn_of_wrapping(spec::Dtype const &dtype, std::uint64_t depth) {
              "; --dtype f32 keeps them exact");
 }
 
+/// Each thread holds a tile in a GPU's memory, and a few are enough to keep it busy.
+unsigned default_threads(spec::Capability const &capability) {
+    return capability.is_gpu() ? std::min(available_cores(), 8U) : available_cores();
+}
+
 /// A converted B is freed on return, once it is packed.
 Product prepare_product(Inputs const &inputs, spec::Dtype const &dtype, spec::Capability const &capability,
                         unsigned threads) {
@@ -73,13 +78,13 @@ void run(RunOptions const &options) {
         fail("unknown metric '", options.metric, "'; choose from ", join(metric_names));
     if (options.exclude_self && !options.b.empty()) fail("--exclude-self needs one input, and there are two");
     spec::Dtype const *requested = options.dtype.empty() ? nullptr : &parse_dtype(options.dtype);
-    unsigned const threads = options.threads != 0 ? options.threads : available_cores();
 
     Inputs inputs{open_array(options.a, requested), std::nullopt};
     if (!options.b.empty()) inputs.b = open_array(options.b, requested);
     check_depths(inputs.a, inputs.right());
     spec::Dtype const &dtype = requested ? *requested : default_dtype(inputs);
     spec::Capability const &capability = parse_runnable_target(options.target, dtype);
+    unsigned const threads = options.threads != 0 ? options.threads : default_threads(capability);
     warn_of_wrapping(dtype, inputs.a.depth);
 
     // The outputs come before the work, so that a wrong path or a small disk is found at once.

@@ -32,6 +32,14 @@ void print_table(std::vector<Row> const &rows) {
     }
 }
 
+void print_devices(spec::Capability const &capability) {
+    std::vector<common::Gpu> const gpus = common::list_gpus(capability);
+    if (gpus.empty()) std::cout << "No " << capability.name << " device: " << nk_jit_last_error() << '\n';
+    for (std::size_t ordinal = 0; ordinal != gpus.size(); ++ordinal)
+        std::cout << capability.name << " device " << ordinal << ": " << gpus[ordinal].name << "\n  "
+                  << spec::describe(gpus[ordinal].device) << '\n';
+}
+
 void print_names_without_kernels() {
     constexpr std::size_t line_width = 100;
     std::string line = "No kernels yet:";
@@ -56,10 +64,15 @@ void list_targets() {
         for (spec::Dtype const *dtype : spec::operand_dtypes)
             rows.back().push_back(spec::best_instruction(capability, *dtype).name);
     }
+    // A GPU's instructions depend on the device.
+    for (spec::Capability const &capability : spec::gpu_capabilities)
+        rows.push_back({capability.name, machine_has(capability) ? "yes" : "no", describe(capability.verified)});
     rows.push_back({native_target, "", ""});
     for (spec::Dtype const *dtype : spec::operand_dtypes)
         rows.back().push_back(parse_target(native_target, *dtype).name);
     print_table(rows);
+    std::cout << '\n';
+    for (spec::Capability const &capability : spec::gpu_capabilities) print_devices(capability);
     std::cout << '\n';
     print_names_without_kernels();
 }

@@ -1,6 +1,5 @@
 #include "tools/command/tiling.hpp"
 
-#include "ir/spec/pack.hpp"
 #include "tools/command/parallel.hpp"
 #include "tools/command/progress.hpp"
 
@@ -9,9 +8,6 @@ namespace {
 
 /// Enough that the last tile of one thread leaves the others idle only briefly.
 constexpr std::uint64_t tiles_per_thread = 8;
-
-/// Tiles start on a panel of the pack, so that none computes part of one.
-constexpr std::uint64_t granule = spec::default_panel_columns;
 
 std::uint64_t halve(std::uint64_t size) { return divide_up(size, 2 * granule) * granule; }
 

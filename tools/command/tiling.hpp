@@ -1,10 +1,14 @@
 // Cuts a result into tiles, each a task for one thread.
 #pragma once
 
-#include <cstdint>
+#include "ir/spec/pack.hpp"
+
 #include <functional>
 
 namespace nkjit::command {
+
+/// Tiles start on a panel of the pack, so that none computes part of one.
+inline constexpr std::uint64_t granule = spec::default_panel_columns;
 
 struct Range {
     std::uint64_t begin, end;

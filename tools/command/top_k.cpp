@@ -105,10 +105,10 @@ template <typename Score>
 void search(Product const &product, TopK const &top, unsigned threads) {
     Extent const extent = product.extent();
     Leaders<Score> leaders(extent.rows, std::clamp<std::uint64_t>(extent.columns, 1, top.places));
-    Tiling const tiling(extent, preferred_tile, product.symmetric(), threads);
+    Tiling const tiling = product.make_tiling(preferred_tile, threads);
     std::vector<Searcher<Score>> searchers;
-    for (Workspace const &workspace : product.make_workspaces(tiling))
-        searchers.emplace_back(product, leaders, top.exclude_self, tiling.largest(), workspace);
+    for (Workspace &workspace : product.make_workspaces(tiling))
+        searchers.emplace_back(product, leaders, top.exclude_self, tiling.largest(), std::move(workspace));
     tiling.run([&](Tile const &tile, unsigned worker) { searchers[worker].search(tile); });
 
     constexpr std::uint64_t task_rows = 256;

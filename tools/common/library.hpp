@@ -7,6 +7,7 @@
 #include <numkong/jit.h>
 #include <numkong/numkong.h>
 
+#include <memory>
 #include <stdexcept>
 #include <vector>
 
@@ -26,5 +27,16 @@ struct Gpu {
 std::vector<Gpu> list_gpus(spec::Capability const &capability);
 
 bool machine_has(spec::Capability const &capability);
+
+/// A new stream on the first device, or null on a CPU.
+std::shared_ptr<void> open_stream(spec::Capability const &capability);
+
+/// Memory that the host and the first device of `mask` both reach. Null for 0 bytes.
+std::shared_ptr<void> allocate_unified(std::uint64_t bytes, nk_capability_t mask);
+
+/// A GPU may refuse rows that do not start at a multiple of 16 bytes.
+constexpr std::uint64_t least_stride(std::uint64_t row_bytes, spec::Capability const &capability) {
+    return capability.is_gpu() ? (row_bytes + 15) / 16 * 16 : row_bytes;
+}
 
 } // namespace nkjit::common

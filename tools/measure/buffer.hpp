@@ -13,12 +13,8 @@ using common::check;
 /// Shared, so that a contender keeps alive what it runs on. Null for 0 bytes.
 using Buffer = std::shared_ptr<std::byte>;
 
-inline Buffer allocate(std::size_t bytes) {
-    if (bytes == 0) return nullptr;
-    void *memory = nullptr;
-    check(nk_memory_allocate_unified_best(bytes, &memory, nk_cap_any_k, nullptr));
-    return {static_cast<std::byte *>(memory),
-            [bytes](std::byte *pointer) { (void)nk_memory_free_unified_best(pointer, bytes, nk_cap_any_k, nullptr); }};
+inline Buffer allocate(std::size_t bytes, nk_capability_t mask = nk_cap_any_k) {
+    return std::static_pointer_cast<std::byte>(common::allocate_unified(bytes, mask));
 }
 
 } // namespace nkjit::measure

@@ -35,24 +35,34 @@ Element *elements(Buffer const &buffer) {
     return reinterpret_cast<Element *>(buffer.get());
 }
 
+/// A GPU's calls only queue, so a batch ends by waiting for them.
+template <typename Call>
+Contender calling(std::string name, Problem const &problem, Call call) {
+    return {std::move(name), [mask = problem.capability.mask(), call = std::move(call)](std::uint64_t repeats) {
+                for (std::uint64_t index = 0; index != repeats; ++index) check(call(mask));
+                check(nk_stream_synchronize_best(mask, nullptr));
+            }};
+}
+
 Contender unchecked_packing(std::string name, Problem const &problem, Pack const &pack) {
     return with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        return repeating(std::move(name), [&problem, pack] {
+        return calling(std::move(name), problem, [&problem, pack](nk_capability_t mask) {
             Shape const shape = problem.shape;
-            check(Nk::pack(elements<typename Nk::Operand>(problem.b), shape.columns, shape.depth,
-                           problem.operand_stride(), pack.buffer.get(), 0, shape.columns, pack.mask, nullptr));
+            return Nk::pack(elements<typename Nk::Operand>(problem.b), shape.columns, shape.depth,
+                            problem.operand_stride(), pack.buffer.get(), 0, shape.columns, mask, nullptr);
         });
     });
 }
 
 } // namespace
 
-Pack pack_for(Problem const &problem, spec::Capability const &capability) {
+Pack pack_for(Problem const &problem) {
+    nk_capability_t const mask = problem.capability.mask();
     nk_size_t bytes = 0;
     check(with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        return Nk::pack_size(problem.shape.columns, problem.shape.depth, capability.mask(), &bytes);
+        return Nk::pack_size(problem.shape.columns, problem.shape.depth, mask, &bytes);
     }));
-    Pack pack{allocate(bytes), bytes, capability.mask()};
+    Pack pack{allocate(bytes, mask), bytes};
     unchecked_packing({}, problem, pack).run(1);
     return pack;
 }
@@ -71,28 +81,27 @@ Contender packed_product(std::string name, Problem const &problem, Pack const &p
         Shape const shape = problem.shape;
         nk_size_t bytes = 0;
         if (workspace == Workspace::reported)
-            check(Nk::packed_workspace(shape.rows, shape.columns, shape.depth, pack.mask, &bytes));
-        return repeating(std::move(name), [&problem, pack, shape, bytes, scratch = allocate(bytes)] {
-            check(Nk::packed(elements<typename Nk::Operand>(problem.a), pack.buffer.get(),
-                             elements<typename Nk::Result>(problem.c), shape.rows, shape.columns, shape.depth,
-                             problem.operand_stride(), problem.result_stride(), scratch.get(), bytes, pack.mask,
-                             nullptr));
+            check(Nk::packed_workspace(shape.rows, shape.columns, shape.depth, problem.capability.mask(), &bytes));
+        Buffer const scratch = allocate(bytes, problem.capability.mask());
+        return calling(std::move(name), problem, [&problem, pack, shape, bytes, scratch](nk_capability_t mask) {
+            return Nk::packed(elements<typename Nk::Operand>(problem.a), pack.buffer.get(),
+                              elements<typename Nk::Result>(problem.c), shape.rows, shape.columns, shape.depth,
+                              problem.operand_stride(), problem.result_stride(), scratch.get(), bytes, mask, nullptr);
         });
     }));
 }
 
-Contender symmetric_product(std::string name, Problem const &problem, spec::Capability const &capability,
-                            Workspace workspace) {
+Contender symmetric_product(std::string name, Problem const &problem, Workspace workspace) {
     Contender contender = with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
         Shape const shape = problem.shape;
-        nk_capability_t const mask = capability.mask();
         nk_size_t bytes = 0;
         if (workspace == Workspace::reported)
-            check(Nk::symmetric_workspace(shape.rows, shape.depth, 0, shape.rows, mask, &bytes));
-        return repeating(std::move(name), [&problem, mask, shape, bytes, scratch = allocate(bytes)] {
-            check(Nk::symmetric(elements<typename Nk::Operand>(problem.a), shape.rows, shape.depth,
-                                problem.operand_stride(), elements<typename Nk::Result>(problem.c),
-                                problem.result_stride(), 0, shape.rows, scratch.get(), bytes, mask, nullptr));
+            check(Nk::symmetric_workspace(shape.rows, shape.depth, 0, shape.rows, problem.capability.mask(), &bytes));
+        Buffer const scratch = allocate(bytes, problem.capability.mask());
+        return calling(std::move(name), problem, [&problem, shape, bytes, scratch](nk_capability_t mask) {
+            return Nk::symmetric(elements<typename Nk::Operand>(problem.a), shape.rows, shape.depth,
+                                 problem.operand_stride(), elements<typename Nk::Result>(problem.c),
+                                 problem.result_stride(), 0, shape.rows, scratch.get(), bytes, mask, nullptr);
         });
     });
     return problem.checked(std::move(contender), Cells::upper_triangle);

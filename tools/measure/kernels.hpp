@@ -2,26 +2,23 @@
 // and its result is checked before it is handed out.
 #pragma once
 
-#include "ir/spec/capability.hpp"
 #include "tools/measure/problem.hpp"
 
 namespace nkjit::measure {
 
 enum class Workspace : std::uint8_t { none, reported };
 
-/// B, packed for one capability.
+/// B, packed for the problem's capability.
 struct Pack {
     Buffer buffer;
     std::size_t bytes;
-    nk_capability_t mask;
 };
 
-Pack pack_for(Problem const &problem, spec::Capability const &capability);
+Pack pack_for(Problem const &problem);
 
 // `problem` must outlive the contenders.
 Contender packing(std::string name, Problem const &problem, Pack const &pack);
 Contender packed_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace);
-Contender symmetric_product(std::string name, Problem const &problem, spec::Capability const &capability,
-                            Workspace workspace);
+Contender symmetric_product(std::string name, Problem const &problem, Workspace workspace);
 
 } // namespace nkjit::measure

@@ -104,22 +104,23 @@ void require_memory(spec::Dtype const &dtype, Shape shape) {
 
 } // namespace
 
-Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, Cells cells) : dtype(operand_dtype), shape(sizes) {
+Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target, Cells cells)
+    : dtype(operand_dtype), shape(sizes), capability(target) {
     bool const symmetric = cells == Cells::upper_triangle;
     if (symmetric && shape.rows != shape.columns)
         throw std::runtime_error("a symmetric product has as many columns as rows, but the shape has " +
                                  std::to_string(shape.rows) + " rows and " + std::to_string(shape.columns) +
                                  " columns");
     require_memory(dtype, shape);
-    a = allocate(shape.rows * operand_stride());
-    b = symmetric ? a : allocate(shape.columns * operand_stride());
-    c = allocate(shape.rows * result_stride());
+    a = allocate(shape.rows * operand_stride(), capability.mask());
+    b = symmetric ? a : allocate(shape.columns * operand_stride(), capability.mask());
+    c = allocate(shape.rows * result_stride(), capability.mask());
     truth_.resize(shape.rows * shape.columns);
 
     Source source(dtype, shape.depth);
     std::vector<std::int16_t> a_values(shape.rows * shape.depth), b_row(shape.depth);
     auto const a_row = [&](std::uint64_t row) { return std::span(a_values).subspan(row * shape.depth, shape.depth); };
-    source.draw(a_values, a.get());
+    for (std::uint64_t row = 0; row != shape.rows; ++row) source.draw(a_row(row), a.get() + row * operand_stride());
     // B may be hundreds of megabytes, so its numbers are kept for one row at a time.
     for (std::uint64_t column = 0; column != shape.columns; ++column) {
         if (!symmetric) source.draw(b_row, b.get() + column * operand_stride());
@@ -140,7 +141,7 @@ std::string Problem::first_mistake(Contender const &contender, Cells cells) cons
     for (std::uint64_t row = 0; row != shape.rows; ++row) {
         for (std::uint64_t column = cells == Cells::all ? 0 : row; column != shape.columns; ++column) {
             std::uint64_t const index = row * shape.columns + column;
-            double const found = read_cell(sum, c.get() + sum.bytes(index));
+            double const found = read_cell(sum, c.get() + row * result_stride() + sum.bytes(column));
             double const wanted = sum.encoding == spec::Encoding::unsigned_integer
                                       ? static_cast<double>(truth_[index])
                                       : static_cast<std::int32_t>(truth_[index]);

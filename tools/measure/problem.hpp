@@ -16,18 +16,19 @@ using common::Shape;
 
 enum class Cells : std::uint8_t { all, upper_triangle };
 
-/// C = A x B^T, with dense rows.
+/// C = A x B^T, in memory that `capability` reaches, with rows as close together as it takes them.
 class Problem {
   public:
     /// With `Cells::upper_triangle` B is A, and a contender may compute the triangle or the whole.
-    Problem(spec::Dtype const &operand_dtype, Shape sizes, Cells cells = Cells::all);
+    Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target, Cells cells = Cells::all);
 
     spec::Dtype const &dtype;
     Shape const shape;
+    spec::Capability const &capability;
     Buffer a, b, c;
 
-    std::uint64_t operand_stride() const { return dtype.bytes(shape.depth); }
-    std::uint64_t result_stride() const { return dtype.sum->bytes(shape.columns); }
+    std::uint64_t operand_stride() const { return common::least_stride(dtype.bytes(shape.depth), capability); }
+    std::uint64_t result_stride() const { return common::least_stride(dtype.sum->bytes(shape.columns), capability); }
     double multiply_adds(Cells cells = Cells::all) const;
 
     /// Runs `contender` once and describes the first wrong cell that it leaves in C. Empty if there is none.
