@@ -1,5 +1,6 @@
 # Every call to the operating system or the processor's control registers.
-add_library(nkjit_os STATIC os/executable_memory.cpp os/features_x86.cpp os/library.cpp os/thread.cpp)
+add_library(nkjit_os STATIC
+    os/executable_memory.cpp os/features_x86.cpp os/library.cpp os/process.cpp os/thread.cpp)
 target_link_libraries(nkjit_os PUBLIC nkjit_spec PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Asks the compiler plug-in for code and loads it. The command and the benchmark use it too.
@@ -7,12 +8,20 @@ add_library(nkjit_compiler_link STATIC compiler_link.cpp image.cpp)
 target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
 
 add_library(numkong_jit SHARED
-    api/capabilities.cpp api/dots.cpp api/finder.cpp api/memory.cpp api/text.cpp
-    devices/cpu.cpp devices/groups.cpp
-    cache.cpp compile.cpp dots.cpp plan.cpp report.cpp stored_pack.cpp)
+    api/capabilities.cpp api/devices.cpp api/dots.cpp api/finder.cpp api/memory.cpp api/text.cpp
+    devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
+    cache.cpp compile.cpp dots.cpp gpu_dots.cpp plan.cpp report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
 target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link)
+
+# Only Vulkan's headers are needed: its loader is opened at run time. Its structures are meant to be filled in part.
+find_path(NUMKONG_JIT_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include REQUIRED)
+set(vulkan adapter api block device driver memory pipelines queue stream)
+list(TRANSFORM vulkan REPLACE ".+" "devices/vulkan/\\0.cpp")
+set_source_files_properties(${vulkan} PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
+target_sources(numkong_jit PRIVATE ${vulkan})
+target_include_directories(numkong_jit SYSTEM PRIVATE ${NUMKONG_JIT_VULKAN_HEADERS})
 
 # Callers keep the finder's pointers, and every fork runs our handlers, so dlclose must leave the library in place.
 target_link_options(numkong_jit PRIVATE

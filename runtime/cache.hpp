@@ -1,15 +1,10 @@
-// The kernels of this process, by key.
+// The CPU's kernels, by key.
 #pragma once
 
 #include "runtime/image.hpp"
-#include "runtime/report.hpp"
-
-#include <bit>
+#include "runtime/kernel_cache.hpp"
 
 namespace nkjit {
-
-/// A key as the cache hashes and compares it.
-using KeyWords = std::array<std::uint64_t, sizeof(spec::Key) / 8>;
 
 /// The kernel for `key`, or its generic form once `spec::max_specialisations` other shapes have kernels of their own.
 /// A hit takes no lock and allocates nothing. The kernel stays valid until the process ends.

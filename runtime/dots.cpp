@@ -2,6 +2,7 @@
 #include "runtime/dots.hpp"
 
 #include "runtime/cache.hpp"
+#include "runtime/gpu_dots.hpp"
 #include "runtime/stored_pack.hpp"
 
 #include <cstring>
@@ -42,22 +43,39 @@ nk_status_t launch(spec::Key const &key, void const *arguments, Workspace worksp
     return nk_success_k;
 }
 
+std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype const &dtype, std::uint64_t rows,
+                            std::uint64_t depth) {
+    return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
+}
+
+nk_status_t multiply(spec::Key const &key, spec::Capability const &capability, spec::ProductArguments const &arguments,
+                     Workspace workspace, nk_stream_t stream) {
+    if (capability.is_gpu()) [[unlikely]]
+        return gpu_dots::multiply(key, arguments, stream);
+    return launch(key, &arguments, workspace);
+}
+
 nk_status_t workspace_size(Plan const &plan, std::uint64_t rows, std::uint64_t depth, nk_size_t *bytes,
                            nk_capability_t capabilities) {
     Choice const *choice = nullptr;
     NKJIT_TRY(begin(plan, capabilities, depth, choice));
     NKJIT_TRY(check_not_null("bytes", bytes));
-    *bytes = spec::workspace_bytes(*plan.dtype, rows, depth);
+    *bytes = workspace_for(*choice->capability, *plan.dtype, rows, depth);
     return nk_success_k;
 }
 
-void write_header(void *b_packed, Plan const &plan, Choice const &choice, std::uint64_t columns, std::uint64_t depth) {
-    spec::PackHeader const header{.dtype = plan.dtype->code,
-                                  .capability = choice.mask,
-                                  .columns = columns,
-                                  .depth = depth,
-                                  .layout = choice.layout};
-    std::memcpy(b_packed, &header, sizeof(header));
+/// The pack that a product multiplies by. On the CPU its header says; a GPU's is not read, so that the call can queue.
+nk_status_t find_pack(Plan const &plan, void const *b_packed, std::uint64_t columns, std::uint64_t depth,
+                      nk_capability_t capabilities, Choice const *gpu, StoredPack &pack) {
+    if (gpu) [[unlikely]] {
+        nk_size_t bytes = 0;
+        pack = {gpu->capability, gpu->layout, columns, depth};
+        NKJIT_TRY(check_not_null("b_packed", b_packed));
+        return check_pack_size(gpu->layout, *plan.dtype, columns, depth, bytes);
+    }
+    NKJIT_TRY(open_pack(plan, b_packed, capabilities, usable_capabilities(capabilities), pack));
+    NKJIT_TRY(check_same("columns", columns, pack.columns));
+    return check_same("depth", depth, pack.depth);
 }
 
 } // namespace
@@ -71,16 +89,15 @@ nk_status_t pack_size(Plan const &plan, nk_size_t columns, nk_size_t depth, nk_s
 }
 
 nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
-                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end, nk_stream_t,
+                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end, nk_stream_t stream,
                  nk_capability_t capabilities) noexcept {
     spec::Dtype const &dtype = *plan.dtype;
     Choice const *choice = nullptr;
     NKJIT_TRY(begin(plan, capabilities, depth, choice));
 
     // A pack of no columns is its header alone, which no window could otherwise write.
-    if (columns == 0 && b_packed) write_header(b_packed, plan, *choice, columns, depth);
     Window const window = Window{columns_begin, columns_end}.clamped(columns);
-    if (window.size() == 0) return nk_success_k;
+    if (window.size() == 0 && !(columns == 0 && b_packed)) return nk_success_k;
 
     spec::PackLayout const layout = choice->layout;
     nk_size_t bytes = 0;
@@ -88,25 +105,37 @@ nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t d
     NKJIT_TRY(check_not_null("b_packed", b_packed));
     spec::PackArguments arguments{
         {}, pack_words(b_packed, layout, dtype, columns, depth), window.begin, window.end, depth};
-    NKJIT_TRY(check_matrix({"b", "b_stride", b, b_stride, columns, depth, &dtype}, arguments.b));
+    if (columns != 0) NKJIT_TRY(check_matrix({"b", "b_stride", b, b_stride, columns, depth, &dtype}, arguments.b));
 
     // Columns past the last read as zeros, so packing them clears the rest of the last panel.
     if (window.end == columns)
         arguments.columns_end += (layout.panel_columns - columns % layout.panel_columns) % layout.panel_columns;
 
-    spec::Key const key = spec::generic_key(spec::Verb::dots_pack, dtype, *choice->capability, layout);
-    NKJIT_TRY(launch(key.specialised(0, window.size(), depth), &arguments, {}));
-    if (window.begin == 0) write_header(b_packed, plan, *choice, columns, depth);
+    spec::Key const key = spec::generic_key(spec::Verb::dots_pack, dtype, *choice->capability, layout)
+                              .specialised(0, window.size(), depth);
+    spec::PackHeader const header{
+        .dtype = dtype.code, .capability = choice->mask, .columns = columns, .depth = depth, .layout = layout};
+    if (choice->capability->is_gpu()) return gpu_dots::pack(key, arguments, header, stream);
+    if (columns != 0) NKJIT_TRY(launch(key, &arguments, {}));
+    if (window.begin == 0) std::memcpy(b_packed, &header, sizeof(header));
     return nk_success_k;
 }
 
-nk_status_t packed_shape(Plan const &plan, void const *b_packed, nk_size_t *columns, nk_size_t *depth, nk_stream_t,
-                         nk_capability_t capabilities) noexcept {
-    if (!usable_capabilities(capabilities)) return refuse_mask(capabilities);
+nk_status_t packed_shape(Plan const &plan, void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                         nk_stream_t stream, nk_capability_t capabilities) noexcept {
+    Choice const *choice = nullptr;
+    NKJIT_TRY(plan.choose(capabilities, choice));
     NKJIT_TRY(check_not_null("columns", columns));
     NKJIT_TRY(check_not_null("depth", depth));
     StoredPack stored{};
-    NKJIT_TRY(open_pack(plan, b_packed, capabilities, stored));
+    if (choice->capability->is_gpu()) {
+        spec::PackHeader header;
+        NKJIT_TRY(check_not_null("b_packed", b_packed));
+        NKJIT_TRY(gpu_dots::read_header(b_packed, choice->mask, stream, header));
+        NKJIT_TRY(open_pack(plan, &header, capabilities, choice->mask, stored));
+    } else {
+        NKJIT_TRY(open_pack(plan, b_packed, capabilities, usable_capabilities(capabilities), stored));
+    }
     *columns = stored.columns;
     *depth = stored.depth;
     return nk_success_k;
@@ -121,29 +150,29 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, n
 [[gnu::flatten]] nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c,
                                             nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
                                             nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end,
-                                            void *workspace, nk_size_t workspace_bytes, nk_stream_t,
+                                            void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
                                             nk_capability_t capabilities) noexcept {
     spec::Dtype const &dtype = *plan.dtype;
-    if (!usable_capabilities(capabilities)) return refuse_mask(capabilities); // The pack makes the choice.
+    Choice const *gpu = nullptr; // On the CPU, the pack makes the choice.
+    if (!usable_capabilities(capabilities)) NKJIT_TRY(plan.choose_gpu(capabilities, gpu));
     NKJIT_TRY(check_depth(depth));
     Window const window = Window{columns_begin, columns_end}.clamped(columns);
     if (rows == 0 || window.size() == 0) return nk_success_k;
 
     StoredPack stored{};
-    NKJIT_TRY(open_pack(plan, b_packed, capabilities, stored));
-    NKJIT_TRY(check_same("columns", columns, stored.columns));
-    NKJIT_TRY(check_same("depth", depth, stored.depth));
+    NKJIT_TRY(find_pack(plan, b_packed, columns, depth, capabilities, gpu, stored));
     spec::ProductArguments arguments{
         {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
     NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
     NKJIT_TRY(check_matrix({"c", "c_stride", c, c_stride, rows, window.size(), dtype.sum}, arguments.c));
-    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, spec::workspace_bytes(dtype, rows, depth)));
+    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, workspace_for(*stored.capability, dtype, rows, depth)));
 
     // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
     arguments.c.address -= dtype.sum->bytes(window.begin);
 
     spec::Key const key = spec::generic_key(spec::Verb::dots_packed, dtype, *stored.capability, stored.layout);
-    return launch(key.specialised(rows, window.size(), depth), &arguments, {workspace, workspace_bytes});
+    return multiply(key.specialised(rows, window.size(), depth), *stored.capability, arguments,
+                    {workspace, workspace_bytes}, stream);
 }
 
 nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
@@ -153,7 +182,7 @@ nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, n
 
 nk_status_t symmetric(Plan const &plan, void const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
                       void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
-                      nk_size_t workspace_bytes, nk_stream_t, nk_capability_t capabilities) noexcept {
+                      nk_size_t workspace_bytes, nk_stream_t stream, nk_capability_t capabilities) noexcept {
     spec::Dtype const &dtype = *plan.dtype;
     Choice const *choice = nullptr;
     NKJIT_TRY(begin(plan, capabilities, depth, choice));
@@ -165,11 +194,13 @@ nk_status_t symmetric(Plan const &plan, void const *vectors, nk_size_t vector_co
     NKJIT_TRY(check_matrix({"vectors", "stride", vectors, stride, vector_count, depth, &dtype}, arguments.a));
     NKJIT_TRY(check_matrix({"result", "result_stride", result, result_stride, vector_count, vector_count, dtype.sum},
                            arguments.c));
-    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, spec::workspace_bytes(dtype, window.size(), depth)));
+    NKJIT_TRY(
+        check_workspace({workspace, workspace_bytes}, workspace_for(*choice->capability, dtype, window.size(), depth)));
     arguments.b = arguments.a;
 
     spec::Key const key = spec::generic_key(spec::Verb::dots_symmetric, dtype, *choice->capability, choice->layout);
-    return launch(key.specialised(window.size(), vector_count, depth), &arguments, {workspace, workspace_bytes});
+    return multiply(key.specialised(window.size(), vector_count, depth), *choice->capability, arguments,
+                    {workspace, workspace_bytes}, stream);
 }
 
 } // namespace nkjit::dots

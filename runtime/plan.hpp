@@ -20,8 +20,10 @@ struct Choice {
 
 /// Everything that a call needs to know about its dtype.
 struct Plan {
+    static constexpr std::size_t choice_count = spec::capabilities.size() + spec::gpu_capabilities.size();
+
     spec::Dtype const *dtype;
-    std::array<Choice, spec::capabilities.size()> choices; // Fastest first.
+    std::array<Choice, choice_count> choices; // The CPU's, fastest first, and then those of GPUs.
 
     /// Null if `mask` has none of them.
     constexpr Choice const *first_in(nk_capability_t mask) const {
@@ -33,8 +35,11 @@ struct Plan {
     /// The fastest capability of a caller's mask that this machine can run.
     nk_status_t choose(nk_capability_t capabilities, Choice const *&choice) const {
         choice = first_in(usable_capabilities(capabilities));
-        return choice ? nk_success_k : refuse_mask(capabilities);
+        return choice ? nk_success_k : choose_gpu(capabilities, choice);
     }
+
+    /// The same, for a mask with nothing usable on the CPU.
+    [[gnu::cold]] nk_status_t choose_gpu(nk_capability_t capabilities, Choice const *&choice) const noexcept;
 };
 
 /// In the order of spec::operand_dtypes.

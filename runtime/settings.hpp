@@ -14,4 +14,10 @@ inline bool is_set_to(char const *variable, std::string_view value) {
 inline bool logs() { return is_set_to("NUMKONG_JIT_LOG", "1"); }
 inline bool may_compile() { return !is_set_to("NUMKONG_JIT_COMPILE", "never"); }
 
+/// The most that a Vulkan device may be used as. Empty if there is no such limit.
+inline std::string_view vulkan_device() {
+    char const *const text = std::getenv("NUMKONG_JIT_VULKAN_DEVICE");
+    return text ? text : "";
+}
+
 } // namespace nkjit::settings

@@ -20,6 +20,10 @@ nk_status_t refuse_capability(nk_capability_t packed_for, nk_capability_t capabi
     if (!std::has_single_bit(packed_for))
         return fail(nk_pack_mismatch_k, "b_packed is damaged: its capability is ", in_hex(packed_for),
                     ", but must be one bit");
+    if (selects_cpu(packed_for) != selects_cpu(capabilities))
+        return fail(nk_pack_mismatch_k, "b_packed was packed for ", describe_mask(packed_for),
+                    ", but capabilities selects ", selects_cpu(capabilities) ? "the CPU" : "a GPU",
+                    ", which needs a pack of its own");
     if (!(packed_for & capabilities))
         return fail(nk_pack_mismatch_k, "b_packed was packed for ", describe_mask(packed_for),
                     ", which capabilities must hold, but it is ", describe_mask(capabilities));
@@ -29,7 +33,8 @@ nk_status_t refuse_capability(nk_capability_t packed_for, nk_capability_t capabi
 
 } // namespace
 
-nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t capabilities, StoredPack &pack) noexcept {
+nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t capabilities, nk_capability_t usable,
+                      StoredPack &pack) noexcept {
     NKJIT_TRY(check_not_null("b_packed", b_packed));
     spec::PackHeader header;
     std::memcpy(&header, b_packed, sizeof(header));
@@ -40,7 +45,7 @@ nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t ca
         return fail(nk_pack_mismatch_k, "b_packed holds ", nk_dtype_name(static_cast<nk_dtype_t>(header.dtype)),
                     ", but the call is for ", dtype.name);
 
-    Choice const *const choice = plan.first_in(header.capability & usable_capabilities(capabilities));
+    Choice const *const choice = plan.first_in(header.capability & usable);
     if (!choice || choice->mask != header.capability) return refuse_capability(header.capability, capabilities);
     if (!choice->reads(header.layout))
         return fail(nk_pack_mismatch_k, "b_packed has panels of ", header.layout.panel_columns,

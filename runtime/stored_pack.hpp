@@ -12,8 +12,9 @@ struct StoredPack {
     std::uint64_t columns, depth;
 };
 
-/// Refuses bytes that are no pack, and a pack of another dtype than `plan`'s or of a capability that is not a usable
-/// one of `capabilities`.
-nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t capabilities, StoredPack &pack) noexcept;
+/// Refuses bytes that are no pack, and a pack of another dtype than `plan`'s or of a capability that is not among
+/// `usable`, the part of the caller's `capabilities` that can run here. `b_packed` is in the host's memory.
+nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t capabilities, nk_capability_t usable,
+                      StoredPack &pack) noexcept;
 
 } // namespace nkjit

@@ -8,7 +8,7 @@ using namespace nkjit;
 
 namespace {
 
-constexpr std::size_t capability_count = spec::capabilities.size();
+constexpr std::size_t capability_count = Plan::choice_count;
 
 /// The functions of one verb, at plan index x `capability_count` + rank.
 template <typename Punned, auto verb>

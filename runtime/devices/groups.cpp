@@ -1,37 +1,39 @@
 #include "runtime/devices/groups.hpp"
 
+#include "runtime/devices/vulkan/driver.hpp"
+
 namespace nkjit {
 namespace {
 
-struct GpuGroup {
-    char const *name;
-    nk_capability_t lowest_bit;
+constexpr std::array gpu_groups{
+    GpuGroup{"cuda", nk_cap_cuda_k, nullptr},
+    GpuGroup{"rocm", nk_cap_rocm_k, nullptr},
+    GpuGroup{"metal", nk_cap_metal_k, nullptr},
+    GpuGroup{"vulkan", nk_cap_vulkan_k, vulkan::driver},
 };
 
-#define NKJIT_RECORD(group) GpuGroup{#group, nk_cap_##group##_k},
-constexpr std::array gpu_groups{NKJIT_GPU_GROUPS(NKJIT_RECORD)};
-#undef NKJIT_RECORD
+} // namespace
 
-char const *gpu_group_name(nk_capability_t mask) {
-    char const *name = gpu_groups.front().name;
+GpuGroup const &gpu_group_of(nk_capability_t mask) noexcept {
+    GpuGroup const *found = &gpu_groups.front();
     for (GpuGroup const &group : gpu_groups)
-        if (mask >= group.lowest_bit) name = group.name;
-    return name;
+        if (mask >= group.lowest_bit) found = &group;
+    return *found;
 }
 
-} // namespace
+nk_capability_t gpu_capabilities_in(nk_capability_t mask) noexcept {
+    nk_capability_t found = 0;
+    for (spec::Capability const &capability : spec::gpu_capabilities)
+        if (&gpu_group_of(capability.mask()) == &gpu_group_of(mask)) found |= capability.mask() & mask;
+    return found;
+}
 
 nk_status_t refuse_mask(nk_capability_t mask) noexcept {
     if (selects_cpu(mask))
         return fail(nk_missing_kernel_k, "capabilities is ", describe_mask(mask),
                     ", but must hold one that this machine has: ", describe_mask(cpu::enabled_capabilities()));
     return fail(nk_missing_kernel_k, "capabilities is ", describe_mask(mask), ", whose highest bit selects ",
-                gpu_group_name(mask), ", but this build has kernels only for the CPU");
-}
-
-nk_status_t refuse_gpu(nk_capability_t mask) noexcept {
-    return fail(nk_missing_gpu_k, "there is no ", gpu_group_name(mask),
-                " device, since this build has no driver for it");
+                gpu_group_of(mask).name, ", but this build has no kernels for it");
 }
 
 } // namespace nkjit

@@ -9,4 +9,7 @@ namespace nkjit::os {
 /// where each question traps, so keep the answer.
 spec::Features detect_features() noexcept;
 
+/// What the processor calls itself, ending in a zero.
+std::array<char, 49> processor_name() noexcept;
+
 } // namespace nkjit::os

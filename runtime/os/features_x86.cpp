@@ -1,5 +1,7 @@
 #include "runtime/os/features.hpp"
 
+#include <bit>
+
 #include <cpuid.h>
 
 namespace nkjit::os {
@@ -75,6 +77,19 @@ spec::Features detect_features() noexcept {
         if ((leaves[probe.leaf][probe.word] >> probe.bit & 1) && (state & probe.state) == probe.state)
             features |= probe.feature;
     return features;
+}
+
+std::array<char, 49> processor_name() noexcept {
+    auto const brand = std::bit_cast<std::array<char, 48>>(
+        std::array{cpuid(0x80000002, 0), cpuid(0x80000003, 0), cpuid(0x80000004, 0)});
+    std::string_view text(brand.data(), brand.size());
+    text = text.substr(0, text.find('\0'));
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    while (text.ends_with(' ')) text.remove_suffix(1);
+
+    std::array<char, 49> name{};
+    (text.empty() ? "x86-64" : text).copy(name.data(), brand.size());
+    return name;
 }
 
 } // namespace nkjit::os

@@ -9,7 +9,9 @@
 
 namespace nkjit::os {
 
-std::string library_file_name(std::string_view name) { return "lib" + std::string(name) + ".so"; }
+std::string library_file_name(std::string_view name, unsigned version) {
+    return "lib" + std::string(name) + ".so" + (version ? "." + std::to_string(version) : "");
+}
 
 std::string own_folder() {
     namespace fs = std::filesystem;

@@ -6,8 +6,8 @@
 
 namespace nkjit::os {
 
-/// "libfoo.so" for "foo".
-std::string library_file_name(std::string_view name);
+/// "libfoo.so" for "foo", or "libfoo.so.1" with a version.
+std::string library_file_name(std::string_view name, unsigned version = 0);
 
 /// The folder of the shared library or executable that this code was linked into. Empty if it cannot be told.
 std::string own_folder();

@@ -96,7 +96,7 @@ TEST_CASE("detection agrees with the C++ compiler's", "[sample]") {
         CHECK(capability_name(enabled) == expected);
 }
 
-TEST_CASE("GPU groups report that they have no device") {
+TEST_CASE("GPU groups with no driver report that they have no device") {
     auto const reports_none = [](auto query, auto output, auto... ordinal) {
         return query(ordinal..., &output) == nk_missing_gpu_k && !output &&
                query(ordinal..., nullptr) == nk_missing_gpu_k;
@@ -114,7 +114,6 @@ TEST_CASE("GPU groups report that they have no device") {
     NKJIT_CHECK_GROUP(cuda);
     NKJIT_CHECK_GROUP(rocm);
     NKJIT_CHECK_GROUP(metal);
-    NKJIT_CHECK_GROUP(vulkan);
 #undef NKJIT_CHECK_GROUP
 }
 

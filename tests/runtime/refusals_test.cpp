@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Calls, "a mask with nothing usable is refused") {
         {0, "capabilities is 0x0, but must hold one that this machine has"},
         {nk_cap_neon_k, "capabilities is 0x2 (neon)"},
         {nk_cap_serial_k | nk_cap_hopper_k, "highest bit selects cuda"},
-        {nk_cap_any_k - 1, "highest bit selects vulkan"},
+        {nk_cap_vulkan_k - 1, "highest bit selects metal"},
     }));
     mask = given;
     every_verb_with_a_depth_refuses(nk_missing_kernel_k, words);

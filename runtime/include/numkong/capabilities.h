@@ -106,8 +106,9 @@ nk_status_t nk_cpu_capabilities_enabled(nk_capability_t *capabilities);
 nk_status_t nk_cpu_configure_thread(nk_capability_t capabilities);
 
 /*
- * The same questions for each group of GPUs, whose devices are numbered from 0 by `ordinal`. No group has a driver in
- * this release: each of these sets its output to 0 and returns nk_missing_gpu_k.
+ * The same questions for each group of GPUs, whose devices are numbered from 0 by `ordinal`. Where a group has no
+ * device, each of these sets its output to 0 and returns nk_missing_gpu_k. Only Vulkan has a driver in this release.
+ * Freeing a stream waits for its work, and a null stream is the default one of device 0, which stays.
  */
 nk_status_t nk_cuda_count_devices(nk_size_t *count);
 nk_status_t nk_cuda_capabilities_detected(nk_size_t ordinal, nk_capability_t *capabilities);

@@ -27,6 +27,20 @@ nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void 
                                   nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end, void *workspace,
                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
 
+/**
+ * Writes the name of device `ordinal` of the group that `capabilities` selects. The CPU is device 0 of its group.
+ *
+ * The text ends in a zero. If it would not fit `capacity`, the call gives nk_unexpected_dimensions_k, and after any
+ * failure the text is empty. 1,024 bytes hold every text of this release.
+ */
+nk_status_t nk_jit_device_name(nk_capability_t capabilities, nk_size_t ordinal, char *buffer, nk_size_t capacity);
+
+/**
+ * Likewise writes what kernels may use on that device, as a list with commas. For a GPU it is a description such as
+ * "workgroup_bytes=32768,invocations=1024,subgroup=32,f64,dot4", and for the CPU the names of its capabilities.
+ */
+nk_status_t nk_jit_device_features(nk_capability_t capabilities, nk_size_t ordinal, char *buffer, nk_size_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

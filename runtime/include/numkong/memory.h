@@ -15,7 +15,7 @@ extern "C" {
 nk_status_t nk_memory_allocate_unified_best(nk_size_t bytes, void **pointer, nk_capability_t capabilities,
                                             nk_stream_t stream);
 
-/** Frees it, given the same `bytes` and device. A null pointer is accepted. */
+/** Frees it, given the same `bytes` and device. A null pointer is accepted. Queued work may still be using it. */
 nk_status_t nk_memory_free_unified_best(void *pointer, nk_size_t bytes, nk_capability_t capabilities,
                                         nk_stream_t stream);
 

@@ -1,0 +1,103 @@
+// What the runtime needs from a group of GPUs. Each group implements these two classes and nothing else of it is seen.
+// Their functions fail by throwing what refuse() throws, and with_driver() turns that into a status.
+#pragma once
+
+#include "runtime/devices/grid.hpp"
+
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace nkjit::gpu {
+
+/// A failure whose sentence is already this thread's last error, so it must be thrown on the caller's thread.
+struct Refusal : std::exception {
+    nk_status_t status;
+
+    explicit Refusal(nk_status_t reason) : status(reason) {}
+};
+
+template <typename... Pieces>
+[[noreturn]] void refuse(nk_status_t status, Pieces... pieces) {
+    throw Refusal(fail(status, pieces...));
+}
+
+inline void require(nk_status_t status) {
+    if (status != nk_success_k) throw Refusal(status);
+}
+
+enum class MemoryKind : std::uint8_t { unified, device, pinned };
+
+/// Bytes at a pointer that the caller gave, with the name of the argument that they belong to.
+struct Region {
+    char const *name;
+    std::uint64_t pointer, bytes;
+};
+
+struct DeviceInfo {
+    std::string name;
+    nk_capability_t capabilities;
+    spec::GpuDevice features;
+};
+
+/// Work for one device, which runs in the order that it was queued. Thread-safe.
+class Stream {
+  public:
+    virtual ~Stream() = default;
+
+    virtual DeviceInfo const &info() const = 0;
+
+    /// `bytes` is not 0. The memory belongs to the device, so all of its streams may use and free it.
+    virtual void *allocate(MemoryKind kind, std::uint64_t bytes) = 0;
+    virtual void free(void *pointer) = 0;
+
+    /// Where kernels find `region`, which must lie within one allocation.
+    virtual std::uint64_t device_address(Region region) = 0;
+
+    /// Queues the kernel of `key` over `extent`, compiling it if need be.
+    virtual void launch(spec::Key const &key, std::span<std::byte const> arguments, Extent const &extent) = 0;
+
+    /// Queues a copy of a pack's header to `region`.
+    virtual void write_header(Region region, spec::PackHeader const &header) = 0;
+
+    /// Waits for the work queued so far, and returns the header that is then in `region`.
+    virtual spec::PackHeader read_header(Region region) = 0;
+
+    virtual void synchronize() = 0;
+};
+
+/// Lives until the process ends. Thread-safe.
+class Driver {
+  public:
+    virtual ~Driver() = default;
+
+    /// By ordinal. Never empty: a group with no device has no driver.
+    virtual std::span<DeviceInfo const> devices() const = 0;
+
+    virtual nk_stream_t create_stream(std::size_t ordinal) = 0;
+    virtual void destroy_stream(nk_stream_t handle) = 0;
+
+    /// The stream behind a caller's handle. Null is the default stream of device 0.
+    virtual std::shared_ptr<Stream> find_stream(nk_stream_t handle) = 0;
+
+    /// The device that a caller's `ordinal` names.
+    DeviceInfo const &device(std::size_t ordinal) const {
+        if (ordinal < devices().size()) return devices()[ordinal];
+        refuse(nk_missing_gpu_k, "ordinal is ", ordinal, ", but must be less than the count of devices, ",
+               devices().size());
+    }
+};
+
+/// Calls `use` with the driver of the group that `mask` selects, which is loaded on first use.
+nk_status_t with_driver(nk_capability_t mask, std::function<void(Driver &)> const &use) noexcept;
+
+template <typename Use>
+nk_status_t with_stream(nk_capability_t mask, nk_stream_t handle, Use const &use) noexcept {
+    return with_driver(mask, [&](Driver &driver) { use(*driver.find_stream(handle)); });
+}
+
+/// Has the process wait for the GPUs' work and refuse further calls, before it destroys any static object that exists
+/// now. A driver calls this after each step that may have made such objects, which its threads could still be using.
+void finish_before_exit(void (*wait_for_work)());
+
+} // namespace nkjit::gpu

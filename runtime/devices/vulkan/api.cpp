@@ -1,0 +1,78 @@
+#include "runtime/devices/vulkan/api.hpp"
+
+#include "runtime/os/library.hpp"
+#include "runtime/os/thread.hpp"
+
+namespace nkjit::vulkan {
+namespace {
+
+struct Failure {
+    VkResult result;
+    nk_status_t status;
+    char const *words;
+};
+
+constexpr std::array failures{
+    Failure{VK_ERROR_OUT_OF_HOST_MEMORY, nk_bad_alloc_k, "the host is out of memory"},
+    Failure{VK_ERROR_OUT_OF_DEVICE_MEMORY, nk_bad_alloc_k, "the device is out of memory"},
+    Failure{VK_ERROR_TOO_MANY_OBJECTS, nk_bad_alloc_k, "the device has too many objects"},
+    Failure{VK_ERROR_MEMORY_MAP_FAILED, nk_bad_alloc_k, "the host cannot map more memory"},
+    Failure{VK_ERROR_DEVICE_LOST, nk_missing_gpu_k, "the device was lost"},
+    Failure{VK_ERROR_INCOMPATIBLE_DRIVER, nk_missing_gpu_k, "no suitable driver is installed"},
+};
+
+Failure const *find_failure(VkResult result) {
+    auto const *const found = std::ranges::find(failures, result, &Failure::result);
+    return found == failures.end() ? nullptr : found;
+}
+
+std::string explain(VkResult result, char const *action) {
+    Failure const *const failure = find_failure(result);
+    return std::string("Vulkan could not ") + action + ": " +
+           (failure ? failure->words : "its result was " + std::to_string(result));
+}
+
+template <typename Function>
+bool find_function(VkInstance instance, char const *name, Function &function) {
+    function = reinterpret_cast<Function>(vkGetInstanceProcAddr(instance, name));
+    return function != nullptr;
+}
+
+} // namespace
+
+VkInstance create_instance(std::string &error) {
+    os::Symbol const entry = os::load_symbol(os::library_file_name("vulkan", 1), "vkGetInstanceProcAddr");
+    vkGetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry.address);
+    PFN_vkCreateInstance create = nullptr;
+    if (!entry.address || !find_function(nullptr, "vkCreateInstance", create)) {
+        error = "the Vulkan loader cannot be opened: " + entry.error;
+        return nullptr;
+    }
+
+    VkApplicationInfo const application{
+        .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "numkong-jit", .apiVersion = api_version};
+    VkInstanceCreateInfo const info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+    VkInstance instance = nullptr;
+    if (VkResult const result = create(&info, nullptr, &instance); result != VK_SUCCESS) {
+        error = explain(result, "start");
+        return nullptr;
+    }
+
+    bool has_all = true;
+#define NKJIT_FIND(name) has_all &= find_function(instance, #name, name);
+    NKJIT_VULKAN_FUNCTIONS(NKJIT_FIND)
+#undef NKJIT_FIND
+    if (!has_all) error = "the Vulkan loader is older than 1.2";
+    return has_all ? instance : nullptr;
+}
+
+void check(VkResult result, char const *action) {
+    if (result >= VK_SUCCESS) return;
+    Failure const *const failure = find_failure(result);
+    std::string const sentence = explain(result, action);
+    gpu::refuse(failure ? failure->status : nk_missing_gpu_k, sentence.c_str());
+}
+
+void run_apart(std::function<void()> const &work) { os::run_on_deep_stack(spec::compiler_stack_bytes, work); }
+
+} // namespace nkjit::vulkan

@@ -1,0 +1,119 @@
+#include "runtime/devices/vulkan/stream.hpp"
+
+#include <cstring>
+
+namespace nkjit::vulkan {
+namespace {
+
+/// Finishes all that came before, in this submission and earlier ones, and shows its writes to whatever comes after.
+/// Every step ends with one, so the runtime need not know which steps depend on which.
+void record_barrier(VkCommandBuffer commands) {
+    constexpr VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    constexpr VkAccessFlags reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_HOST_READ_BIT;
+    VkMemoryBarrier const barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes,
+                                  reads | writes | VK_ACCESS_HOST_WRITE_BIT};
+    vkCmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+void record_header_copy(VkCommandBuffer commands, Place const &from, Place const &to) {
+    VkBufferCopy const copy{from.offset, to.offset, sizeof(spec::PackHeader)};
+    vkCmdCopyBuffer(commands, from.buffer, to.buffer, 1, &copy);
+    record_barrier(commands);
+}
+
+} // namespace
+
+Stream::Stream(Device &device) : device_(device) {
+    VkCommandPoolCreateInfo const pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                       .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                       .queueFamilyIndex = device.adapter.queue_family};
+    pool_ = {device.handle.get(), vkCreateCommandPool, pool, "create a command pool"};
+
+    std::array<VkCommandBuffer, slot_count> commands{};
+    VkCommandBufferAllocateInfo const buffers{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
+                                              VK_COMMAND_BUFFER_LEVEL_PRIMARY, slot_count};
+    check(vkAllocateCommandBuffers(device.handle.get(), &buffers, commands.data()), "allocate command buffers");
+
+    static_assert(sizeof(spec::ProductArguments) <= slot_bytes && sizeof(spec::PackHeader) <= slot_bytes);
+    Place const ring = device.memory.allocate(gpu::MemoryKind::pinned, slot_count * slot_bytes);
+    for (std::size_t index = 0; index != slot_count; ++index)
+        slots_[index] = {commands[index], ring + index * slot_bytes, 0};
+}
+
+Stream::~Stream() {
+    device_.queue.try_wait(last_ticket_);
+    try {
+        device_.memory.free(slots_.front().data.pointer);
+    } catch (std::exception const &) { // NOLINT(bugprone-empty-catch): with the host's heap full, the ring is lost.
+    }
+}
+
+template <typename Record>
+Stream::Slot const &Stream::submit(std::span<std::byte const> data, Record const &record) {
+    Slot &slot = slots_[next_slot_];
+    device_.queue.wait(slot.ticket);
+    std::ranges::copy(data, slot.data.pointer);
+
+    VkCommandBufferBeginInfo const begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                         .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    check(vkResetCommandBuffer(slot.commands, 0), "record commands");
+    check(vkBeginCommandBuffer(slot.commands, &begin), "record commands");
+    record(slot);
+    check(vkEndCommandBuffer(slot.commands), "record commands");
+
+    last_ticket_ = slot.ticket = device_.queue.submit(slot.commands);
+    next_slot_ = (next_slot_ + 1) % slot_count;
+    return slot;
+}
+
+void *Stream::allocate(gpu::MemoryKind kind, std::uint64_t bytes) {
+    return device_.memory.allocate(kind, bytes).pointer;
+}
+
+void Stream::launch(spec::Key const &key, std::span<std::byte const> arguments, gpu::Extent const &extent) {
+    Pipeline const &pipeline = device_.pipelines.find_or_compile(key);
+    gpu::Grid const grid = gpu::grid_of(pipeline.launch, extent);
+    if (std::max(grid.x, grid.y) > UINT32_MAX)
+        gpu::refuse(nk_unexpected_dimensions_k, "the call has ", std::max(grid.x, grid.y),
+                    " tiles along one side, but may have at most ", std::uint64_t{UINT32_MAX});
+    auto const slices = gpu::slices_of(grid, device_.adapter.most_workgroups_x, device_.adapter.most_workgroups_y);
+
+    std::scoped_lock const lock(mutex_);
+    submit(arguments, [&](Slot const &slot) {
+        vkCmdBindPipeline(slot.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
+        for (std::uint32_t span = 0; span != grid.spans; ++span) {
+            for (gpu::Slice const &slice : slices) {
+                spec::GpuDispatch const dispatch{slot.data.address, slice.first_x, slice.first_y, span};
+                vkCmdPushConstants(slot.commands, device_.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                   sizeof(dispatch), &dispatch);
+                vkCmdDispatch(slot.commands, slice.count_x, slice.count_y, 1);
+            }
+            record_barrier(slot.commands);
+        }
+    });
+}
+
+void Stream::write_header(gpu::Region region, spec::PackHeader const &header) {
+    Place const place = device_.memory.find(region);
+    std::scoped_lock const lock(mutex_);
+    submit(std::as_bytes(std::span(&header, 1)),
+           [&](Slot const &slot) { record_header_copy(slot.commands, slot.data, place); });
+}
+
+spec::PackHeader Stream::read_header(gpu::Region region) {
+    Place const place = device_.memory.find(region);
+    std::scoped_lock const lock(mutex_); // Held through the wait, so that the ring cannot come round to this slot.
+    Slot const &used = submit({}, [&](Slot const &slot) { record_header_copy(slot.commands, place, slot.data); });
+    device_.queue.wait(used.ticket);
+    spec::PackHeader header;
+    std::memcpy(&header, used.data.pointer, sizeof(header));
+    return header;
+}
+
+void Stream::synchronize() {
+    device_.queue.wait(last_ticket_);
+    device_.memory.reclaim();
+}
+
+} // namespace nkjit::vulkan

@@ -1,0 +1,21 @@
+// The process: its identity, its end and its address space.
+#pragma once
+
+#include "runtime/os/executable_memory.hpp"
+
+#include <cstdint>
+
+namespace nkjit::os {
+
+std::uint64_t process_id() noexcept;
+
+/// Calls `handler` at a normal exit, before the destructors of all static objects that exist now.
+void at_exit(void (*handler)(void *), void *argument) noexcept;
+
+using ReservedAddresses = std::unique_ptr<std::byte, Unmap>;
+
+/// Page-aligned addresses that nothing else will be given, and that fault when touched. They take no memory. Throws
+/// std::system_error if the system refuses.
+ReservedAddresses reserve_addresses(std::size_t bytes);
+
+} // namespace nkjit::os
