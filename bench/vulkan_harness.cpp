@@ -60,7 +60,7 @@ void VulkanHarness::choose_device() {
     for (VkPhysicalDevice physical : list(vkEnumeratePhysicalDevices, instance)) {
         VkPhysicalDeviceProperties properties;
         vkGetPhysicalDeviceProperties(physical, &properties);
-        if (!job_.device_name.starts_with(properties.deviceName)) continue;
+        if (job_.device_name != properties.deviceName) continue;
         VkPhysicalDeviceLimits const &limits = properties.limits;
         if (std::ranges::max(job_.buffer_bytes) > limits.maxStorageBufferRange ||
             job_.workgroups[0] > limits.maxComputeWorkGroupCount[0] ||

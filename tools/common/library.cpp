@@ -4,7 +4,21 @@ namespace nkjit::common {
 
 static_assert(spec::gpu_capabilities.size() == 1, "The devices and streams here are Vulkan's");
 
-std::vector<Gpu> list_gpus(spec::Capability const &) { return {}; }
+std::vector<Gpu> list_gpus(spec::Capability const &capability) {
+    nk_size_t count = 0;
+    if (nk_vulkan_count_devices(&count) != nk_success_k) return {};
+    std::vector<Gpu> gpus;
+    for (nk_size_t ordinal = 0; ordinal != count; ++ordinal) {
+        std::array<char, 1024> name{}, description{};
+        check(nk_jit_device_name(capability.mask(), ordinal, name.data(), name.size()));
+        check(nk_jit_device_features(capability.mask(), ordinal, description.data(), description.size()));
+        std::string error;
+        auto const device = spec::parse_gpu_device(description.data(), error);
+        if (!device) throw std::runtime_error(error);
+        gpus.push_back({name.data(), *device});
+    }
+    return gpus;
+}
 
 bool machine_has(spec::Capability const &capability) {
     if (capability.is_gpu()) return !list_gpus(capability).empty();
