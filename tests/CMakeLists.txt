@@ -4,7 +4,19 @@ find_package(Catch2 2.13 REQUIRED)
 add_library(nkjit_test_main STATIC support/main.cpp)
 target_link_libraries(nkjit_test_main PUBLIC Catch2::Catch2)
 
+add_library(nkjit_test_support STATIC
+    support/buffer.cpp support/caller.cpp support/format.cpp support/fresh_process.cpp support/reference.cpp)
+target_link_libraries(nkjit_test_support PUBLIC Catch2::Catch2 numkong::jit nkjit_spec Threads::Threads)
+
+# The time goes in the compiler and the reference, so optimising the tests themselves would only slow the build.
+function(nkjit_build_tests_unoptimised target)
+    get_target_property(unoptimised ${target} SOURCES)
+    list(FILTER unoptimised INCLUDE REGEX "_test\\.cpp$")
+    set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+endfunction()
+
 add_subdirectory(runtime)
+add_subdirectory(vulkan)
 if(NUMKONG_JIT_BUILD_COMPILER)
     add_subdirectory(ir)
 endif()

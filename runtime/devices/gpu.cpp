@@ -16,10 +16,13 @@ constinit std::atomic<std::uint64_t> owner{0}; // The process that first called 
 constinit std::atomic<bool> is_exiting{false};
 constinit std::atomic<unsigned> calls_under_way{0};
 
-struct CountedCall {
-    CountedCall() { ++calls_under_way; }
-    ~CountedCall() { --calls_under_way; }
-    CountedCall(CountedCall const &) = delete;
+/// Exit waits for the calls that were admitted before it began.
+struct Admission {
+    bool is_counted = !is_exiting.load(); // Or threads that keep trying could hold the count above zero.
+
+    Admission() { calls_under_way += is_counted; }
+    ~Admission() { calls_under_way -= is_counted; }
+    Admission(Admission const &) = delete;
 };
 
 bool claim_for_this_process() {
@@ -44,7 +47,7 @@ void shut(void (*wait_for_work)()) {
 
 } // namespace
 
-nk_status_t with_driver(nk_capability_t mask, std::function<void(Driver &)> const &use) noexcept {
+nk_status_t call_with_driver(nk_capability_t mask, std::function<void(Driver &)> const &use) noexcept {
     GpuGroup const &group = gpu_group_of(mask);
     if (!group.driver)
         return fail(nk_missing_gpu_k, "there is no ", group.name, " device, since this build has no driver for it");
@@ -52,7 +55,7 @@ nk_status_t with_driver(nk_capability_t mask, std::function<void(Driver &)> cons
         return fail(nk_missing_gpu_k, "there is no ", group.name,
                     " device, since this process was forked from one that had used a GPU");
 
-    CountedCall const counted;
+    Admission const admission;
     if (is_exiting) return fail(nk_missing_gpu_k, "there is no ", group.name, " device, since the process is exiting");
     try {
         use(group.driver());

@@ -88,8 +88,13 @@ class Driver {
     }
 };
 
+nk_status_t call_with_driver(nk_capability_t mask, std::function<void(Driver &)> const &use) noexcept;
+
 /// Calls `use` with the driver of the group that `mask` selects, which is loaded on first use.
-nk_status_t with_driver(nk_capability_t mask, std::function<void(Driver &)> const &use) noexcept;
+template <typename Use>
+nk_status_t with_driver(nk_capability_t mask, Use const &use) noexcept {
+    return call_with_driver(mask, std::cref(use)); // A copy could allocate, and so throw.
+}
 
 template <typename Use>
 nk_status_t with_stream(nk_capability_t mask, nk_stream_t handle, Use const &use) noexcept {

@@ -1,26 +1,19 @@
 include(Catch)
 
-set(support ${PROJECT_SOURCE_DIR}/tests/support)
 set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/numkong)
 set(library_copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
 
 add_executable(runtime_tests
     cache_test.cpp finder_test.cpp images_test.cpp misses_test.cpp packs_test.cpp products_test.cpp queries_test.cpp
-    refusals_test.cpp values_test.cpp
-    ${support}/allocations.cpp ${support}/buffer.cpp ${support}/caller.cpp ${support}/format.cpp
-    ${support}/fresh_process.cpp ${support}/reference.cpp)
-target_link_libraries(runtime_tests PRIVATE nkjit_test_main numkong::jit nkjit_compiler_link Threads::Threads)
+    refusals_test.cpp values_test.cpp ../support/allocations.cpp)
+target_link_libraries(runtime_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link)
 target_compile_definitions(runtime_tests PRIVATE
     NKJIT_C_COMPILER="${CMAKE_C_COMPILER}"
     NKJIT_TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
     NKJIT_PUBLIC_HEADERS="${public_headers}"
     NKJIT_PACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/packs"
     NKJIT_LIBRARY_COPIES="${library_copies}")
-
-# The time goes in the compiler and the reference, so optimising the tests themselves would only slow the build.
-get_target_property(unoptimised runtime_tests SOURCES)
-list(FILTER unoptimised INCLUDE REGEX "_test\\.cpp$")
-set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+nkjit_build_tests_unoptimised(runtime_tests)
 
 catch_discover_tests(runtime_tests TEST_SPEC "~[full]~[.]" TEST_PREFIX runtime.)
 catch_discover_tests(runtime_tests TEST_SPEC "[full]" TEST_PREFIX runtime. PROPERTIES LABELS full)

@@ -40,7 +40,7 @@ std::size_t Log::count(std::string const &part) const {
 }
 
 std::optional<Log> in_fresh_process(std::vector<std::string> const &environment, std::function<void()> const &body) {
-    if (std::getenv(marker)) {
+    if (is_fresh_process()) {
         alarm(seconds_allowed);
         body();
         return std::nullopt;
@@ -60,6 +60,8 @@ std::optional<Log> in_fresh_process(std::vector<std::string> const &environment,
     REQUIRE(pclose(pipe) == 0);
     return log;
 }
+
+bool is_fresh_process() { return std::getenv(marker); }
 
 bool passes_in_fork(std::function<void()> const &body) {
     pid_t const child = fork();

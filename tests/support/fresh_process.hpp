@@ -20,6 +20,9 @@ struct Log {
 /// output.
 std::optional<Log> in_fresh_process(std::vector<std::string> const &environment, std::function<void()> const &body);
 
+/// Whether in_fresh_process() started this process.
+bool is_fresh_process();
+
 /// Whether `body` returns, without throwing, in a forked child.
 bool passes_in_fork(std::function<void()> const &body);
 

@@ -1,0 +1,163 @@
+#include "tests/vulkan/gpu.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <cstring>
+#include <fstream>
+#include <iostream>
+
+namespace nkjit::test {
+namespace {
+
+constexpr int skipped_exit_code = 77;
+
+std::string variable(char const *name) {
+    char const *const text = std::getenv(name);
+    return text ? text : "";
+}
+
+[[noreturn]] void skip(std::string const &reason) {
+    bool const may_skip = variable("CI") != "true";
+    std::cerr << (may_skip ? "Skipped: " : "CI may not skip a test: ") << reason << "; tools/setup installs it\n";
+    std::_Exit(may_skip ? skipped_exit_code : EXIT_FAILURE);
+}
+
+template <typename Punned>
+Punned find(nk_kernel_kind_t kind, Format const &format) {
+    nk_kernel_punned_t found = nullptr;
+    nk_capability_t capability = 0;
+    succeed(nk_dots_find_kernel(kind, format.dtype, vulkan, &found, &capability));
+    if (capability != vulkan) throw std::runtime_error("the finder chose " + capability_name(capability));
+    return reinterpret_cast<Punned>(found);
+}
+
+} // namespace
+
+void need_device() {
+    nk_size_t count = 0;
+    if (nk_vulkan_count_devices(&count) != nk_success_k)
+        skip(std::string(nk_jit_last_error()) + ", with the driver " + variable("VK_ICD_FILENAMES"));
+    static bool const is_validated = is_loaded("VkLayer_khronos_validation");
+    if (!variable("VK_INSTANCE_LAYERS").empty() && !is_validated)
+        skip("there is no validation layer in " + variable("VK_LAYER_PATH"));
+}
+
+bool is_loaded(std::string const &name) {
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);)
+        if (line.find(name) != std::string::npos) return true;
+    return false;
+}
+
+std::string device_features() {
+    need_device();
+    std::array<char, 1024> text{};
+    succeed(nk_jit_device_features(vulkan, 0, text.data(), text.size()));
+    return text.data();
+}
+
+bool device_serves(Format const &format) {
+    return format.result_bytes != 8 || device_features().find(",f64") != std::string::npos;
+}
+
+void for_each_served_format(std::function<void(Format const &)> const &visit) {
+    for (Format const &format : formats()) {
+        INFO(format.name << " on " << device_features());
+        if (device_serves(format)) visit(format);
+    }
+}
+
+GpuBuffer::GpuBuffer(std::size_t rows, std::size_t row_bytes, std::size_t unit, AllocatorInit init)
+    : rows_(rows), row_bytes_(row_bytes), stride_((row_bytes / unit + 1 | 1) * unit), margin_(1024 + unit) {
+    nk_allocator_t allocator{};
+    succeed(init(&allocator, vulkan));
+    std::size_t const bytes = allocated_bytes();
+    auto *const memory = static_cast<std::uint8_t *>(allocator.allocate(bytes, allocator.handle, nullptr));
+    if (!memory) throw std::runtime_error(nk_jit_last_error());
+    memory_.reset(memory, [=](std::uint8_t *pointer) { allocator.free(pointer, bytes, allocator.handle, nullptr); });
+    if (init != nk_allocator_init_device_best) std::memset(memory, Buffer::blank, bytes);
+}
+
+GpuBuffer::GpuBuffer(Operand const &operand, AllocatorInit init)
+    : GpuBuffer(operand.rows, operand.depth * operand.format->bytes, 16, init) {
+    Buffer const placed = operand.place({.padding = stride_ - row_bytes_});
+    std::copy_n(placed.data(), placed.size(), data());
+}
+
+Buffer GpuBuffer::fetch() const {
+    Buffer const copy(rows_, row_bytes_, {.padding = stride_ - row_bytes_});
+    std::copy_n(data(), copy.size(), copy.data());
+    auto const is_blank = [](std::uint8_t byte) { return byte == Buffer::blank; };
+    if (!std::all_of(memory_.get(), data(), is_blank) || !copy.is_blank_outside_rows() ||
+        !std::all_of(data() + copy.size(), memory_.get() + allocated_bytes(), is_blank))
+        throw std::runtime_error("a byte outside the rows was written");
+    return copy;
+}
+
+Cells GpuBuffer::cells(Format const &format) const {
+    return Cells::read(format, fetch(), rows_, row_bytes_ / format.result_bytes);
+}
+
+Verbs::Verbs(Format const &format)
+    : pack(find<nk_dots_pack_punned_t>(nk_kernel_dots_pack_k, format)),
+      packed_shape(find<nk_dots_packed_shape_punned_t>(nk_kernel_dots_packed_shape_k, format)),
+      packed(find<nk_dots_packed_punned_t>(nk_kernel_dots_packed_k, format)),
+      symmetric(find<nk_dots_symmetric_punned_t>(nk_kernel_dots_symmetric_k, format)) {}
+
+Gpu::Gpu() {
+    need_device();
+    succeed(nk_vulkan_stream_init(0, &stream_));
+}
+
+GpuPack Gpu::pack(Operand const &b, std::vector<Range> const &windows, AllocatorInit init) const {
+    nk_size_t bytes = 0;
+    succeed(b.format->pack_size(b.rows, b.depth, vulkan, &bytes));
+    GpuBuffer const source(b), packed(1, bytes, 16, init);
+    for (Range const window : windows)
+        succeed(Verbs(*b.format).pack(source.data(), b.rows, b.depth, source.stride(), packed.data(), window.begin,
+                                      window.end, stream_));
+    return {packed, b.rows};
+}
+
+GpuBuffer Gpu::queue_packed(Operand const &a, GpuPack const &b, std::optional<Range> window) const {
+    Format const &format = *a.format;
+    std::size_t const width = window ? std::min(window->end, b.columns) - window->begin : b.columns;
+    GpuBuffer const left(a), c(a.rows, width * format.result_bytes, format.result_bytes);
+    if (window)
+        succeed(nk_jit_packed_columns(nk_kernel_dots_packed_k, format.dtype, left.data(), b.buffer.data(), c.data(),
+                                      a.rows, b.columns, a.depth, left.stride(), c.stride(), window->begin, window->end,
+                                      nullptr, 0, vulkan, stream_));
+    else
+        succeed(Verbs(format).packed(left.data(), b.buffer.data(), c.data(), a.rows, b.columns, a.depth, left.stride(),
+                                     c.stride(), nullptr, 0, stream_));
+    return c;
+}
+
+Cells Gpu::packed(Operand const &a, GpuPack const &b, std::optional<Range> window) const {
+    GpuBuffer const c = queue_packed(a, b, window);
+    synchronize();
+    return c.cells(*a.format);
+}
+
+Cells Gpu::symmetric(Operand const &vectors, Range rows) const {
+    Format const &format = *vectors.format;
+    GpuBuffer const source(vectors), result(vectors.rows, vectors.rows * format.result_bytes, format.result_bytes);
+    succeed(Verbs(format).symmetric(source.data(), vectors.rows, vectors.depth, source.stride(), result.data(),
+                                    result.stride(), rows.begin, rows.end, nullptr, 0, stream_));
+    synchronize();
+    return result.cells(format);
+}
+
+std::string Gpu::judge_packed(Operand const &a, Operand const &b, Values values) const {
+    return Reference(a, b, values).judge(packed(a, pack(b)));
+}
+
+std::string Gpu::judge_symmetric(Operand const &vectors, Values values) const {
+    return Reference(vectors, vectors, values).judge_triangle(symmetric(vectors));
+}
+
+Operand some(Format const &format, std::size_t rows, std::size_t depth) {
+    return Operand::random(format, rows, depth, Values::exact, rows * 1000 + depth);
+}
+
+} // namespace nkjit::test

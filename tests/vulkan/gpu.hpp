@@ -1,0 +1,93 @@
+// Calls the verbs on a Vulkan stream, as a program would. A failed call or a stray write throws.
+#pragma once
+
+#include "tests/support/caller.hpp"
+
+namespace nkjit::test {
+
+inline constexpr nk_capability_t vulkan = nk_cap_vulkan_k;
+
+/// Drivers are slow to compile, and a kernel serves one depth, so most tests share this one. It ends inside a piece.
+inline constexpr std::size_t usual_depth = 141;
+
+/// Ends the program as skipped, or in CI as failed, unless it has a device and the layer that it was told to use.
+void need_device();
+
+std::string device_features();
+bool device_serves(Format const &format);
+
+/// Calls `visit` for each dtype that the device serves, and names it in any failure.
+void for_each_served_format(std::function<void(Format const &)> const &visit);
+
+/// Whether a library whose path holds `name` is loaded.
+bool is_loaded(std::string const &name);
+
+using AllocatorInit = decltype(&nk_allocator_init_unified_best);
+
+/// Rows in the middle of an allocation, with blanks before, between and after them.
+class GpuBuffer {
+  public:
+    /// The rows start at multiples of `unit` bytes, and at no rounder ones than they must.
+    GpuBuffer(std::size_t rows, std::size_t row_bytes, std::size_t unit = 16,
+              AllocatorInit init = nk_allocator_init_unified_best);
+    explicit GpuBuffer(Operand const &operand, AllocatorInit init = nk_allocator_init_unified_best);
+
+    std::uint8_t *data() const { return memory_.get() + margin_; }
+    std::size_t stride() const { return stride_; }
+
+    /// A copy of the rows. Throws if a byte outside them was written.
+    Buffer fetch() const;
+    Cells cells(Format const &format) const;
+
+  private:
+    std::size_t allocated_bytes() const { return rows_ * stride_ + 2 * margin_; }
+
+    std::size_t rows_, row_bytes_, stride_, margin_;
+    std::shared_ptr<std::uint8_t> memory_;
+};
+
+/// The verbs that take a stream, as the finder gives them.
+struct Verbs {
+    nk_dots_pack_punned_t pack;
+    nk_dots_packed_shape_punned_t packed_shape;
+    nk_dots_packed_punned_t packed;
+    nk_dots_symmetric_punned_t symmetric;
+
+    explicit Verbs(Format const &format);
+};
+
+struct GpuPack {
+    GpuBuffer buffer;
+    std::size_t columns;
+};
+
+/// A stream of device 0. Only the functions that return cells wait for it.
+class Gpu {
+  public:
+    Gpu();
+    ~Gpu() { nk_vulkan_stream_free(stream_); }
+    Gpu(Gpu const &) = delete;
+
+    nk_stream_t stream() const { return stream_; }
+    void synchronize() const { succeed(nk_stream_synchronize_best(vulkan, stream_)); }
+
+    GpuPack pack(Operand const &b, std::vector<Range> const &windows = {Range{}},
+                 AllocatorInit init = nk_allocator_init_unified_best) const;
+
+    /// With a window, through nk_jit_packed_columns.
+    GpuBuffer queue_packed(Operand const &a, GpuPack const &b, std::optional<Range> window = {}) const;
+    Cells packed(Operand const &a, GpuPack const &b, std::optional<Range> window = {}) const;
+    Cells symmetric(Operand const &vectors, Range rows = {}) const;
+
+    /// Empty if the product is right.
+    std::string judge_packed(Operand const &a, Operand const &b, Values values = Values::exact) const;
+    std::string judge_symmetric(Operand const &vectors, Values values = Values::exact) const;
+
+  private:
+    nk_stream_t stream_ = nullptr;
+};
+
+/// Of exact values, seeded by its shape.
+Operand some(Format const &format, std::size_t rows, std::size_t depth = usual_depth);
+
+} // namespace nkjit::test
