@@ -5,12 +5,24 @@ endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+function(add_command_test name)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${ARGN})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>)
+endfunction()
+
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)
 foreach(module IN LISTS modules)
     cmake_path(GET module STEM name)
     string(REGEX REPLACE "^test_" "command." name ${name})
-    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${module})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>)
+    add_command_test(${name} ${module} -m "not full")
+endforeach()
+
+foreach(name spirv vulkan)
+    add_command_test(command.${name}_full ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py -m full)
+    set_tests_properties(command.${name}_full PROPERTIES LABELS full)
+    # If a driver or a tool was missing and nothing failed, ctest lists the module as skipped.
+    set_tests_properties(command.${name} command.${name}_full PROPERTIES
+        SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
 endforeach()
 
 # It downloads a model.

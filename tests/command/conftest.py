@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("driver")
+pytest.register_assert_rewrite("driver", "spirv")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: too long for the default tests")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """tools/test shows these lines, each of which starts with "Skipped: "."""
+    for reason in sorted({report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}):
+        terminalreporter.write_line(reason)
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,19 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
 
-COMMAND = os.environ.get("NUMKONG_JIT_COMMAND", str(Path(__file__).resolve().parents[2] / "build/bin/numkong-jit"))
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = os.environ.get("NUMKONG_JIT_COMMAND", str(ROOT / "build/bin/numkong-jit"))
 
 OPERANDS = {"bf16": ml_dtypes.bfloat16, "f16": np.float16, "f32": np.float32, "i8": np.int8, "u8": np.uint8}
 RESULTS = {"bf16": np.float32, "f16": np.float32, "f32": np.float64, "i8": np.int32, "u8": np.uint32}
+
+
+def unavailable(reason):
+    """Skips the test. CI installs everything, so there it fails."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 def call(*arguments, **options):
@@ -64,6 +72,21 @@ def top_k(*arguments, k):
     return dots(*arguments, "--top-k", k, "--scores", "scores.npy"), np.load("scores.npy")
 
 
+def check_top_k(found, scores):
+    """NaN in `scores` marks what may not be chosen. NumPy sorts it last."""
+    indices, values = found
+    expected = np.argsort(-scores, axis=1, kind="stable")[:, : indices.shape[1]]
+    assert indices.dtype == np.int64
+    assert_array_equal(indices, expected)
+    assert_array_equal(values, np.take_along_axis(scores, expected, axis=1))
+
+
+def bench(verb, dtype, shape, *options):
+    """The report's lines, by their labels."""
+    text = succeed("bench", verb, "--dtype", dtype, "--shape", shape, "--seconds", 0, *options).stdout.decode()
+    return dict(line.split(maxsplit=1) for line in text.splitlines())
+
+
 def small_integers(rng, shape, dtype="f32"):
     """Values whose dots are exact in every dtype, and often tie."""
     return rng.integers(0 if dtype == "u8" else -4, 5, shape).astype(OPERANDS[dtype])
@@ -75,5 +98,6 @@ def exact_dots(a, b=None):
 
 
 def runnable_targets():
+    """Those of the CPU."""
     rows = (line.split() for line in succeed("targets").stdout.decode().splitlines())
-    return [row[0] for row in rows if row[1:2] == ["yes"]]
+    return [row[0] for row in rows if row[1:2] == ["yes"] and row[0] != "vulkan"]

@@ -3,13 +3,7 @@
 import re
 
 import pytest
-from driver import OPERANDS, refuse, runnable_targets, succeed
-
-
-def bench(verb, dtype, shape, *options):
-    """The report's lines, by their labels."""
-    text = succeed("bench", verb, "--dtype", dtype, "--shape", shape, "--seconds", 0, *options).stdout.decode()
-    return dict(line.split(maxsplit=1) for line in text.splitlines())
+from driver import OPERANDS, bench, refuse, runnable_targets
 
 
 def numbers(line):

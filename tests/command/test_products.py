@@ -4,17 +4,19 @@ import re
 
 import numpy as np
 import pytest
-from driver import OPERANDS, RESULTS, dots, exact_dots, refuse_dots, runnable_targets, small_integers, succeed, top_k
+from driver import (
+    OPERANDS,
+    RESULTS,
+    check_top_k,
+    dots,
+    exact_dots,
+    refuse_dots,
+    runnable_targets,
+    small_integers,
+    succeed,
+    top_k,
+)
 from numpy.testing import assert_array_equal
-
-
-def check_top_k(found, scores):
-    """NaN in `scores` marks what may not be chosen. NumPy sorts it last."""
-    indices, values = found
-    expected = np.argsort(-scores, axis=1, kind="stable")[:, : indices.shape[1]]
-    assert indices.dtype == np.int64
-    assert_array_equal(indices, expected)
-    assert_array_equal(values, np.take_along_axis(scores, expected, axis=1))
 
 
 @pytest.mark.parametrize("dtype", OPERANDS)

@@ -15,7 +15,7 @@ def test_help_shows_examples(words):
 def test_targets_lists_capabilities_and_instructions():
     table, _, rest = succeed("targets").stdout.decode().partition("\n\n")
     rows = {line.split()[0]: line for line in table.splitlines()}
-    assert list(rows) == ["target", *TARGETS, "native"]
+    assert list(rows) == ["target", *TARGETS, "vulkan", "native"]
     assert rows["target"].split()[3:] == list(OPERANDS)
     assert "vdpbf16ps" in rows["genoa"]
     assert "serial" in runnable_targets()
@@ -34,6 +34,11 @@ def test_targets_lists_capabilities_and_instructions():
         ("emit dots_packed --dtype i8 --target zen5", "unknown target 'zen5'; choose from native, serial"),
         ("explain dots_packed --dtype i8 --target hopper", "'hopper' has no kernels"),
         ("emit dots_packed --dtype i8 --shape 1x1x2000000000", "over the limit"),
+        ("emit dots_packed --dtype i8 --target haswell --device dot4", "--device describes a GPU"),
+        ("emit dots_packed --dtype i8 --target vulkan --device dot4,tensors", "'tensors'"),
+        ("explain dots_packed --dtype i8 --target vulkan --device invocations=64", "from 128"),
+        ("explain dots_packed --dtype i8 --target vulkan --device matrix=i8:i32:8x8x8", "subgroup=N"),
+        ("emit peak --dtype i8 --target vulkan", "target 'vulkan' has none"),
         ("run dot a.npy -o out.npy", "choose from dots"),
         ("run dots a.npy", "--output is required"),
         ("run dots a.npy -o out.npy --top-k 0", "whole number from 1"),

@@ -1,0 +1,112 @@
+"""The SPIR-V of every kernel on a table of described devices. None of them needs to be present."""
+
+import itertools
+
+import pytest
+from driver import OPERANDS, refuse, succeed
+from spirv import Module, tool, words_after_header
+
+
+def matrices(types, *shapes):
+    return [f"matrix={pair}:{shape}" for pair in types for shape in shapes]
+
+
+def limits(workgroup_bytes, invocations, subgroup):
+    return [f"workgroup_bytes={workgroup_bytes}", f"invocations={invocations}", f"subgroup={subgroup}"]
+
+
+FEATURES = ["f64", "f16", "dot4", "subnormals", "specials"]
+HALVES, BYTES = ["f16:f32", "bf16:f32"], ["i8:i32", "u8:u32"]
+LEAST = limits(16384, 128, 0)
+LAVAPIPE = [*limits(32768, 256, 8), "f64", "dot4", "specials"]
+NVIDIA = [
+    *limits(49152, 1024, 32),
+    *matrices(HALVES, "16x16x16", "16x8x16", "16x8x8"),
+    *matrices(BYTES, "16x16x32", "16x8x32"),
+]
+DEVICES = {
+    "least": LEAST,
+    "least with every feature": [*LEAST, *FEATURES],
+    **{f"least with {feature}": [*LEAST, feature] for feature in FEATURES},
+    "lavapipe 22": LAVAPIPE,
+    "lavapipe 26": [*LAVAPIPE, *matrices(["f16:f32", *BYTES], "8x8x8")],
+    "like NVIDIA": [*NVIDIA, *FEATURES],
+    "like NVIDIA with no feature": NVIDIA,
+    "like AMD": [*limits(65536, 1024, 64), *FEATURES, *matrices(["f16:f32", *BYTES], "16x16x16")],
+    "like Intel": [*limits(65536, 1024, 16), *FEATURES, *matrices(HALVES, "8x16x16"), *matrices(BYTES, "8x16x32")],
+}
+
+LARGE = "512x512x512"
+SHAPES = {
+    "dots_pack": [None],
+    "dots_symmetric": [None, LARGE, "77x77x131"],
+    "dots_packed": [None, LARGE, "1x4096x4096", "1x7x33", "5x300x771", "16x300x64", "16x7x1", "99x20x257", "99x99x771"],
+}
+
+# The capabilities that each item of a description allows, by how the item starts. Every device must have the first.
+ALLOWED = {
+    "": {"Shader", "Int64", "PhysicalStorageBufferAddresses", "StorageBuffer8BitAccess"},
+    "f64": {"Float64"},
+    "f16": {"Float16", "DenormPreserve"},
+    "dot4": {"DotProduct", "DotProductInput4x8BitPacked"},
+    "subnormals": {"DenormPreserve"},
+    "specials": {"SignedZeroInfNanPreserve"},
+    "matrix=": {"CooperativeMatrix", "VulkanMemoryModel", "GroupNonUniform"},
+    "matrix=f16": {"Float16"},
+    "matrix=bf16": {"BFloat16Type", "BFloat16CooperativeMatrix"},
+    "matrix=i8": {"Int8"},
+    "matrix=u8": {"Int8"},
+}
+
+
+def cases():
+    """Every large product, and enough of the rest to meet each kernel and each device, are in the default tests."""
+    kernels = [(verb, shape) for verb, shapes in SHAPES.items() for shape in shapes]
+    axes = map(enumerate, (DEVICES, OPERANDS, kernels))
+    for (first, device), (second, dtype), (third, (verb, shape)) in itertools.product(*axes):
+        sampled = (first + second + third) % len(kernels) == 0 or (verb, shape) == ("dots_packed", LARGE)
+        yield pytest.param(device, dtype, verb, shape, marks=() if sampled else pytest.mark.full)
+
+
+def check_limits(module, items):
+    stated = dict(item.split("=") for item in items if "=" in item)
+    assert module.workgroup_bytes() <= int(stated["workgroup_bytes"])
+    assert module.invocations() <= int(stated["invocations"])
+    if module.matrix_units():
+        assert module.invocations() % int(stated["subgroup"]) == 0
+
+
+def check_features(module, items):
+    allowed = [names for start, names in ALLOWED.items() if any(item.startswith(start) for item in items)]
+    assert module.capabilities() <= set().union(*allowed)
+    assert {f"matrix={unit}" for unit in module.matrix_units()} <= set(items)
+    for (bits,) in module.modes("DenormPreserve"):
+        assert {16: "f16", 32: "subnormals"}[bits] in items
+
+
+def check_instructions(module, items, dtype, large):
+    if large and any(item.startswith(f"matrix={dtype}:") for item in items):
+        assert module.matrix_units()
+    if dtype in ("i8", "u8") and "dot4" in items and not module.matrix_units():
+        assert any(module.operands(opcode + suffix) for opcode in ("OpSDot", "OpUDot") for suffix in ("", "KHR"))
+
+
+@pytest.mark.parametrize(("device", "dtype", "verb", "shape"), list(cases()))
+def test_module_suits_its_device(device, dtype, verb, shape):
+    items = DEVICES[device]
+    emit = ["emit", verb, "--dtype", dtype, "--target", "vulkan", "--device", ",".join(items)]
+    emit += ["--shape", shape] if shape else []
+    if dtype == "f32" and "f64" not in items:
+        assert "f64" in refuse(*emit)
+        return
+
+    succeed(*emit, "--stage", "object", "-o", "kernel.spv")
+    module = Module("kernel.spv")
+    check_limits(module, items)
+    check_features(module, items)
+    if verb != "dots_pack":
+        check_instructions(module, items, dtype, large=shape == LARGE)
+
+    succeed(*emit, "--stage", "asm", "-o", "kernel.spvasm")
+    tool("spirv-as", "--preserve-numeric-ids", "--target-env", "spv1.5", "kernel.spvasm", "-o", "again.spv")
+    assert words_after_header("again.spv") == words_after_header("kernel.spv")
