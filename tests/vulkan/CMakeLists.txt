@@ -25,14 +25,16 @@ set(recent_driver
     LD_LIBRARY_PATH=${tools}/validation/lib) # That layer needs the C++ library that it came with.
 set(validated
     VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR}
-    XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR} MESA_SHADER_CACHE_DISABLE=true)
+    XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR} MESA_SHADER_CACHE_DISABLE=true
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt)
 
 # One process runs all the cases of a tag, so that they share their kernels. `features` is a pattern for the device's
 # description, and the further arguments are its environment.
 function(add_vulkan_test name tag features)
     add_test(NAME "vulkan.${name}" COMMAND vulkan_tests "[${tag}]")
     set_tests_properties("vulkan.${name}" PROPERTIES
-        ENVIRONMENT "${validated};NKJIT_TEST_FEATURES=${features};${ARGN}" LABELS "vulkan;$<$<STREQUAL:${tag},full>:full>"
+        ENVIRONMENT "${validated};NKJIT_TEST_FEATURES=${features};${ARGN}"
+        LABELS "vulkan;$<$<STREQUAL:${tag},full>:full>"
         SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" TIMEOUT 3000)
 endfunction()
 
@@ -43,7 +45,8 @@ endfunction()
 
 add_test(NAME "vulkan.what needs no device" COMMAND vulkan_tests [host])
 add_vulkan_test("the runtime on the system's lavapipe" once .* ${system_driver})
-add_vulkan_device("the system's lavapipe with subgroups of 8" .*subgroup=8,.* ${system_driver} LP_NATIVE_VECTOR_WIDTH=256)
+add_vulkan_device("the system's lavapipe with subgroups of 8" .*subgroup=8,.*
+    ${system_driver} LP_NATIVE_VECTOR_WIDTH=256)
 if(NOT NUMKONG_JIT_SANITIZE)
     # These cases start many processes, and matrices are slow for this driver to compile.
     add_vulkan_test("the runtime on a recent lavapipe" once .* ${recent_driver} LP_NATIVE_VECTOR_WIDTH=256

@@ -79,7 +79,8 @@ TEST_CASE("an operand may be larger than a storage buffer's range", "[each]") {
 TEST_CASE("an allocation past the device's limit is refused", "[each]") {
     need_device();
     for (std::size_t const bytes : {std::size_t{1} << 50, NUMKONG_SIZE_MAX - 127, NUMKONG_SIZE_MAX}) {
-        void *memory = &memory;
+        int something = 0;
+        void *memory = &something;
         CHECK(nk_memory_allocate_unified_best(bytes, &memory, vulkan, nullptr) == nk_bad_alloc_k);
         CHECK(!memory);
     }

@@ -10,6 +10,7 @@ namespace feature = spec::gpu_feature;
 struct Properties {
     VkPhysicalDeviceProperties2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     VkPhysicalDeviceVulkan11Properties version_1_1{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it in.
     VkPhysicalDeviceVulkan12Properties version_1_2{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
     VkPhysicalDeviceMaintenance4Properties buffers{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
                                                    .maxBufferSize = UINT64_MAX};
@@ -105,7 +106,8 @@ void add_matrices(spec::GpuDevice &device, VkInstance instance, VkPhysicalDevice
     auto const query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
         vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     if (!query) return;
-    VkCooperativeMatrixPropertiesKHR const blank{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
+    VkCooperativeMatrixPropertiesKHR const blank{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,
+                                                 .scope = VK_SCOPE_SUBGROUP_KHR};
     for (VkCooperativeMatrixPropertiesKHR const &shape : list_of(blank, query, handle)) {
         if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.saturatingAccumulation) continue;
         if (shape.AType != shape.BType || shape.CType != shape.ResultType) continue;

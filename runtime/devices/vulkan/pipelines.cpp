@@ -25,7 +25,7 @@ Pipeline const &Pipelines::find_or_compile(spec::Key const &key) {
             made = create(wanted, result.bytes, result.launches[0]);
         });
     };
-    KeyWords const words = std::bit_cast<KeyWords>(key);
+    auto const words = std::bit_cast<KeyWords>(key);
     Pipeline const *pipeline = kernels_.look_up(words);
     if (!pipeline) gpu::require(kernels_.serve_miss(words, make, pipeline));
     return *pipeline;
