@@ -40,7 +40,7 @@ void MachineCode::prepare(mlir::MLIRContext &context) {
     mlir::registerLLVMDialectTranslation(context);
 }
 
-// None of LLVM's IR optimisers run: the lowering already gives the loops that it wants, and they would double the time.
+// None of LLVM's IR optimisers run: the lowering already gives the loops that it wants, and a caller is waiting.
 llvm::Expected<MachineCode> MachineCode::translate(mlir::ModuleOp module, CpuTarget const &target) {
     MachineCode code;
     if (llvm::Error error = create_machine(target).moveInto(code.machine_)) return error;

@@ -36,6 +36,7 @@ void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const 
                   bulk.vectors * schedule.lanes(), " cells");
     report.reason("A step is ", bulk.rows + bulk.vectors, " loads for ", sums,
                   " multiplies, whose sums do not wait for each other.");
+    if (schedule.unroll > 1) report.reason("That is so short that its loop does ", schedule.unroll, " steps a pass.");
     std::string edges;
     for (RegisterTile const tile : schedule.tiles)
         if (tile != bulk) edges += " " + std::to_string(tile.rows) + "x" + std::to_string(tile.vectors);
@@ -59,9 +60,9 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
     report.choice("B", "read as ", code_or_operand(schedule, problem),
                   problem.layout && !schedule.decode_b ? " from the pack" : " from scratch");
     if (!problem.layout) report.reason("It is not packed, so each chunk is interleaved as it is needed.");
-    if (schedule.decode_b) report.reason("Decoding it costs more than one instruction, so the tiles share the work.");
+    if (schedule.decode_b) report.reason("Decoding it costs several instructions, so the tiles share the work.");
     if (schedule.prefetches)
-        report.reason("Each step prefetches ", schedule.prefetches,
+        report.reason("Each pass of a tile's loop prefetches ", schedule.prefetches,
                       " of the next chunk's cache lines, to keep memory busy.");
     if (problem.banded) report.choice("band", "tiles outside it are skipped; those across it go through a buffer");
 }

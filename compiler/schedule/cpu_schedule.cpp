@@ -3,15 +3,9 @@
 #include "compiler/schedule/cpu_scratch.hpp"
 
 #include <bit>
-#include <cstdlib>
 
 namespace nkjit {
 namespace {
-
-unsigned knob(char const *name, unsigned usual) {
-    char const *text = std::getenv(name);
-    return text ? std::atoi(text) : usual;
-}
 
 constexpr unsigned round_up(std::uint64_t count, unsigned multiple) {
     return static_cast<unsigned>((count + multiple - 1) / multiple * multiple);
@@ -47,6 +41,34 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Instruction
     return tiles;
 }
 
+/// How many instructions turn a vector of `codes` into a vector of `operand`.
+unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target) {
+    if (codes.bits == operand.bits) return 0;
+    if (!codes.is_float() || target.widens(codes)) return 1;
+    return codes.exponent_bits == operand.exponent_bits ? 2 : 12;
+}
+
+/// With this many rows to a block, reading B from memory takes a small part of the time that multiplying it does.
+constexpr std::uint64_t wanted_block_rows = 96;
+
+/// Each chunk costs a pass over C, so the longer the better, as far as there is room.
+unsigned most_chunk_steps(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    if (schedule.decode_b) return 96; // B is in scratch in a wider type, and maybe as codes too.
+    if (!problem.layout) return 176;  // B is in scratch, which it shares with A.
+    // A chunk and the next share the second-level cache: 1 MiB beside 32 vector registers, and 256 KiB beside 16.
+    return target.registers().vector_registers >= 32 ? 640 : 256;
+}
+
+/// The tiles that run over a chunk share the next one's cache lines, so the fewer they are, the more each asks for.
+unsigned choose_prefetches(CpuSchedule const &schedule, Problem const &problem) {
+    RegisterTile const bulk = schedule.tiles.front();
+    std::uint64_t row_tiles = problem.rows.most > bulk.rows ? 2 : 1;
+    if (problem.rows.most == spec::any_size.most) row_tiles = 8;
+    std::uint64_t const tiles = row_tiles * (spec::default_panel_columns / (bulk.vectors * schedule.lanes()));
+    std::uint64_t const pass_bytes = schedule.layout().step_bytes(*problem.b) * schedule.unroll;
+    return round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes;
+}
+
 /// Equal chunks, so that no short last one pays a whole chunk's loads and stores of the sums.
 unsigned balance(unsigned most_steps, std::uint64_t depth, unsigned group) {
     if (depth == 0) return most_steps;
@@ -76,12 +98,6 @@ std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem)
 
 } // namespace
 
-unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target) {
-    if (codes.bits == operand.bits) return 0;
-    if (!codes.is_float() || target.widens(codes)) return 1;
-    return codes.exponent_bits == operand.exponent_bits ? 2 : 12;
-}
-
 unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction) {
     unsigned const b_vectors = tile.rows == 1 ? 1 : tile.vectors;
     return tile.rows * tile.vectors + b_vectors + 1 + (instruction.accumulates ? 0 : 1);
@@ -94,30 +110,23 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     CpuSchedule schedule;
     schedule.selection = *selection;
     if (problem.kind == Problem::Kind::pack) {
-        schedule.chunk_steps = knob("PSTEPS", 64);
+        schedule.chunk_steps = 64; // Its rows and its panel fit in the first-level cache together.
         return schedule;
     }
 
     schedule.tiles = choose_tiles(problem, schedule.instruction(), target);
-    unsigned const tile_rows = schedule.tiles.front().rows;
-    schedule.decode_b =
-        knob("DECODE", problem.rows.most > tile_rows && decode_cost(*problem.b, selection->b_operand(), target) > 1);
-    bool const b_in_scratch = schedule.decode_b || !problem.layout;
-    schedule.chunk_steps = balance(knob("STEPS", b_in_scratch ? 128 : 256), problem.depth, schedule.group());
     RegisterTile const bulk = schedule.tiles.front();
+    bool const has_many_tiles = problem.rows.most > bulk.rows;
+    // An instruction or two of decoding hide behind a tile's multiplies, and cost less than a trip through scratch.
+    schedule.decode_b = has_many_tiles && decode_cost(*problem.b, selection->b_operand(), target) > 2;
+    schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule.group());
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
-    schedule.unroll = knob("UNROLL", problem.rows.most > bulk.rows && bulk.rows * bulk.vectors < 16 ? 4 : 1);
-    if (problem.layout) {
-        // The tiles of a chunk share the next one's lines. A kernel for any size expects to be given many rows.
-        std::uint64_t const row_tiles = problem.rows.most == spec::any_size.most ? 8 : 1;
-        std::uint64_t const tiles = row_tiles * spec::default_panel_columns / (bulk.vectors * schedule.lanes());
-        std::uint64_t const pass_bytes = schedule.layout().step_bytes(*problem.b) * schedule.unroll;
-        schedule.prefetches = knob("PF", round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes);
-    }
+    schedule.unroll = has_many_tiles && bulk.rows * bulk.vectors < 16 ? 4 : 1;
+    if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem);
 
-    schedule.block_rows = round_up(std::min<std::uint64_t>(problem.rows.most, knob("BLOCK", 96)), tile_rows);
-    while (schedule.block_rows > CpuScratch(schedule, problem, target).least_slots() && schedule.block_rows > tile_rows)
-        schedule.block_rows -= tile_rows;
+    schedule.block_rows = round_up(std::min(problem.rows.most, wanted_block_rows), bulk.rows);
+    while (schedule.block_rows > CpuScratch(schedule, problem, target).least_slots() && schedule.block_rows > bulk.rows)
+        schedule.block_rows -= bulk.rows;
     return schedule;
 }
 

@@ -45,9 +45,6 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
 /// The schedule in words, with the reason for each choice.
 std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target);
 
-/// How many instructions turn a vector of `codes` into a vector of `operand`.
-unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target);
-
 /// The vector registers that a tile needs.
 unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction);
 

@@ -31,12 +31,15 @@ GpuSchedule sliced(spec::Instruction const &instruction, Problem const &problem,
 GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
     GpuSchedule schedule{&instruction, false, {}, {}, 0, span_chunks};
     if (schedule.uses_matrices()) {
-        schedule.workers = {4 * target.device().subgroup <= target.device().invocations ? 2U : 1U, 2};
-        schedule.each = {4, 4};
+        // Enough subgroups to make 128 invocations, which share the staging, and 8 x 8 fragments between them.
+        unsigned const subgroup = target.device().subgroup;
+        schedule.workers = {subgroup <= 8 ? 4U : 2U, subgroup <= 16 ? 4U : 2U};
+        if (schedule.invocations(target) > target.device().invocations) schedule.workers.rows /= 2;
+        schedule.each = {std::min(8 / schedule.workers.rows, 4U), 8 / schedule.workers.columns};
     } else {
-        // 64 registers of sums, or 32 if each takes two and so do the operands.
+        // 64 registers of sums.
         schedule.workers = {wanted_invocations(target) / 16, 16};
-        schedule.each = instruction.sum->bits > 32 ? Extent{4, 4} : Extent{8, 8};
+        schedule.each = {8, instruction.sum->bits > 32 ? 4U : 8U};
     }
     // 64 bytes of each row: enough arithmetic between barriers, in little enough memory for several workgroups.
     schedule.chunk_depth =

@@ -116,7 +116,7 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
 
 def Tile_ReduceOp : Tile_Op<"reduce", [Pure]> {
   let summary = "One sum for each row";
-  let description = "It adds in the order of `tile.dot`, so a row's `squares` have the bits of its dot with itself.";
+  let description = "On a CPU it adds in the order of `tile.dot`, so `squares` has the bits of a row's dot with itself.";
   let arguments = (ins Tile_Reduction:$reduction, Tile_Values:$values);
   let results = (outs Tile_RowValues:$result);
   let assemblyFormat = "$reduction $values attr-dict `:` type($values) `->` type($result)";

@@ -57,7 +57,7 @@ mlir::LogicalResult convert_to_llvm(mlir::ModuleOp module, CpuTarget const & /*t
     mlir::LLVMConversionTarget legal(*context);
     legal.addLegalOp<mlir::ModuleOp>();
     mlir::ConversionConfig config;
-    config.allowPatternRollback = false; // Keeping the history to roll back takes a third of the time.
+    config.allowPatternRollback = false; // No pattern here needs it, and its history takes time.
     return mlir::applyFullConversion(module, legal, std::move(patterns), config);
 }
 

@@ -79,28 +79,32 @@ class Sums {
         };
         return emitter_.either(fresh, zeros, [&] {
             Values loaded;
-            for_each_vector(first_, [&](Address at) { loaded.push_back(emitter_.load(unit_.sum_type(), at)); });
+            for_each_vector([&](Address at) { loaded.push_back(emitter_.load(unit_.sum_type(), at)); });
             return loaded;
         });
     }
 
     void store(Values const &sums) const {
         std::size_t index = 0;
-        for_each_vector(first_, [&](Address at) { emitter_.store(sums[index++], at); });
+        for_each_vector([&](Address at) { emitter_.store(sums[index++], at); });
     }
 
-    /// The tile below is the next to run.
-    void prefetch_next() const {
-        for_each_vector(
-            first_ + stride_ * tile_.rows, [&](Address at) { emitter_.prefetch(at, CpuEmitter::Cache::second); },
-            std::max<std::int64_t>(cache_line_bytes / unit_.sum_vector_bytes(), 1));
+    /// Every cache line that the tile `tiles_below` this one touches, however its rows are aligned.
+    void prefetch(std::int64_t tiles_below, CpuEmitter::Cache cache) const {
+        std::int64_t const row_bytes = tile_.vectors * unit_.sum_vector_bytes();
+        for (unsigned row = 0; row != tile_.rows; ++row) {
+            Address const in_row = first_ + stride_ * (tiles_below * tile_.rows + row);
+            for (std::int64_t byte = 0; byte < row_bytes; byte += cache_line_bytes)
+                emitter_.prefetch(in_row + byte, cache);
+            emitter_.prefetch(in_row + (row_bytes - 1), cache);
+        }
     }
 
   private:
-    void for_each_vector(Address first, llvm::function_ref<void(Address)> visit, std::int64_t every = 1) const {
+    void for_each_vector(llvm::function_ref<void(Address)> visit) const {
         for (unsigned row = 0; row != tile_.rows; ++row) {
-            Address const in_row = first + stride_ * row;
-            for (std::int64_t vector = 0; vector < tile_.vectors; vector += every)
+            Address const in_row = first_ + stride_ * row;
+            for (std::int64_t vector = 0; vector != tile_.vectors; ++vector)
                 visit(in_row + vector * unit_.sum_vector_bytes());
         }
     }
@@ -135,7 +139,6 @@ void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile) 
             for (std::size_t index = vector; index < initial.size(); index += tile.vectors)
                 initial[index] = emitter.integer(initial[index]) - excess;
         }
-    if (!getenv("NOC")) memory.prefetch_next();
 
     ScheduleAttr const schedule = op.getSchedule();
     bool const is_bulk = tile == schedule.getTiles().front();
@@ -157,10 +160,18 @@ void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile) 
         });
     };
     Int const steps = emitter.integer(op.getSteps());
-    std::int64_t const unroll = is_bulk ? schedule.getUnroll() : 1;
-    Int const unrolled = round_down(steps, unroll);
-    Values sums = run_steps(steps.like(0), unrolled, unroll, initial);
-    if (unroll != 1) sums = run_steps(unrolled, steps, 1, sums);
+    if (!is_bulk) {
+        memory.store(run_steps(steps.like(0), steps, 1, initial));
+        return;
+    }
+    // The tile below runs next, and starts by loading its sums.
+    emitter.when(~emitter.integer(op.getFresh()), [&] { memory.prefetch(1, CpuEmitter::Cache::second); });
+    // Stores that miss would hold up the next tile's loads, and B would evict lines that were asked for any sooner.
+    constexpr std::int64_t last_steps = 32;
+    Int const early = round_down(max(steps - last_steps, 0), schedule.getUnroll());
+    Values sums = run_steps(steps.like(0), early, schedule.getUnroll(), initial);
+    emitter.when(early > 0, [&] { memory.prefetch(0, CpuEmitter::Cache::first); });
+    sums = run_steps(early, steps, 1, sums);
     memory.store(sums);
 }
 

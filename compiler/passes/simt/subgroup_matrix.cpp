@@ -22,11 +22,11 @@ class SubgroupMatrix : public StagedUnit {
 
     Values multiply_chunk(mlir::Value shared, mlir::ValueRange sums) override {
         std::int64_t const pitch = schedule_.staged_pitch();
-        Values after(sums);
-        for (unsigned depth = 0; depth != schedule_.chunk_depth; depth += shape_.depth) {
+        auto const vectors = [&](unsigned depth) {
+            return static_cast<std::int64_t>(instruction_.left->bytes(depth) / schedule_.vector_bytes());
+        };
+        auto const multiply = [&](Int vector, mlir::ValueRange before) {
             auto const read = [&](Role role, Extent shape, Int staged_row) -> mlir::Value {
-                auto const vector =
-                    static_cast<std::int64_t>(instruction_.left->bytes(depth) / schedule_.vector_bytes());
                 return MatrixLoadOp::create(emitter_, fragment(role, shape, *instruction_.left), shared,
                                             staged_row * pitch + vector, pitch);
             };
@@ -34,6 +34,7 @@ class SubgroupMatrix : public StagedUnit {
             for (std::int64_t column = 0; column != each_.columns; ++column)
                 b.push_back(
                     read(Role::b, {shape_.depth, shape_.columns}, first_column(column) + schedule_.tile().rows));
+            Values after(before);
             for (std::int64_t row = 0; row != each_.rows; ++row) {
                 mlir::Value const a =
                     read(Role::a, {shape_.rows, shape_.depth}, (row_ * each_.rows + row) * shape_.rows);
@@ -43,31 +44,37 @@ class SubgroupMatrix : public StagedUnit {
                                                    instruction_.left->is_signed_integer());
                 }
             }
-        }
-        return after;
+            return after;
+        };
+        return emitter_.fold("vector", group_.word(vectors(schedule_.chunk_depth)), vectors(shape_.depth), sums,
+                             multiply);
     }
 
+    /// One row of each subgroup's fragments at a time. It is a loop so that the epilogue is compiled once.
     void write(mlir::Value shared, mlir::ValueRange sums) override {
         std::int64_t const cells = schedule_.vector_bytes() / instruction_.sum->bytes(); // In a vector.
         std::int64_t const pitch = schedule_.tile().columns / cells;
         Int const vectors = group_.word(pitch * schedule_.workers.rows * shape_.rows);
         Int const invocations = group_.word(schedule_.invocations(group_.target));
-        for (std::int64_t row = 0; row != each_.rows; ++row) {
-            if (row != 0) BarrierOp::create(emitter_);
-            for (std::int64_t column = 0; column != each_.columns; ++column)
-                MatrixStoreOp::create(emitter_, sums[row * each_.columns + column], shared,
-                                      row_ * (shape_.rows * pitch) + first_column(column) / cells, pitch);
+        emitter_.loop("round", group_.word(each_.rows), 1, [&](Int round) {
+            for (std::int64_t row = 0; row != each_.rows; ++row)
+                emitter_.when(equal(round, row), [&] {
+                    for (std::int64_t column = 0; column != each_.columns; ++column)
+                        MatrixStoreOp::create(emitter_, sums[row * each_.columns + column], shared,
+                                              row_ * (shape_.rows * pitch) + first_column(column) / cells, pitch);
+                });
             BarrierOp::create(emitter_);
             emitter_.loop("vector", group_.position(Position::invocation), vectors, invocations, [&](Int vector) {
                 Int const stored = vector / pitch;
                 ResultRow const result =
-                    group_.result_row((stored / shape_.rows * each_.rows + row) * shape_.rows + stored % shape_.rows);
+                    group_.result_row((stored / shape_.rows * each_.rows + round) * shape_.rows + stored % shape_.rows);
                 for (auto const [cell, bits] :
                      llvm::enumerate(emitter_.elements_of(group_.shared_load(shared, vector))))
                     group_.write(result, vector % pitch * cells + static_cast<std::int64_t>(cell),
                                  emitter_.bitcast(bits, group_.sum_type()));
             });
-        }
+            BarrierOp::create(emitter_);
+        });
     }
 
   private:
