@@ -40,9 +40,9 @@ def choose_driver(monkeypatch, manifest):
     monkeypatch.setenv("VK_ICD_FILENAMES", str(manifest))
 
 
-@pytest.fixture(params=["system", pytest.param("lavapipe", marks=pytest.mark.full)])
+@pytest.fixture(params=["system", "lavapipe"])
 def device(request, monkeypatch):
-    """The system's first device, or that of the lavapipe with cooperative matrices, which compiles slowly."""
+    """The system's first device, or that of the lavapipe with cooperative matrices."""
     if request.param == "lavapipe":
         manifests = sorted(ROOT.glob(".tools/lavapipe/share/vulkan/icd.d/*.json"))
         if not manifests:

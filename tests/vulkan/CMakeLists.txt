@@ -48,9 +48,7 @@ add_vulkan_test("the runtime on the system's lavapipe" once .* ${system_driver})
 add_vulkan_device("the system's lavapipe with subgroups of 8" .*subgroup=8,.*
     ${system_driver} LP_NATIVE_VECTOR_WIDTH=256)
 if(NOT NUMKONG_JIT_SANITIZE)
-    # These cases start many processes, and matrices are slow for this driver to compile.
-    add_vulkan_test("the runtime on a recent lavapipe" once .* ${recent_driver} LP_NATIVE_VECTOR_WIDTH=256
-        NUMKONG_JIT_VULKAN_DEVICE=workgroup_bytes=32768,invocations=256,subgroup=8,f64,dot4,specials)
+    add_vulkan_test("the runtime on a recent lavapipe" once .* ${recent_driver} LP_NATIVE_VECTOR_WIDTH=256)
     add_vulkan_device("the system's lavapipe with subgroups of 4" .*subgroup=4,.*
         ${system_driver} LP_NATIVE_VECTOR_WIDTH=128)
     add_vulkan_device("a recent lavapipe with subgroups of 8" .*subgroup=8,.*matrix=.*
