@@ -1,10 +1,13 @@
 #include "runtime/compiler_link.hpp"
 
 #include "runtime/os/library.hpp"
+#include "runtime/os/process.hpp"
 #include "runtime/os/thread.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <exception>
+#include <thread>
 
 namespace nkjit {
 namespace {
@@ -33,6 +36,33 @@ os::Symbol compiler_entry() {
     return symbol;
 }
 
+constinit std::atomic<bool> was_asked{false}, is_closed{false};
+constinit std::atomic<unsigned> requests_under_way{0};
+
+/// Exit destroys LLVM's static objects, so it must first wait for the requests under way, and refuse later ones.
+void close_compiler(void *) {
+    if (!was_asked || is_closed.exchange(true)) return;
+    // The wait has an end because the thread that exits may be the compiler's own.
+    auto const deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    while (requests_under_way.load() != 0 && std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+/// A compile makes static objects as it goes, and exit destroys those before it reaches any handler that is older.
+[[gnu::constructor]] void close_compiler_first() { os::when_main_thread_exits(close_compiler, nullptr); }
+
+struct RequestUnderWay {
+    RequestUnderWay() {
+        ++requests_under_way;
+        was_asked = true;
+    }
+    RequestUnderWay(RequestUnderWay const &) = delete;
+    ~RequestUnderWay() {
+        if (!is_closed) os::at_exit(close_compiler, nullptr); // For an exit from another thread.
+        --requests_under_way;
+    }
+};
+
 struct Inbox {
     CompilerResult result;
     std::exception_ptr thrown; // Held back, because the plug-in is not built to be unwound.
@@ -54,7 +84,8 @@ void receive(spec::CompilerReply const *reply, void *context) noexcept {
 CompilerResult ask_compiler(spec::CompilerRequest const &request) {
     Inbox inbox;
     os::run_on_deep_stack(spec::compiler_stack_bytes, [&] {
-        os::Symbol const entry = compiler_entry();
+        RequestUnderWay const under_way;
+        os::Symbol const entry = is_closed ? os::Symbol{nullptr, "the process is exiting"} : compiler_entry();
         if (entry.address)
             reinterpret_cast<spec::CompilerEntry>(entry.address)(&request, receive, &inbox);
         else

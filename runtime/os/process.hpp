@@ -12,6 +12,10 @@ std::uint64_t process_id() noexcept;
 /// Calls `handler` at a normal exit, before the destructors of all static objects that exist now.
 void at_exit(void (*handler)(void *), void *argument) noexcept;
 
+/// Calls `handler` if the main thread starts a normal exit, before every at_exit() handler and static destructor,
+/// however late they were made. Does nothing unless it is called on that thread, and a later call replaces an earlier.
+void when_main_thread_exits(void (*handler)(void *), void *argument) noexcept;
+
 using ReservedAddresses = std::unique_ptr<std::byte, Unmap>;
 
 /// Page-aligned addresses that nothing else will be given, and that fault when touched. They take no memory. Throws

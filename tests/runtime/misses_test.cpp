@@ -6,6 +6,7 @@
 #include <catch2/catch.hpp>
 
 #include <future>
+#include <thread>
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -45,8 +46,10 @@ class StalledMiss {
         REQUIRE(read(sockets_[0], &byte, 1) == 1);
     }
 
+    bool resume() const { return write(sockets_[0], "", 1) == 1; }
+
     void release() {
-        REQUIRE(write(sockets_[0], "", 1) == 1);
+        REQUIRE(resume());
         call_.get();
     }
 
@@ -102,6 +105,25 @@ TEST_CASE("a hit does not wait for another thread's compile") {
         pack_once(nk_bf16_k);
         miss.release();
     });
+}
+
+TEST_CASE("exit waits for a compile under way, and then refuses misses") {
+    auto const log = in_fresh_process({with_stub}, [] {
+        static StalledMiss *miss = nullptr;
+        static Buffer const *const pack = new Buffer(1, 4096);
+        format_of(nk_i8_k); // So that its table outlives the handler.
+        std::atexit([] {
+            if (pack_into(*pack, nk_i8_k) != nk_missing_library_k) std::_Exit(EXIT_FAILURE);
+        });
+        miss = new StalledMiss;
+        std::thread([] {
+            std::this_thread::sleep_for(std::chrono::milliseconds(300));
+            miss->resume();
+        }).detach();
+    });
+    if (!log) return;
+    CHECK(log->count("numkong-jit: compiled") == 1);
+    CHECK(log->count("the process is exiting") == 1);
 }
 
 TEST_CASE("a fork in the middle of a compile gives a child that can compile") {
