@@ -4,6 +4,8 @@
 #include "compiler/passes/simt/dialect.hpp"
 #include "templates/templates.hpp"
 
+#include <mlir/AsmParser/AsmParser.h>
+#include <mlir/AsmParser/AsmParserState.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -12,6 +14,30 @@
 #include <mlir/Parser/Parser.h>
 
 namespace nkjit {
+namespace {
+
+/// Puts each value's name in its location, as templates do, so that every later stage prints it.
+mlir::OwningOpRef<mlir::ModuleOp> parse_keeping_names(llvm::SourceMgr const &sources, mlir::MLIRContext *context) {
+    mlir::Block parsed;
+    mlir::AsmParserState state;
+    if (failed(mlir::parseAsmSourceFile(sources, &parsed, context, &state))) return nullptr;
+    auto const name = [&](mlir::Value value, llvm::SMRange spelled) {
+        if (!spelled.isValid()) return;
+        llvm::StringRef text(spelled.Start.getPointer(), spelled.End.getPointer() - spelled.Start.getPointer());
+        if (text.consume_front("%") && !text.empty() && !llvm::isDigit(text.front()))
+            value.setLoc(mlir::NameLoc::get(mlir::StringAttr::get(context, text), value.getLoc()));
+    };
+    for (auto const &op : state.getOpDefs())
+        if (!op.resultGroups.empty()) name(op.op->getResult(0), op.resultGroups.front().definition.loc);
+    for (auto const &block : state.getBlockDefs())
+        for (auto const [argument, definition] : llvm::zip(block.block->getArguments(), block.arguments))
+            name(argument, definition.loc);
+    mlir::Location const file =
+        mlir::FileLineColLoc::get(context, sources.getMemoryBuffer(1)->getBufferIdentifier(), 0, 0);
+    return mlir::detail::constructContainerOpForParserIfNecessary<mlir::ModuleOp>(&parsed, context, file);
+}
+
+} // namespace
 
 KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &backend) {
     context_.printOpOnDiagnostic(false);
@@ -25,7 +51,7 @@ KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &
         llvm::StringRef const name = request.source_name ? request.source_name : "kernel";
         sources_.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy({request.source, request.source_bytes}, name),
                                     {});
-        module_ = mlir::parseSourceFile<mlir::ModuleOp>(sources_, &context_);
+        module_ = parse_keeping_names(sources_, &context_);
         if (module_ && failed(check_kernels(*module_))) module_ = nullptr;
         return;
     }

@@ -18,6 +18,7 @@ class StagePass : public mlir::PassWrapper<StagePass, mlir::OperationPass<mlir::
     llvm::StringRef getArgument() const override { return stage_.name; }
     llvm::StringRef getDescription() const override { return stage_.summary; }
 
+  protected:
     void runOnOperation() override {
         if (failed(stage_.pass(getOperation()))) signalPassFailure();
     }

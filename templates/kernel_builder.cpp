@@ -89,8 +89,8 @@ mlir::Value KernelBuilder::reduce(tile::Reduction reduction, mlir::Value values)
                                   tile::tile_type(mlir::getElementTypeOrSelf(values), 1), reduction, values);
 }
 
-void KernelBuilder::store(mlir::Value tile, mlir::Value destination, mlir::Value rows, mlir::Value columns) {
-    tile::StoreOp::create(builder_, builder_.getUnknownLoc(), tile, destination, rows, columns);
+void KernelBuilder::store(mlir::Value cells, mlir::Value destination, mlir::Value rows, mlir::Value columns) {
+    tile::StoreOp::create(builder_, builder_.getUnknownLoc(), cells, destination, rows, columns);
 }
 
 void KernelBuilder::store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows) {

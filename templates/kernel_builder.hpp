@@ -27,7 +27,7 @@ class KernelBuilder {
     mlir::Value decode(mlir::Value codes, spec::Dtype const &exact);
     mlir::Value dot(mlir::Value a, mlir::Value b);
     mlir::Value reduce(tile::Reduction reduction, mlir::Value values);
-    void store(mlir::Value tile, mlir::Value destination, mlir::Value rows, mlir::Value columns);
+    void store(mlir::Value cells, mlir::Value destination, mlir::Value rows, mlir::Value columns);
     void store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows);
 
   private:

@@ -14,17 +14,10 @@ class ImageMemory : public jitlink::JITLinkMemoryManager {
     ImageMemory(std::string &bytes, ExecutorAddr base) : bytes_(bytes), base_(base) {}
 
     void allocate(jitlink::JITLinkDylib const *, jitlink::LinkGraph &graph, OnAllocatedFunction done) override {
-        jitlink::BasicLayout layout(graph);
-        for (auto &[group, segment] : layout.segments()) {
-            if (llvm::to_underlying(group.getMemProt()) & llvm::to_underlying(llvm::orc::MemProt::Write))
-                return done(llvm::createStringError("the kernel has writable data"));
-            std::uint64_t const offset = llvm::alignTo(bytes_.size(), segment.Alignment);
-            segment.Addr = base_ + offset;
-            bytes_.resize(offset + segment.ContentSize + segment.ZeroFillSize);
-        }
-        for (auto &[group, segment] : layout.segments()) segment.WorkingMem = &bytes_[segment.Addr - base_];
-        if (llvm::Error error = layout.apply()) return done(std::move(error));
-        done(std::make_unique<Allocation>());
+        if (llvm::Error error = lay_out(graph))
+            done(std::move(error));
+        else
+            done(std::make_unique<Allocation>());
     }
 
     void deallocate(std::vector<FinalizedAlloc> allocations, OnDeallocatedFunction done) override {
@@ -33,6 +26,19 @@ class ImageMemory : public jitlink::JITLinkMemoryManager {
     }
 
   private:
+    llvm::Error lay_out(jitlink::LinkGraph &graph) {
+        jitlink::BasicLayout layout(graph);
+        for (auto &[group, segment] : layout.segments()) {
+            if (llvm::to_underlying(group.getMemProt()) & llvm::to_underlying(llvm::orc::MemProt::Write))
+                return llvm::createStringError("the kernel has writable data");
+            std::uint64_t const offset = llvm::alignTo(bytes_.size(), segment.Alignment);
+            segment.Addr = base_ + offset;
+            bytes_.resize(offset + segment.ContentSize + segment.ZeroFillSize);
+        }
+        for (auto &[group, segment] : layout.segments()) segment.WorkingMem = &bytes_[segment.Addr - base_];
+        return layout.apply();
+    }
+
     struct Allocation : InFlightAlloc {
         void abandon(OnAbandonedFunction done) override { done(llvm::Error::success()); }
         void finalize(OnFinalizedFunction done) override { done(FinalizedAlloc()); }
@@ -53,10 +59,12 @@ class ImageLink : public jitlink::JITLinkContext {
     void notifyFinalized(jitlink::JITLinkMemoryManager::FinalizedAlloc) override {}
 
     void lookup(LookupMap const &symbols, std::unique_ptr<jitlink::JITLinkAsyncLookupContinuation> next) override {
-        if (symbols.empty()) return next->run(jitlink::AsyncLookupResult());
-        next->run(
-            llvm::createStringError("the kernel would call '" + *symbols.begin()->first +
-                                    "', since the target has no instruction for it; a kernel links to no library"));
+        if (symbols.empty())
+            next->run(jitlink::AsyncLookupResult());
+        else
+            next->run(
+                llvm::createStringError("the kernel would call '" + *symbols.begin()->first +
+                                        "', since the target has no instruction for it; a kernel links to no library"));
     }
 
     llvm::Error notifyResolved(jitlink::LinkGraph &graph) override {

@@ -14,6 +14,11 @@ using mlir::success;
 
 bool is_number(mlir::Type type) { return type.isInteger(1) || tile::number_dtype(type); }
 
+bool has_fixed_size(mlir::Type type) {
+    auto const tile = mlir::dyn_cast<mlir::RankedTensorType>(type);
+    return tile && !llvm::all_of(tile.getShape(), mlir::ShapedType::isDynamic);
+}
+
 /// Arithmetic on numbers, or on whole tiles cell by cell.
 bool is_arithmetic(mlir::Operation *op) {
     if (!mlir::isa_and_present<mlir::arith::ArithDialect, mlir::math::MathDialect>(op->getDialect())) return false;
@@ -112,6 +117,11 @@ LogicalResult match_pack(GridForm &form, tile::StoreOp store) {
 std::optional<GridForm> match_grid(tile::GridOp grid) {
     GridForm form;
     form.grid = grid;
+    for (mlir::Operation &op : *grid.getBody())
+        if (llvm::any_of(op.getResultTypes(), has_fixed_size)) {
+            op.emitOpError("gives a tile of a fixed size; the schedule chooses sizes, so write them as ?");
+            return std::nullopt;
+        }
     auto stores = grid.getOps<tile::StoreOp>();
     if (!llvm::hasSingleElement(stores)) {
         grid.emitOpError("must hold exactly one tile.store");
@@ -134,7 +144,7 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
         kernel.getName().starts_with("llvm."))
         return kernel.emitOpError("takes no attributes, and no name that LLVM reserves");
     for (mlir::Type const type : kernel.getArgumentTypes())
-        if (!mlir::isa<tile::MatrixType, tile::PackType>(type) && !is_number(type))
+        if (!mlir::isa<tile::MatrixType, tile::PackType>(type) && !tile::number_dtype(type))
             return kernel.emitOpError("takes matrices, packs and numbers, not ") << type;
     for (mlir::Operation &op : kernel.front().without_terminator()) {
         if (auto const grid = mlir::dyn_cast<tile::GridOp>(op)) {

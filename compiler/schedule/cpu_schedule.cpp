@@ -124,7 +124,7 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.unroll = has_many_tiles && bulk.rows * bulk.vectors < 16 ? 4 : 1;
     if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem);
 
-    schedule.block_rows = round_up(std::min(problem.rows.most, wanted_block_rows), bulk.rows);
+    schedule.block_rows = round_up(std::clamp<std::uint64_t>(problem.rows.most, 1, wanted_block_rows), bulk.rows);
     while (schedule.block_rows > CpuScratch(schedule, problem, target).least_slots() && schedule.block_rows > bulk.rows)
         schedule.block_rows -= bulk.rows;
     return schedule;

@@ -69,6 +69,8 @@ std::string find_size_fault(GpuSchedule const &schedule, Problem const &problem)
         multiple = std::lcm(multiple, schedule.instruction->shape.depth);
     if (schedule.chunk_depth == 0 || schedule.chunk_depth % multiple != 0 || schedule.chunk_depth > 16 * multiple)
         return "chunk_depth must be 1 to 16 times " + std::to_string(multiple);
+    if (std::uint64_t{schedule.chunk_depth} * schedule.span_chunks >= spec::max_depth)
+        return "a span must be under 2^30 deep";
     if (problem.kind == Problem::Kind::pack && (!schedule.sliced || schedule.each.rows != 2))
         return "a pack needs a sliced schedule whose each is 2x1, for its two fields";
     return "";

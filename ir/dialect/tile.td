@@ -32,7 +32,10 @@ def Tile_Code : Tile_Type<"Code", "code"> {
 
 def Tile_Matrix : Tile_Type<"Matrix", "matrix"> {
   let summary = "a row-major matrix in memory";
-  let description = "An address, a stride in bytes and a row count. Rows past the count read as zeros.";
+  let description = [{
+    An address, a stride in bytes and a row count. Packing reads rows past the count as zeros; a product's ranges must
+    lie within it.
+  }];
   let parameters = (ins Tile_Dtype:$dtype);
   let assemblyFormat = "`<` $dtype `>`";
 }

@@ -14,13 +14,13 @@ llvm::StringRef name(spec::Dtype const &dtype) { return dtype.name; }
 
 } // namespace
 
-mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError, spec::Dtype const *dtype,
-                                     unsigned panel, unsigned group) {
-    if (!dtype->sum) return emitError() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
+mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emit_error,
+                                     spec::Dtype const *dtype, unsigned panel, unsigned group) {
+    if (!dtype->sum) return emit_error() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
     if (panel != spec::default_panel_columns)
-        return emitError() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
+        return emit_error() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
     if (!llvm::isPowerOf2_32(group) || group > 128)
-        return emitError() << "a group is a power of two up to 128, not " << group;
+        return emit_error() << "a group is a power of two up to 128, not " << group;
     return mlir::success();
 }
 
@@ -50,6 +50,9 @@ mlir::LogicalResult LoadOp::verify() {
 mlir::LogicalResult DecodeOp::verify() {
     spec::Dtype const &codes = code_dtype(getCodes());
     spec::Dtype const &values = *number_dtype(getType().getElementType());
+    if (values.is_float() != codes.is_float())
+        return emitOpError("keeps integers and floats apart, so it cannot give ")
+               << name(codes) << " as " << name(values);
     if (!values.holds(codes))
         return emitOpError("must be exact, but ") << name(values) << " does not hold every " << name(codes);
     return mlir::success();

@@ -10,7 +10,7 @@ namespace nkjit::spec {
 struct OperandWords {
     std::uint64_t address; // Of cell (0, 0), or of a pack's first panel.
     std::uint64_t stride;  // Bytes from row to row, or from panel to panel.
-    std::uint64_t rows;    // Rows past this read as zeros. A pack's rows are the columns of the product.
+    std::uint64_t rows;    // Packing reads zeros past it. A pack's rows are the columns of the product.
 };
 
 /// For dots_packed, and for dots_symmetric, where `b` is `a` again. Neither window is empty.

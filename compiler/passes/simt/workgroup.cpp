@@ -110,7 +110,7 @@ mlir::Value Workgroup::fetch(Operand const &operand, Int row_address, Int depth)
 
 Values Workgroup::unpack(mlir::Value piece, spec::Dtype const &dtype) {
     spec::Dtype const &wanted = *schedule.instruction->left;
-    Values const words = emitter.elements_of(piece);
+    Values words = emitter.elements_of(piece);
     if (wanted.bits < 32) return words;
 
     Values numbers;

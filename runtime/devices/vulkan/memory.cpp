@@ -44,8 +44,12 @@ std::optional<Memory::Allocation> Memory::take(gpu::MemoryKind kind, std::uint64
         if (pool->kind != kind) continue;
         if (auto const offset = pool->unused.take(padded(bytes))) return Allocation{pool, *offset, bytes};
     }
-    std::uint64_t const block_bytes = std::max(padded(bytes), shared_block_bytes);
+    std::uint64_t block_bytes = std::max(padded(bytes), shared_block_bytes);
     std::unique_ptr<Block> block = Block::create(heaps_, kind, block_bytes);
+    if (!block && block_bytes != padded(bytes)) { // A nearly full heap may still have room for this much.
+        block_bytes = padded(bytes);
+        block = Block::create(heaps_, kind, block_bytes);
+    }
     if (!block) return std::nullopt;
     pools_.push_back({kind, block_bytes, std::move(block), FreeList(block_bytes)});
     pools_.back().unused.take(padded(bytes));
