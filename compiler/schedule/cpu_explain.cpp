@@ -63,7 +63,7 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
     if (schedule.decode_b) report.reason("Decoding it costs several instructions, so the tiles share the work.");
     if (schedule.prefetches)
         report.reason("Each pass of a tile's loop prefetches ", schedule.prefetches,
-                      " of the next chunk's cache lines, to keep memory busy.");
+                      " of the cache lines to come, to keep memory busy.");
     if (problem.banded) report.choice("band", "tiles outside it are skipped; those across it go through a buffer");
 }
 

@@ -31,11 +31,11 @@ GpuSchedule sliced(spec::Instruction const &instruction, Problem const &problem,
 GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
     GpuSchedule schedule{&instruction, false, {}, {}, 0, span_chunks};
     if (schedule.uses_matrices()) {
-        // Enough subgroups to make 128 invocations, which share the staging, and 8 x 8 fragments between them.
+        // Enough subgroups to make 128 invocations, which share the staging. Each fragment loaded is used 4 times.
         unsigned const subgroup = target.device().subgroup;
         schedule.workers = {subgroup <= 8 ? 4U : 2U, subgroup <= 16 ? 4U : 2U};
         if (schedule.invocations(target) > target.device().invocations) schedule.workers.rows /= 2;
-        schedule.each = {std::min(8 / schedule.workers.rows, 4U), 8 / schedule.workers.columns};
+        schedule.each = {4, 4};
     } else {
         // 64 registers of sums.
         schedule.workers = {wanted_invocations(target) / 16, 16};

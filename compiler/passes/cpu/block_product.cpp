@@ -10,6 +10,9 @@ namespace {
 /// Taller blocks save nothing more on B, and walk more pages of C than the TLB holds.
 constexpr std::int64_t most_block_rows = 384;
 
+/// How far ahead of its loads a chunk's only tile prefetches: about what memory delivers during one miss.
+constexpr std::int64_t lone_tile_lead = 2048;
+
 /// Rows of a tile, somewhere in memory.
 struct View {
     Address address;
@@ -156,7 +159,9 @@ class ProductBlocking : Blocking {
         Int const tile_count =
             max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
         Int const advance = ceil_div(emitter.constant(step_bytes), tile_count);
-        emitter.walk("row", rows.begin, rows.end, b.next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
+        // A lone tile keeps pace with memory, and runs faster on lines that are still in the first-level cache.
+        Address const next = select(equal(tile_count, 1) & !schedule.decode_b, b.address + lone_tile_lead, b.next);
+        emitter.walk("row", rows.begin, rows.end, next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
             auto const [height, narrowest] = choose_height(rows.end - row);
             Interval const tile_rows{row, row + height};
             Interval const columns = band_.visible_columns(tile_rows, b.columns);
