@@ -10,8 +10,8 @@ namespace {
 /// Taller blocks save nothing more on B, and walk more pages of C than the TLB holds.
 constexpr std::int64_t most_block_rows = 384;
 
-/// How far ahead of its loads a chunk's only tile prefetches: about what memory delivers during one miss.
-constexpr std::int64_t lone_tile_lead = 2048;
+/// How far ahead of its loads a chunk's only tile prefetches. The hardware prefetcher does the rest.
+constexpr std::int64_t lone_tile_lead = 1024;
 
 /// Rows of a tile, somewhere in memory.
 struct View {
