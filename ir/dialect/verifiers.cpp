@@ -14,13 +14,14 @@ llvm::StringRef name(spec::Dtype const &dtype) { return dtype.name; }
 
 } // namespace
 
-mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emit_error,
-                                     spec::Dtype const *dtype, unsigned panel, unsigned group) {
-    if (!dtype->sum) return emit_error() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
+// NOLINTNEXTLINE(readability-identifier-naming): ODS names the parameter.
+mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError, spec::Dtype const *dtype,
+                                     unsigned panel, unsigned group) {
+    if (!dtype->sum) return emitError() << nkjit::tile::name(*dtype) << " is never multiplied, so it has no pack";
     if (panel != spec::default_panel_columns)
-        return emit_error() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
+        return emitError() << "a panel has " << spec::default_panel_columns << " columns, not " << panel;
     if (!llvm::isPowerOf2_32(group) || group > 128)
-        return emit_error() << "a group is a power of two up to 128, not " << group;
+        return emitError() << "a group is a power of two up to 128, not " << group;
     return mlir::success();
 }
 

@@ -130,6 +130,7 @@ bool is_usable_in_place(Array const &array, spec::Dtype const &dtype) {
 
 Matrix convert(Array const &array, spec::Dtype const &dtype, unsigned threads) {
     if (array.rows == 0 || array.depth == 0 || is_usable_in_place(array, dtype))
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): these are codes, and the shape gives their size.
         return {&dtype, array.rows, array.depth, {array.file, array.bytes.data()}};
 
     auto const codes = allocate_buffer(dtype.bytes(array.rows * array.depth), "a converted input");
