@@ -85,8 +85,9 @@ class ImageLink : public jitlink::JITLinkContext {
 };
 
 llvm::Expected<LinkedImage> link_at(ExecutorAddr base, llvm::StringRef object, llvm::ArrayRef<std::string> kernels) {
-    auto graph =
-        jitlink::createLinkGraphFromObject({object, "kernel"}, std::make_shared<llvm::orc::SymbolStringPool>());
+    // Held here, since a failed look-up's names outlive the graph.
+    auto const names = std::make_shared<llvm::orc::SymbolStringPool>();
+    auto graph = jitlink::createLinkGraphFromObject({object, "kernel"}, names);
     if (!graph) return graph.takeError();
     LinkedImage image;
     std::string failure;
