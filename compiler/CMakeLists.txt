@@ -5,7 +5,8 @@ add_library(nkjit_schedule STATIC
 target_link_libraries(nkjit_schedule PUBLIC nkjit_spec)
 
 add_library(nkjit_passes STATIC
-    passes/arguments.cpp passes/band.cpp passes/decode.cpp passes/emitter.cpp passes/epilogue.cpp passes/grid_form.cpp
+    passes/arguments.cpp passes/band.cpp passes/block_scales.cpp passes/compensated.cpp
+    passes/decode.cpp passes/emitter.cpp passes/epilogue.cpp passes/grid_form.cpp
     passes/cpu/attach_schedules.cpp passes/cpu/block_grids.cpp passes/cpu/block_pack.cpp passes/cpu/block_product.cpp
     passes/cpu/blocking.cpp passes/cpu/convert_to_llvm.cpp passes/cpu/cpu_emitter.cpp passes/cpu/dialect.cpp
     passes/cpu/lower_lane_dots.cpp passes/cpu/lower_moves.cpp passes/cpu/outliner.cpp

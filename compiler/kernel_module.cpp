@@ -56,11 +56,11 @@ KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &
         return;
     }
     module_ = mlir::ModuleOp::create(mlir::UnknownLoc::get(&context_));
-    switch (request.key.verb) {
-    case spec::Verb::dots_pack: templates::build_pack(*module_, request.key); break;
-    case spec::Verb::dots_packed:
-    case spec::Verb::dots_symmetric: templates::build_product(*module_, request.key); break;
-    case spec::Verb::peak:
+    switch (spec::record_of(request.key.verb).form) {
+    case spec::Form::pack: templates::build_pack(*module_, request.key); break;
+    case spec::Form::packed:
+    case spec::Form::symmetric: templates::build_product(*module_, request.key); break;
+    case spec::Form::peak:
         if (failed(backend.build_peak(*module_, request.key))) module_ = nullptr;
         break;
     }

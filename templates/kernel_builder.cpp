@@ -89,6 +89,16 @@ mlir::Value KernelBuilder::reduce(tile::Reduction reduction, mlir::Value values)
                                   tile::tile_type(mlir::getElementTypeOrSelf(values), 1), reduction, values);
 }
 
+mlir::Value KernelBuilder::tensor_scale(mlir::Value source, mlir::Value rows) {
+    return tile::TensorScaleOp::create(builder_, named(name_of(source) + "_scale"),
+                                       tile::tile_type(builder_.getF32Type(), 1), source, rows);
+}
+
+mlir::Value KernelBuilder::indices(mlir::Value range) {
+    return tile::IndicesOp::create(builder_, named(name_of(range) + "_indices"),
+                                   tile::tile_type(builder_.getI32Type(), 1), range);
+}
+
 void KernelBuilder::store(mlir::Value cells, mlir::Value destination, mlir::Value rows, mlir::Value columns) {
     tile::StoreOp::create(builder_, builder_.getUnknownLoc(), cells, destination, rows, columns);
 }

@@ -1,7 +1,7 @@
 // The words that templates are written in: one method for each operation, with types inferred and values named.
 #pragma once
 
-#include "ir/dialect/tile.hpp"
+#include "templates/tile_arithmetic.hpp"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -27,8 +27,13 @@ class KernelBuilder {
     mlir::Value decode(mlir::Value codes, spec::Dtype const &exact);
     mlir::Value dot(mlir::Value a, mlir::Value b);
     mlir::Value reduce(tile::Reduction reduction, mlir::Value values);
+    mlir::Value tensor_scale(mlir::Value source, mlir::Value rows);
+    mlir::Value indices(mlir::Value range);
     void store(mlir::Value cells, mlir::Value destination, mlir::Value rows, mlir::Value columns);
     void store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows);
+
+    /// Lets C++ operators do arithmetic on a tile.
+    Tile arithmetic(mlir::Value tile) { return {builder_, tile}; }
 
   private:
     mlir::Value parameter(llvm::Twine const &name, mlir::Type type);

@@ -21,7 +21,7 @@ void build_pack(mlir::ModuleOp module, spec::Key const &key) {
         kernel.store_field(field, kernel.reduce(field, values), pack, tile);
     };
     keep(tile::Reduction::squares);
-    if (!dtype.is_float()) keep(tile::Reduction::sum);
+    if (spec::PackLayout::keeps_sums(dtype)) keep(tile::Reduction::sum);
 }
 
 } // namespace nkjit::templates

@@ -7,7 +7,7 @@
 
 namespace nkjit::templates {
 
-/// dots_packed and dots_symmetric. Its parameters are spec::ProductArguments.
+/// Every packed and symmetric verb. Its parameters are spec::ProductArguments.
 void build_product(mlir::ModuleOp module, spec::Key const &key);
 
 /// dots_pack. Its parameters are spec::PackArguments.

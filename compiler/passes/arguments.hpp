@@ -7,6 +7,12 @@
 
 namespace nkjit {
 
+/// A matrix or a pack, as spec::OperandWords.
+struct OperandValues {
+    mlir::Value address, stride, rows;
+    mlir::Value scales, tensor_scale; // Addresses. Null unless it is a matrix of a dtype that has them.
+};
+
 class Arguments {
   public:
     using Load = llvm::function_ref<mlir::Value(mlir::Type, std::int64_t offset)>;
@@ -14,8 +20,7 @@ class Arguments {
     /// Reads the kernel's first `count` parameters with `load`, and puts what it read in place of the numbers.
     Arguments(mlir::func::FuncOp kernel, unsigned count, mlir::Type address_type, Load load);
 
-    /// The address, stride and rows of a matrix or a pack.
-    std::array<mlir::Value, 3> words(mlir::Value parameter) const { return words_.lookup(parameter); }
+    OperandValues words(mlir::Value parameter) const { return words_.lookup(parameter); }
 
     /// Once the grids are lowered, removes the ranges and those parameters.
     void erase_parameters();
@@ -23,7 +28,7 @@ class Arguments {
   private:
     mlir::func::FuncOp kernel_;
     unsigned count_;
-    llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> words_;
+    llvm::DenseMap<mlir::Value, OperandValues> words_;
 };
 
 } // namespace nkjit

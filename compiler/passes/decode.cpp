@@ -25,7 +25,11 @@ mlir::Value widen_fields(Int codes, spec::Dtype const &from, spec::Dtype const &
     Int const sign = (codes & sign_bit) << (to.bits - 1 - from.exponent_bits - from.mantissa_bits);
     Int const normal =
         (magnitude << shift) + (std::int64_t{to.exponent_bias() - from.exponent_bias()} << to.mantissa_bits);
-    Int const large = select(magnitude >= top_exponent(from), normal | top_exponent(to), normal);
+    Int large = normal;
+    if (from.encoding != spec::Encoding::finite_float) {
+        std::int64_t const special = from.encoding == spec::Encoding::ieee_float ? top_exponent(from) : sign_bit - 1;
+        large = select(magnitude >= special, normal | top_exponent(to), normal);
+    }
     // A subnormal is its mantissa times a constant. Going through an integer keeps slow subnormal operands out.
     double const unit = std::ldexp(1.0, 1 - from.exponent_bias() - static_cast<int>(from.mantissa_bits));
     mlir::Value const mantissa = arith::SIToFPOp::create(emitter, value_type, magnitude.value());
@@ -56,6 +60,16 @@ mlir::Value emit_decode(Int codes, spec::Dtype const &from, spec::Dtype const &t
     }
     if (!from.is_float()) return extended;
     return widen_fields(extended, from, to, values_of(to));
+}
+
+Int emit_whole(Int codes, spec::Dtype const &from) {
+    std::int64_t const sign_bit = std::int64_t{1} << (from.code_bits() - 1);
+    if (!from.is_float()) return from.is_signed_integer() ? (codes ^ sign_bit) - sign_bit : codes;
+    Int const fields = codes & (sign_bit - 1);
+    // The two lowest exponents have the same spacing, so their fields are their numbers.
+    Int const shift = max(fields >> from.mantissa_bits, 1) - 1;
+    Int const magnitude = (fields - (shift << from.mantissa_bits)) << shift;
+    return select(equal(codes & sign_bit, 0), magnitude, codes.like(0) - magnitude);
 }
 
 } // namespace nkjit

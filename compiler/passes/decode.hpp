@@ -11,4 +11,7 @@ namespace nkjit {
 /// `widens` says whether the target has an instruction for it, which needs codes of their own width.
 mlir::Value emit_decode(Int codes, spec::Dtype const &from, spec::Dtype const &to, bool widens);
 
+/// spec::Dtype::whole_of for each of `codes`, in integers of their width, which must hold it.
+Int emit_whole(Int codes, spec::Dtype const &from);
+
 } // namespace nkjit

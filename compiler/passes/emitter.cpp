@@ -1,6 +1,7 @@
 #include "compiler/passes/emitter.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
@@ -114,6 +115,20 @@ Values Emitter::elements_of(mlir::Value vector) {
 mlir::Value Emitter::add(mlir::Value left, mlir::Value right) {
     if (mlir::getElementTypeOrSelf(left).isInteger()) return integer(left) + integer(right);
     return arith::AddFOp::create(*this, left, right);
+}
+
+mlir::Value Emitter::subtract(mlir::Value left, mlir::Value right) {
+    if (mlir::getElementTypeOrSelf(left).isInteger()) return integer(left) - integer(right);
+    return arith::SubFOp::create(*this, left, right);
+}
+
+mlir::Value Emitter::multiply(mlir::Value left, mlir::Value right) {
+    if (mlir::getElementTypeOrSelf(left).isInteger()) return integer(left) * integer(right);
+    return arith::MulFOp::create(*this, left, right);
+}
+
+mlir::Value Emitter::multiply_add(mlir::Value left, mlir::Value right, mlir::Value addend, bool fused) {
+    return fused ? mlir::math::FmaOp::create(*this, left, right, addend) : add(addend, multiply(left, right));
 }
 
 void Emitter::loop(llvm::StringRef name, Int begin, Int end, Int step, llvm::function_ref<void(Int)> body) {

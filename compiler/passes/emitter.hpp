@@ -75,6 +75,10 @@ class Emitter : public mlir::ImplicitLocOpBuilder {
     Values elements_of(mlir::Value vector);
     /// Floating-point or integer, as its operands are.
     mlir::Value add(mlir::Value left, mlir::Value right);
+    mlir::Value subtract(mlir::Value left, mlir::Value right);
+    mlir::Value multiply(mlir::Value left, mlir::Value right);
+    /// left x right + addend in floats, rounded once if `fused`.
+    mlir::Value multiply_add(mlir::Value left, mlir::Value right, mlir::Value addend, bool fused);
 
     /// for (name = begin; name < end; name += step) body(name)
     void loop(llvm::StringRef name, Int begin, Int end, Int step, llvm::function_ref<void(Int)> body);

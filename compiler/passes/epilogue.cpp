@@ -3,19 +3,62 @@
 #include <mlir/IR/IRMapping.h>
 
 namespace nkjit {
+namespace {
 
-mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums) {
+class Replay {
+  public:
+    Replay(Emitter &emitter, mlir::Type shape, SideInputs const &inputs)
+        : emitter_(emitter), shape_(shape), inputs_(inputs) {}
+
     mlir::IRMapping lowered;
-    lowered.map(form.dot.getResult(), sums);
-    for (mlir::Operation &op : *form.grid.getBody()) {
-        if (auto splat = mlir::dyn_cast<tile::SplatOp>(op))
-            lowered.map(splat.getResult(), emitter.splat(lowered.lookupOrDefault(splat.getScalar()), sums.getType()));
-        if (mlir::isa<tile::TileDialect>(op.getDialect())) continue;
-        for (mlir::Value result : emitter.clone(op, lowered)->getResults())
+
+    /// Emits `value`, and whatever in the grid it needs that is not in `lowered` yet.
+    mlir::Value operator()(mlir::Value value) {
+        mlir::Operation *const op = value.getDefiningOp();
+        if (lowered.contains(value) || !op || !mlir::isa<tile::GridOp>(op->getParentOp()))
+            return lowered.lookupOrDefault(value);
+        if (mlir::isa<tile::TileDialect>(op->getDialect())) {
+            lowered.map(value, source(op));
+            return lowered.lookup(value);
+        }
+        for (mlir::Value const operand : op->getOperands()) (*this)(operand);
+        for (mlir::Value result : emitter_.clone(*op, lowered)->getResults())
             if (auto const tile = mlir::dyn_cast<mlir::TensorType>(result.getType()))
-                result.setType(shaped_like(sums.getType(), tile.getElementType()));
+                result.setType(shaped_like(shape_, tile.getElementType()));
+        return lowered.lookup(value);
     }
-    return lowered.lookup(form.stored);
+
+  private:
+    mlir::Value source(mlir::Operation *op) {
+        if (auto splat = mlir::dyn_cast<tile::SplatOp>(op)) return emitter_.splat((*this)(splat.getScalar()), shape_);
+        if (mlir::isa<tile::ReduceOp>(op)) return inputs_.squares();
+        return mlir::isa<tile::IndicesOp>(op) ? inputs_.indices() : inputs_.tensor_scales();
+    }
+
+    Emitter &emitter_;
+    mlir::Type shape_;
+    SideInputs inputs_;
+};
+
+} // namespace
+
+Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
+                 SideInputs const &inputs) {
+    Replay replay(emitter, shape, inputs);
+    Values values;
+    for (tile::BroadcastOp broadcast : broadcasts) values.push_back(replay(broadcast.getValues()));
+    return values;
+}
+
+mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums, mlir::ValueRange rows,
+                          mlir::ValueRange columns) {
+    Replay replay(emitter, sums.getType(), {});
+    replay.lowered.map(form.dot.getResult(), sums);
+    for (auto [broadcast, value] : llvm::zip(form.row_broadcasts, rows))
+        replay.lowered.map(broadcast.getResult(), value);
+    for (auto [broadcast, value] : llvm::zip(form.column_broadcasts, columns))
+        replay.lowered.map(broadcast.getResult(), value);
+    return replay(form.stored);
 }
 
 } // namespace nkjit

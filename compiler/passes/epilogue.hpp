@@ -1,4 +1,4 @@
-// Replays a product's epilogue on whatever holds the sums once they are lowered: a vector, or one number.
+// Replays a product's epilogue on whatever holds its values once they are lowered: vectors, or single numbers.
 #pragma once
 
 #include "compiler/passes/emitter.hpp"
@@ -6,7 +6,17 @@
 
 namespace nkjit {
 
-/// What the grid stores for `sums`, in the same shape.
-mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums);
+/// What an epilogue may ask about some rows, or some columns. Each is called only if it is needed.
+struct SideInputs {
+    llvm::function_ref<mlir::Value()> squares, indices, tensor_scales;
+};
+
+/// The values of `broadcasts` for those rows or columns. They and the inputs are vectors if `shape` is one.
+Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
+                 SideInputs const &inputs);
+
+/// What the grid stores for `sums`. `rows` and `columns` are emit_side's values for each cell, shaped like `sums`.
+mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums, mlir::ValueRange rows,
+                          mlir::ValueRange columns);
 
 } // namespace nkjit

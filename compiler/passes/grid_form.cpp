@@ -25,7 +25,7 @@ bool is_arithmetic(mlir::Operation *op) {
     bool const maps_tiles = op->hasTrait<mlir::OpTrait::Elementwise>() && mlir::isa<tile::GridOp>(op->getParentOp());
     return llvm::all_of(op->getResultTypes(), [&](mlir::Type type) {
         mlir::Type const element = mlir::getElementTypeOrSelf(type);
-        return is_number(element) && (type == element || (maps_tiles && type == tile::tile_type(element)));
+        return is_number(element) && (type == element || (maps_tiles && mlir::isa<mlir::RankedTensorType>(type)));
     });
 }
 
@@ -56,15 +56,51 @@ LogicalResult match_operand(tile::LoadOp load, mlir::Value rows, GridForm &form,
     return success();
 }
 
+/// Checks that a broadcast's values come from its own side of the tile alone, and notes what they need.
+LogicalResult match_broadcast(GridForm &form, tile::BroadcastOp broadcast) {
+    bool const is_rows = broadcast.getAxis() == tile::Axis::rows;
+    SideNeeds &needs = is_rows ? form.problem.row_needs : form.problem.column_needs;
+    (is_rows ? form.row_broadcasts : form.column_broadcasts).push_back(broadcast);
+    ++needs.values;
+    needs.value_bytes = std::max(needs.value_bytes, broadcast.getType().getElementTypeBitWidth() / 8);
+
+    mlir::Value const range = form.grid.getBody()->getArgument(is_rows ? 0 : 1);
+    llvm::SetVector<mlir::Value> sources;
+    sources.insert(broadcast.getValues());
+    for (std::size_t next = 0; next != sources.size(); ++next) {
+        mlir::Operation *const op = sources[next].getDefiningOp();
+        bool is_own = true;
+        if (auto reduce = mlir::dyn_cast<tile::ReduceOp>(op)) {
+            if (reduce.getReduction() != tile::Reduction::squares || form.problem.a != form.problem.b ||
+                form.problem.sum->bits != form.problem.b->sum->bits)
+                return op->emitOpError("in a product gives only squares, of one dtype summed as its packs are");
+            is_own = reduce.getValues() == (is_rows ? form.dot.getA() : form.dot.getB());
+            needs.squares = true;
+        } else if (auto scale = mlir::dyn_cast<tile::TensorScaleOp>(op))
+            is_own = scale.getSource() == (is_rows ? form.a : form.b) && scale.getRows() == range;
+        else if (auto indices = mlir::dyn_cast<tile::IndicesOp>(op))
+            is_own = indices.getRange() == range;
+        else if (!mlir::isa<tile::SplatOp>(op))
+            for (mlir::Value const operand : op->getOperands())
+                if (mlir::isa<mlir::TensorType>(operand.getType())) sources.insert(operand);
+        if (!is_own)
+            return op->emitOpError("is broadcast as the tile's ")
+                   << stringifyAxis(broadcast.getAxis()) << ", but is not about them";
+    }
+    return success();
+}
+
 LogicalResult match_product(GridForm &form, tile::StoreOp store) {
     mlir::Block &body = *form.grid.getBody();
     for (mlir::Operation &op : body) {
         if (auto dot = mlir::dyn_cast<tile::DotOp>(op); dot && !form.dot)
             form.dot = dot;
         else if (mlir::isa<tile::LoadOp, tile::DecodeOp>(op)) {
-            if (!llvm::all_of(op.getUsers(), llvm::IsaPred<tile::DecodeOp, tile::DotOp>))
-                return op.emitOpError("may feed only the dot; an epilogue works on the dot's result");
-        } else if (&op != store && !mlir::isa<tile::SplatOp>(op) && !is_arithmetic(&op))
+            if (!llvm::all_of(op.getUsers(), llvm::IsaPred<tile::DecodeOp, tile::DotOp, tile::ReduceOp>))
+                return op.emitOpError("may feed only the dot and reductions; an epilogue works on their results");
+        } else if (&op != store && !is_arithmetic(&op) &&
+                   !mlir::isa<tile::SplatOp, tile::BroadcastOp, tile::ReduceOp, tile::IndicesOp, tile::TensorScaleOp>(
+                       op))
             return op.emitOpError("cannot be in a product, which is one dot, elementwise arithmetic and one store");
     }
     if (!form.dot) return form.grid.emitOpError("over two ranges must hold a tile.dot");
@@ -87,7 +123,9 @@ LogicalResult match_product(GridForm &form, tile::StoreOp store) {
     problem.rows = form.rows.size_class();
     problem.banded = !form.grid.getBand().empty();
     problem.has_epilogue = form.stored != form.dot.getResult();
-    return success();
+    return success(llvm::all_of(body.getOps<tile::BroadcastOp>(), [&](tile::BroadcastOp broadcast) {
+        return succeeded(match_broadcast(form, broadcast));
+    }));
 }
 
 LogicalResult match_pack(GridForm &form, tile::StoreOp store) {
@@ -167,7 +205,7 @@ LogicalResult for_each_grid(mlir::Operation *root, llvm::function_ref<LogicalRes
 }
 
 std::int64_t field_offset(tile::Reduction field, spec::PackLayout layout, spec::Dtype const &dtype) {
-    return field == tile::Reduction::sum ? static_cast<std::int64_t>(layout.sums_offset(dtype)) : 0;
+    return field == tile::Reduction::sum ? static_cast<std::int64_t>(layout.second_field_offset(dtype)) : 0;
 }
 
 LogicalResult check_kernels(mlir::ModuleOp module) {

@@ -8,8 +8,11 @@ namespace nkjit {
 
 /// A grid is one of two forms:
 ///
-///     product   store(epilogue(dot(decode(load a), decode(load b))), c), where the epilogue is elementwise
+///     product   store(epilogue(dot(decode(load a), decode(load b))), c)
 ///     pack      store(load b, pack), and any number of store_field(reduce(decode(load b)), pack)
+///
+/// An epilogue is elementwise. It may broadcast what it works out from each row's or column's squares, index and
+/// tensor scale.
 struct GridForm {
     Problem problem;
     tile::GridOp grid;
@@ -19,6 +22,7 @@ struct GridForm {
     mlir::Value a, b, destination; // Parameters of the kernel.
     tile::DotOp dot;
     mlir::Value stored; // What a product writes: the dot, or the end of its epilogue.
+    llvm::SmallVector<tile::BroadcastOp> row_broadcasts, column_broadcasts;
     llvm::SmallVector<tile::Reduction> fields;
 };
 

@@ -5,6 +5,13 @@
 
 namespace nkjit {
 
+/// What an epilogue needs for each row of a tile, or for each column.
+struct SideNeeds {
+    bool squares = false;     // The squared norm.
+    unsigned values = 0;      // That it broadcasts...
+    unsigned value_bytes = 0; // ...and the size of the widest.
+};
+
 struct Problem {
     enum class Kind : std::uint8_t { product, pack };
 
@@ -15,6 +22,7 @@ struct Problem {
     std::uint64_t depth = 0; // Exact, or 0 for any.
     bool banded = false;
     bool has_epilogue = false;
+    SideNeeds row_needs, column_needs;
 };
 
 } // namespace nkjit

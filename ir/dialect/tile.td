@@ -33,8 +33,8 @@ def Tile_Code : Tile_Type<"Code", "code"> {
 def Tile_Matrix : Tile_Type<"Matrix", "matrix"> {
   let summary = "a row-major matrix in memory";
   let description = [{
-    An address, a stride in bytes and a row count. Packing reads rows past the count as zeros; a product's ranges must
-    lie within it.
+    An address, a stride in bytes, a row count, and where the scales of a block-scaled dtype are. Packing reads rows
+    past the count as zeros; a product's ranges must lie within it.
   }];
   let parameters = (ins Tile_Dtype:$dtype);
   let assemblyFormat = "`<` $dtype `>`";
@@ -61,6 +61,11 @@ def Tile_RowValues : 1DTensorOf<[Tile_Number]>;
 
 def Tile_Reduction : I32EnumAttr<"Reduction", "what is summed along each row",
     [I32EnumAttrCase<"squares", 0>, I32EnumAttrCase<"sum", 1>]> {
+  let cppNamespace = "::nkjit::tile";
+}
+
+def Tile_Axis : I32EnumAttr<"Axis", "the side of a tile that values belong to",
+    [I32EnumAttrCase<"rows", 0>, I32EnumAttrCase<"columns", 1>]> {
   let cppNamespace = "::nkjit::tile";
 }
 
@@ -91,15 +96,18 @@ def Tile_GridOp : Tile_Op<"grid", [AttrSizedOperandSegments, NoTerminator, Singl
 }
 
 def Tile_LoadOp : Tile_Op<"load", [MemoryEffects<[MemRead]>]> {
-  let summary = "The codes of some rows, over a range of their depth";
+  let summary = "The codes of some rows, with their scales, over a range of their depth";
   let arguments = (ins Tile_Memory:$source, Tile_Range:$rows, Tile_Range:$depth);
   let results = (outs Tile_Codes:$result);
   let assemblyFormat = "$source `[` $rows `,` $depth `]` attr-dict `:` type($source) `->` type($result)";
 }
 
 def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
-  let summary = "The exact value of each code";
-  let description = "A dot may feed its instruction any narrower type that is as exact.";
+  let summary = "The exact value of each code, times its block's scale";
+  let description = [{
+    A dot may feed its instruction any narrower type that is as exact. It applies two blocks' scales together, to the
+    sum over the block, so neither can overflow alone.
+  }];
   let arguments = (ins Tile_Codes:$codes);
   let results = (outs Tile_Values:$result);
   let assemblyFormat = "$codes attr-dict `:` type($codes) `->` type($result)";
@@ -109,7 +117,7 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
   let summary = "The dot product of each row of `a` with each row of `b`";
   let description = [{
     The whole depth is one operation, so that a CPU can block it for caches and a GPU can pipeline it.
-    Integer sums wrap.
+    Integer sums wrap, and those of f64 codes are compensated.
   }];
   let arguments = (ins Tile_Values:$a, Tile_Values:$b);
   let results = (outs Tile_Values:$result);
@@ -119,23 +127,49 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
 
 def Tile_ReduceOp : Tile_Op<"reduce", [Pure]> {
   let summary = "One sum for each row";
-  let description = "On a CPU it adds in the order of `tile.dot`, so `squares` has the bits of a row's dot with itself.";
+  let description = [{
+    On a CPU it adds in the order of `tile.dot`, so `squares` has the bits of a row's dot with itself. Those of a pack
+    are read from its field.
+  }];
   let arguments = (ins Tile_Reduction:$reduction, Tile_Values:$values);
   let results = (outs Tile_RowValues:$result);
   let assemblyFormat = "$reduction $values attr-dict `:` type($values) `->` type($result)";
+}
+
+def Tile_TensorScaleOp : Tile_Op<"tensor_scale", [MemoryEffects<[MemRead]>]> {
+  let summary = "For each row, the scale of its whole matrix, which `tile.decode` leaves out";
+  let arguments = (ins Tile_Memory:$source, Tile_Range:$rows);
+  let results = (outs 1DTensorOf<[F32]>:$result);
+  let assemblyFormat = "$source `[` $rows `]` attr-dict `:` type($source) `->` type($result)";
+}
+
+def Tile_IndicesOp : Tile_Op<"indices", [Pure]> {
+  let summary = "The low 32 bits of each index of a range";
+  let arguments = (ins Tile_Range:$range);
+  let results = (outs 1DTensorOf<[I32]>:$result);
+  let assemblyFormat = "$range attr-dict `:` type($result)";
+  let hasVerifier = 0;
+}
+
+def Tile_BroadcastOp : Tile_Op<"broadcast", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "A tile in which each of the `rows`, or each of the `columns`, repeats its own value";
+  let arguments = (ins Tile_Axis:$axis, Tile_RowValues:$values);
+  let results = (outs Tile_Values:$result);
+  let assemblyFormat = "$axis $values attr-dict `:` type($values) `->` type($result)";
+  let hasVerifier = 0;
 }
 
 def Tile_SplatOp : Tile_Op<"splat", [Pure, TypesMatchWith<"the scalar is of the tile's element type", "result",
     "scalar", "::mlir::cast<::mlir::ShapedType>($_self).getElementType()">]> {
   let summary = "A tile with one value in every cell";
   let arguments = (ins Tile_Number:$scalar);
-  let results = (outs Tile_Values:$result);
+  let results = (outs AnyTypeOf<[Tile_Values, Tile_RowValues]>:$result);
   let assemblyFormat = "$scalar attr-dict `:` type($result)";
   let hasVerifier = 0;
 }
 
 def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
-  let summary = "Writes values to a matrix, or codes to a pack";
+  let summary = "Writes values to a matrix, or codes and all their scales to a pack";
   let arguments = (ins AnyTypeOf<[Tile_Values, Tile_Codes]>:$tile, Tile_Memory:$destination, Tile_Range:$rows,
                        Tile_Range:$columns);
   let assemblyFormat = [{

@@ -65,6 +65,12 @@ mlir::LogicalResult ReduceOp::verify() {
     return mlir::success();
 }
 
+mlir::LogicalResult TensorScaleOp::verify() {
+    spec::Dtype const &dtype = memory_dtype(getSource().getType());
+    if (!dtype.has_tensor_scale) return emitOpError("reads ") << name(dtype) << ", which has no tensor scale";
+    return mlir::success();
+}
+
 mlir::LogicalResult StoreOp::verify() {
     spec::Dtype const &stored = memory_dtype(getDestination().getType());
     mlir::Type const given = mlir::getElementTypeOrSelf(getTile());
@@ -77,8 +83,9 @@ mlir::LogicalResult StoreOp::verify() {
 
 mlir::LogicalResult StoreFieldOp::verify() {
     spec::Dtype const &dtype = *getPack().getType().getDtype();
-    if (getField() == Reduction::sum && dtype.is_float())
-        return emitOpError("has no sums to write in a pack of ") << name(dtype) << "; only integer packs keep them";
+    if (getField() == Reduction::sum && !spec::PackLayout::keeps_sums(dtype))
+        return emitOpError("has no sums to write in a pack of ")
+               << name(dtype) << "; only those of i8 and u8 keep them";
     if (getValues().getType().getElementType() != number_type(getContext(), *dtype.sum))
         return emitOpError("needs values of ") << name(*dtype.sum) << " for a pack of " << name(dtype);
     return mlir::success();

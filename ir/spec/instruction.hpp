@@ -23,12 +23,16 @@ struct Instruction {
     InstructionShape shape;
     Dtype const *left, *right, *sum;
     Features needs;
-    std::string_view intrinsic; // Empty where `arith` or `vector` says it already.
-    bool accumulates;           // Otherwise it only multiplies, and an addition follows.
+    std::string_view intrinsic;            // Empty where `arith` or `vector` says it already.
+    bool accumulates;                      // Otherwise it only multiplies, and an addition follows.
+    unsigned issues = accumulates ? 1 : 2; // With the instructions that go with it.
+    Dtype const *partial = nullptr; // If set, a lane holds several sums of this type, to be added up before they wrap.
 
     constexpr unsigned vector_bits() const { return shape.columns * sum->bits; }
     constexpr unsigned products() const { return shape.rows * shape.columns * shape.depth; }
-    constexpr unsigned products_per_issue() const { return accumulates ? products() : products() / 2; }
+    constexpr unsigned products_per_issue() const { return products() / issues; }
+    /// A product of bits is their AND, and a sum of those a count.
+    constexpr bool counts_bits() const { return left->bits == 1; }
 };
 
 /// Never remove a record: stored packs are laid out for it.
@@ -37,7 +41,9 @@ inline constexpr std::array instructions{
     Instruction{"vdpbf16ps.zmm",   Unit::lane_dot, {1, 16, 2}, &bf16, &bf16, &f32, feature::avx512bf16, "llvm.x86.avx512bf16.dpbf16ps.512", true},
     Instruction{"vpdpbusd.zmm",    Unit::lane_dot, {1, 16, 4}, &u8,   &i8,   &i32, feature::avx512vnni, "llvm.x86.avx512.vpdpbusd.512",     true},
     Instruction{"vpdpbusd.ymm",    Unit::lane_dot, {1, 8,  4}, &u8,   &i8,   &i32, feature::avxvnni,    "llvm.x86.avx512.vpdpbusd.256",     true},
-    // vpmaddubsw would take bytes as they are, but it saturates.
+    // Its sums have 16 bits, so only small numbers fit it.
+    Instruction{"vpmaddubsw.zmm",  Unit::lane_dot, {1, 16, 4}, &u8,   &i8,   &i32, feature::avx512bw,   "llvm.x86.avx512.pmaddubs.w.512",   false, 2, &i16},
+    Instruction{"vpmaddubsw.ymm",  Unit::lane_dot, {1, 8,  4}, &u8,   &i8,   &i32, feature::avx2,       "llvm.x86.avx2.pmadd.ub.sw",        false, 2, &i16},
     Instruction{"vpmaddwd.zmm",    Unit::lane_dot, {1, 16, 2}, &i16,  &i16,  &i32, feature::avx512bw,   "llvm.x86.avx512.pmaddw.d.512",     false},
     Instruction{"vpmaddwd.ymm",    Unit::lane_dot, {1, 8,  2}, &i16,  &i16,  &i32, feature::avx2,       "llvm.x86.avx2.pmadd.wd",           false},
     Instruction{"pmaddwd.xmm",     Unit::lane_dot, {1, 4,  2}, &i16,  &i16,  &i32, feature::sse2,       "llvm.x86.sse2.pmadd.wd",           false},
@@ -47,6 +53,12 @@ inline constexpr std::array instructions{
     Instruction{"vfmadd231pd.ymm", Unit::lane_dot, {1, 4,  1}, &f64,  &f64,  &f64, feature::fma,        "",                                 true},
     Instruction{"mulps.xmm",       Unit::lane_dot, {1, 4,  1}, &f32,  &f32,  &f32, feature::sse2,       "",                                 false},
     Instruction{"mulpd.xmm",       Unit::lane_dot, {1, 2,  1}, &f64,  &f64,  &f64, feature::sse2,       "",                                 false},
+
+    Instruction{"vpopcntd.zmm",    Unit::lane_dot, {1, 16, 32}, &u1,  &u1,   &u32, feature::avx512vpopcntdq, "",                            false, 3},
+    // A table counts the bits of a nibble.
+    Instruction{"vpshufb.zmm",     Unit::lane_dot, {1, 16, 16}, &u1,  &u1,   &u32, feature::avx512bw,   "",                                 false, 3, &u8},
+    Instruction{"vpshufb.ymm",     Unit::lane_dot, {1, 8,  16}, &u1,  &u1,   &u32, feature::avx2,       "",                                 false, 3, &u8},
+    Instruction{"psadbw.xmm",      Unit::lane_dot, {1, 4,  32}, &u1,  &u1,   &u32, feature::sse2,       "",                                 false, 18},
 };
 // clang-format on
 

@@ -25,9 +25,10 @@ bool is_valid(Key const &key) {
         if (!dtype_with_code(code)) return false;
     Capability const *capability = capability_with_bit(key.capability);
     Dtype const &packed = *dtype_with_code(key.b_dtype);
-    return static_cast<std::size_t>(key.verb) < verb_names.size() && key.row_class < row_classes.size() &&
-           key.column_class < column_classes.size() && key.depth <= max_depth && capability && has_kernels(packed) &&
-           has_kernels(*dtype_with_code(key.a_dtype)) && reads_layout(*capability, packed, key.layout);
+    return static_cast<std::size_t>(key.verb) < verbs.size() && serves(record_of(key.verb).metric, packed) &&
+           key.row_class < row_classes.size() && key.column_class < column_classes.size() && key.depth <= max_depth &&
+           capability && has_kernels(packed) && has_kernels(*dtype_with_code(key.a_dtype)) &&
+           reads_layout(*capability, packed, key.layout);
 }
 
 std::string describe(Key const &key) {

@@ -8,16 +8,6 @@
 
 namespace nkjit::spec {
 
-enum class Verb : std::uint8_t {
-    dots_pack,
-    dots_packed,
-    dots_symmetric,
-    peak, // A register-only loop of the instruction that products use: the limit that benchmarks divide by.
-};
-
-/// Indexed by Verb.
-inline constexpr std::array<std::string_view, 4> verb_names{"dots_pack", "dots_packed", "dots_symmetric", "peak"};
-
 /// The counts that one kernel serves. Rows and columns change from call to call, so they are never exact in a key.
 struct SizeClass {
     std::uint64_t least, most;
@@ -66,8 +56,9 @@ struct Key {
     constexpr Key specialised(std::uint64_t rows, std::uint64_t columns, std::uint64_t exact_depth) const {
         Key key = generic();
         // Packing is bound by memory, and a triangle has rows of every length.
-        if (verb == Verb::dots_packed || verb == Verb::dots_symmetric) key.depth = exact_depth;
-        if (verb != Verb::dots_packed) return key;
+        Form const form = record_of(verb).form;
+        if (form == Form::packed || form == Form::symmetric) key.depth = exact_depth;
+        if (form != Form::packed) return key;
         key.row_class = class_index(row_classes, rows);
         key.column_class = class_index(column_classes, columns);
         return key;
@@ -84,7 +75,7 @@ constexpr Key generic_key(Verb verb, Dtype const &dtype, Capability const &capab
             dtype.code,
             dtype.code,
             dtype.sum->code,
-            dtype.sum->code,
+            result_dtype(record_of(verb).metric, dtype).code,
             0};
 }
 

@@ -11,9 +11,13 @@ struct OperandWords {
     std::uint64_t address; // Of cell (0, 0), or of a pack's first panel.
     std::uint64_t stride;  // Bytes from row to row, or from panel to panel.
     std::uint64_t rows;    // Packing reads zeros past it. A pack's rows are the columns of the product.
+
+    // Only a matrix of a block-scaled dtype has these. A pack keeps its own.
+    std::uint64_t scales = 0;       // The address of row 0's. Rows are `stride` over the bytes of a block apart.
+    std::uint64_t tensor_scale = 0; // The address of an f32, or 0 for a scale of 1.
 };
 
-/// For dots_packed, and for dots_symmetric, where `b` is `a` again. Neither window is empty.
+/// For a packed product, and for a symmetric one, where `b` is `a` again. Neither window is empty.
 struct ProductArguments {
     OperandWords a, b, c;
     std::uint64_t rows_begin, rows_end, columns_begin, columns_end, depth;
@@ -55,8 +59,9 @@ inline constexpr std::uint64_t least_scratch_bytes = std::uint64_t{128} << 10;
 /// The workspace worth having for `rows` rows of A: 0, or more than `least_scratch_bytes`. It lets a block hold more
 /// rows, so that B is read fewer times. It does not depend on the capability, so it suits a pack of any.
 constexpr std::uint64_t workspace_bytes(Dtype const &dtype, std::uint64_t rows, std::uint64_t depth) {
-    constexpr std::uint64_t most = std::uint64_t{512} << 10; // Half of a common L2 cache.
-    std::uint64_t const staged = std::min(rows, most) * dtype.sum->bytes(std::min(depth, most));
+    constexpr std::uint64_t most = std::uint64_t{512} << 10;                     // Half of a common L2 cache.
+    std::uint64_t const staged_bits = std::min(dtype.sum->bits, 4 * dtype.bits); // At most, for an element.
+    std::uint64_t const staged = std::min(rows, most) * std::min(depth, 8 * most) * staged_bits / 8;
     return staged > least_scratch_bytes ? most : 0;
 }
 

@@ -6,34 +6,86 @@
 #include "ir/spec/instruction.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 namespace nkjit::spec {
 
-/// An instruction, with the way that the operands of A x B^T reach it.
+/// An instruction, with the way that the operands of A x B^T reach it. A step is one load of B: a `group` of codes for
+/// each column, which the instruction takes in `parts`.
 struct Selection {
-    Instruction const *instruction;
-    bool swapped; // A is the instruction's right operand.
-    int a_bias;   // Added to each element of A to change its signedness. B's column sums take it out again.
+    Instruction const *instruction = nullptr;
+    Dtype const *a = nullptr, *b = nullptr, *sum = nullptr;
+    bool swapped = false; // A is the instruction's right operand.
+    int a_bias = 0;       // Added to each element of A to change its signedness. B's column sums take it out again.
+    int b_bias = 0;       // The same for a narrow B, which has to be decoded anyway. A's sums take it out.
 
     constexpr Dtype const &a_operand() const { return swapped ? *instruction->right : *instruction->left; }
     constexpr Dtype const &b_operand() const { return swapped ? *instruction->left : *instruction->right; }
+    constexpr unsigned group() const { return b->is_narrow() ? 32 / b->bits : instruction->shape.depth; }
+    constexpr unsigned parts() const { return group() / instruction->shape.depth; }
+    /// Whether floats reach the instruction as their whole numbers, as Dtype::whole_of gives them.
+    constexpr bool takes_wholes() const { return sum->is_float() && !instruction->sum->is_float(); }
+
+    /// The most steps that the instruction's partial sums are sure to hold.
+    constexpr std::int64_t partial_steps() const {
+        std::int64_t const products = std::int64_t{group()} * instruction->partial->bits / instruction->sum->bits;
+        std::int64_t const most_a = std::max(a->most_whole() + a_bias, -a->least_whole() - a_bias);
+        std::int64_t const most_b = std::max(b->most_whole() + b_bias, -b->least_whole() - b_bias);
+        return instruction->partial->most_whole() / (products * most_a * most_b);
+    }
+
+    /// A run is summed from zero by the instruction, and then scaled, widened or converted and added to the total. Its
+    /// length follows from the records alone, so no blocking changes a bit. 0 if the instruction keeps the total.
+    constexpr unsigned run_steps() const {
+        if (b->block) return b->block / group();
+        unsigned const longest = 128 / parts(); // Decoded, it fills a first-level cache.
+        if (instruction->partial) return std::min(longest, std::bit_floor(static_cast<unsigned>(partial_steps())));
+        return takes_wholes() || b_bias ? longest : 0;
+    }
 };
+
+/// With fewer steps to a run, adding up the partial sums costs more than they save.
+inline constexpr std::int64_t least_partial_steps = 8;
+
+/// The bias that brings every whole number of `dtype` within `operand`: 0 if none is needed, and empty if none will do.
+constexpr std::optional<int> bias_into(Dtype const &operand, Dtype const &dtype) {
+    std::int64_t const bias = std::max(operand.least_whole() - dtype.least_whole(), std::int64_t{0}) +
+                              std::min(operand.most_whole() - dtype.most_whole(), std::int64_t{0});
+    if (dtype.least_whole() + bias < operand.least_whole() || dtype.most_whole() + bias > operand.most_whole())
+        return std::nullopt;
+    return static_cast<int>(bias);
+}
+
+constexpr std::optional<Selection> fit_integers(Selection selection) {
+    Dtype const &a = *selection.a, &b = *selection.b, &sum = *selection.sum;
+    if (!a.is_whole() || !b.is_whole() || a.is_float() != sum.is_float() || b.is_float() != sum.is_float())
+        return std::nullopt;
+    if (a.bits > 32 || b.bits > 32) return std::nullopt;
+    for (bool const swapped : {false, true}) {
+        selection.swapped = swapped;
+        auto const a_bias = bias_into(selection.a_operand(), a), b_bias = bias_into(selection.b_operand(), b);
+        if (!a_bias || !b_bias || (b.is_narrow() ? *a_bias : *b_bias) != 0) continue;
+        selection.a_bias = *a_bias;
+        selection.b_bias = *b_bias;
+        if (!selection.instruction->partial || (b.is_narrow() && selection.partial_steps() >= least_partial_steps))
+            return selection;
+    }
+    return std::nullopt;
+}
 
 /// How `instruction` can multiply `a` by `b` with no operand rounded, if it can.
 constexpr std::optional<Selection> fit(Instruction const &instruction, Dtype const &a, Dtype const &b,
                                        Dtype const &sum) {
     // Integer sums wrap, so their signedness does not matter.
-    if (instruction.sum->bits != sum.bits || instruction.sum->is_float() != sum.is_float()) return std::nullopt;
-    for (bool const swapped : {false, true}) {
-        Selection selection{&instruction, swapped, 0};
-        Dtype const &a_operand = selection.a_operand();
-        if (!selection.b_operand().holds(b)) continue;
-        if (a_operand.holds(a)) return selection;
-        if (a.is_float() || a_operand.is_float() || a_operand.bits != a.bits) continue;
-        selection.a_bias = (a.is_signed_integer() ? 1 : -1) * (1 << (a.bits - 1));
-        return selection;
-    }
+    if (instruction.sum->bits != sum.bits || instruction.counts_bits() != (b.bits == 1)) return std::nullopt;
+    // Narrow words are taken apart out of order, so both operands' must be cut alike.
+    if ((a.is_narrow() || b.is_narrow()) &&
+        (a.is_narrow() != b.is_narrow() || a.bits != b.bits || a.block != b.block || sum.bits != 32))
+        return std::nullopt;
+    Selection const selection{&instruction, &a, &b, &sum};
+    if (!instruction.sum->is_float()) return fit_integers(selection);
+    if (sum.is_float() && instruction.left->holds(a) && instruction.right->holds(b)) return selection;
     return std::nullopt;
 }
 
@@ -42,17 +94,21 @@ constexpr std::optional<Selection> select(Capability const &capability, Dtype co
                                           Dtype const &sum, unsigned group = 0) {
     std::optional<Selection> best;
     for (Instruction const &instruction : instructions) {
-        if (!capability.has(instruction.needs) || (group && instruction.shape.depth != group)) continue;
+        if (!capability.has(instruction.needs)) continue;
         if (best && best->instruction->products_per_issue() >= instruction.products_per_issue()) continue;
-        if (auto const selection = fit(instruction, a, b, sum)) best = selection;
+        auto const selection = fit(instruction, a, b, sum);
+        if (selection && (group == 0 || selection->group() == group)) best = selection;
     }
     return best;
 }
 
-/// The instruction that new packs of `dtype` are laid out for. Every capability has one for every operand dtype.
+/// What new packs of `dtype` are laid out for. Every capability has an instruction for every dtype that has kernels.
+constexpr Selection best_selection(Capability const &capability, Dtype const &dtype) {
+    return select(capability, dtype, dtype, *dtype.sum).value_or(Selection{});
+}
+
 constexpr Instruction const &best_instruction(Capability const &capability, Dtype const &dtype) {
-    auto const selection = select(capability, dtype, dtype, *dtype.sum);
-    return selection ? *selection->instruction : instructions.back();
+    return *best_selection(capability, dtype).instruction;
 }
 
 using Ranking = std::array<Capability const *, capabilities.size()>;
@@ -60,10 +116,14 @@ using Ranking = std::array<Capability const *, capabilities.size()>;
 /// Fastest first. Among equals the more common capability leads, so that its packs open on more machines.
 constexpr Ranking rank_capabilities(Dtype const &dtype) {
     Ranking ranking{};
-    for (std::size_t index = 0; index != ranking.size(); ++index) ranking[index] = &capabilities[index];
+    std::array<unsigned, capabilities.size()> rates{};
+    for (std::size_t index = 0; index != ranking.size(); ++index) {
+        ranking[index] = &capabilities[index];
+        rates[index] = best_instruction(capabilities[index], dtype).products_per_issue();
+    }
     std::ranges::sort(ranking, [&](Capability const *first, Capability const *second) {
-        unsigned const first_rate = best_instruction(*first, dtype).products_per_issue();
-        unsigned const second_rate = best_instruction(*second, dtype).products_per_issue();
+        unsigned const first_rate = rates[first - capabilities.data()];
+        unsigned const second_rate = rates[second - capabilities.data()];
         return first_rate != second_rate ? first_rate > second_rate : first < second;
     });
     return ranking;

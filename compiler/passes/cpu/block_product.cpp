@@ -132,7 +132,7 @@ class ProductBlocking : Blocking {
             b.next = select(index + 1 < block.chunks.end, chunk_in_panel(panel, index + 1),
                             chunk_in_panel(panel + b_.stride, block.chunks.begin));
             // The pack's sums cover the whole depth, so only the first chunk takes them out.
-            auto const sums_offset = static_cast<std::int64_t>(problem.layout->sums_offset(*problem.b));
+            auto const sums_offset = static_cast<std::int64_t>(problem.layout->second_field_offset(*problem.b));
             if (is_biased())
                 b.column_sums = select(equal(b.chunk.index, 0), panel + sums_offset, buffer(scratch.zeros));
         } else {
@@ -235,7 +235,7 @@ class ProductBlocking : Blocking {
         MultiplyOp::create(emitter, tile.index, staged_a(block, b.chunk.index, tile.rows.begin),
                            b.address + bytes_of(lane * schedule.group(), b_in_tiles()), b.chunk.steps, fresh,
                            sums.address, sums.stride, ahead, advance, column_sums, scratch.a_pitch,
-                           multiplier_attribute(emitter.getContext(), schedule.selection, b_in_tiles()),
+                           multiplier_attribute(emitter.getContext(), schedule.selection, schedule.decode_b),
                            mlir::cast<ScheduleAttr>(form.grid.getScheduleAttr()));
 
         View written = edge;
@@ -254,7 +254,7 @@ class ProductBlocking : Blocking {
                 mlir::Value const vector =
                     emitter.load(emitter.numbers(*problem.sum, schedule.lanes()),
                                  sums.address + row * sums.stride + bytes_of(column, *problem.sum));
-                emitter.store(emit_epilogue(emitter, form, vector),
+                emitter.store(emit_epilogue(emitter, form, vector, {}, {}),
                               results.address + row * results.stride + bytes_of(column, *problem.result));
             });
         });

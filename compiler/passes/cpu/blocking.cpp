@@ -9,7 +9,7 @@ Blocking::Blocking(GridForm const &grid_form, CpuSchedule grid_schedule, CpuTarg
       step_bytes(static_cast<std::int64_t>(schedule.layout().step_bytes(*problem.b))), frame_(frame) {}
 
 Operand Blocking::operand(mlir::Value parameter) {
-    auto const [address, stride, rows] = frame_.arguments.words(parameter);
+    auto const [address, stride, rows, scales, tensor_scale] = frame_.arguments.words(parameter);
     return {emitter.address(address), emitter.integer(stride), emitter.integer(rows)};
 }
 
@@ -24,7 +24,7 @@ Chunk Blocking::chunk_at(Int index) {
 }
 
 Address Blocking::chunk_in_panel(Address panel, Int chunk_index) {
-    auto const codes_offset = static_cast<std::int64_t>(schedule.layout().codes_offset(*problem.b));
+    auto const codes_offset = static_cast<std::int64_t>(schedule.layout().slabs_offset(*problem.b));
     return panel + (chunk_index * (schedule.chunk_steps * step_bytes) + codes_offset);
 }
 
@@ -50,7 +50,7 @@ void Blocking::interleave(Operand const &b, Int panel_begin, Chunk const &chunk,
 
 void Blocking::reduce(tile::Reduction reduction, Address chunk_of_b, Int steps, Int fresh, Address totals) {
     ReduceOp::create(emitter, chunk_of_b, steps, fresh, totals, reduction == tile::Reduction::squares,
-                     multiplier_attribute(emitter.getContext(), schedule.selection, *problem.b));
+                     multiplier_attribute(emitter.getContext(), schedule.selection));
 }
 
 } // namespace nkjit::cpu

@@ -39,11 +39,13 @@ def Cpu_Schedule : AttrDef<Cpu_Dialect, "Schedule"> {
 
 def Cpu_Multiplier : AttrDef<Cpu_Dialect, "Multiplier"> {
   let mnemonic = "multiplier";
-  let summary = "a spec::Selection, and the dtype in which it finds B";
-  let parameters = (ins Cpu_Instruction:$instruction, "bool":$swapped, "int":$a_bias, Cpu_Dtype:$b);
+  let summary = "a spec::Selection, and whether it finds B decoded already";
+  let parameters = (ins Cpu_Instruction:$instruction, Cpu_Dtype:$a, Cpu_Dtype:$b, Cpu_Dtype:$sum, "bool":$decoded);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
-    spec::Selection selection() const { return {getInstruction(), getSwapped(), getABias()}; }
+    spec::Selection selection() const {
+      return spec::fit(*getInstruction(), *getA(), *getB(), *getSum()).value_or(spec::Selection{});
+    }
   }];
 }
 

@@ -68,8 +68,8 @@ void CpuDialect::initialize() {
         >();
 }
 
-MultiplierAttr multiplier_attribute(mlir::MLIRContext *context, spec::Selection selection, spec::Dtype const &b) {
-    return MultiplierAttr::get(context, selection.instruction, selection.swapped, selection.a_bias, &b);
+MultiplierAttr multiplier_attribute(mlir::MLIRContext *context, spec::Selection selection, bool decoded) {
+    return MultiplierAttr::get(context, selection.instruction, selection.a, selection.b, selection.sum, decoded);
 }
 
 } // namespace nkjit::cpu

@@ -21,6 +21,6 @@ using InstructionRecord = spec::Instruction const *;
 
 namespace nkjit::cpu {
 
-MultiplierAttr multiplier_attribute(mlir::MLIRContext *context, spec::Selection selection, spec::Dtype const &b);
+MultiplierAttr multiplier_attribute(mlir::MLIRContext *context, spec::Selection selection, bool decoded = false);
 
 } // namespace nkjit::cpu

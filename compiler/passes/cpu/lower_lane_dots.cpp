@@ -15,7 +15,7 @@ class LaneDot {
   public:
     LaneDot(CpuEmitter &emitter, MultiplierAttr multiplier)
         : emitter_(emitter), selection_(multiplier.selection()), instruction_(*selection_.instruction),
-          b_(*multiplier.getB()) {}
+          b_(multiplier.getDecoded() ? selection_.b_operand() : *selection_.b) {}
 
     std::int64_t lanes() const { return instruction_.shape.columns; }
     std::int64_t a_step_bytes() const { return bytes(selection_.a_operand(), 1); }
@@ -195,7 +195,7 @@ void dispatch(CpuEmitter &emitter, MultiplyOp op, Outliner &outliner, std::size_
 /// Each column is its own A, so squares are summed by the very instructions that would sum its dot with itself.
 void lower_reduce(CpuEmitter &emitter, ReduceOp::Adaptor op) {
     LaneDot const unit(emitter, op.getMultiplier());
-    int const bias = op.getMultiplier().getABias();
+    int const bias = op.getMultiplier().selection().a_bias;
     // Four vectors at a time hide the instruction's latency.
     constexpr RegisterTile tile{1, 4};
     emitter.loop("vector", emitter.constant(spec::default_panel_columns / unit.lanes()), tile.vectors, [&](Int first) {
@@ -262,7 +262,7 @@ void build_peak(mlir::ModuleOp module, spec::Key const &key, CpuTarget const &ta
         mlir::func::FuncOp::create(builder, spec::symbol_name(key), builder.getFunctionType(builder.getI64Type(), {}));
     builder.setInsertionPointToStart(kernel.addEntryBlock());
     if (auto const selection = spec::select(target.capability(), dtype, dtype, *dtype.sum, key.layout.group))
-        PeakOp::create(builder, kernel.getArgument(0), multiplier_attribute(module.getContext(), *selection, dtype));
+        PeakOp::create(builder, kernel.getArgument(0), multiplier_attribute(module.getContext(), *selection));
     mlir::func::ReturnOp::create(builder);
 }
 

@@ -52,7 +52,7 @@ mlir::Value Workgroup::shared_load(mlir::Value shared, Int index) {
 }
 
 Operand Workgroup::operand(mlir::Value parameter) {
-    auto const [address, stride, rows] = arguments_.words(parameter);
+    auto const [address, stride, rows, scales, tensor_scale] = arguments_.words(parameter);
     return {emitter.integer(address), emitter.integer(stride), emitter.integer(rows),
             tile::memory_dtype(parameter.getType()), mlir::isa<tile::PackType>(parameter.getType())};
 }
@@ -71,7 +71,7 @@ Int Workgroup::row_address(Operand const &operand, Int row) {
     if (!operand.is_pack) return operand.address + row * operand.stride;
     std::int64_t const panel = problem.layout->panel_columns; // NOLINT(bugprone-unchecked-optional-access)
     auto const codes = static_cast<std::int64_t>(
-        problem.layout->codes_offset(operand.dtype)); // NOLINT(bugprone-unchecked-optional-access)
+        problem.layout->slabs_offset(operand.dtype)); // NOLINT(bugprone-unchecked-optional-access)
     return operand.address + row / panel * operand.stride + row % panel * spec::gpu_piece_bytes + codes;
 }
 
@@ -158,7 +158,7 @@ void Workgroup::write(ResultRow const &row, Int column, mlir::Value sum) {
         };
         Int const finishes = problem.has_epilogue ? span_begin_ + schedule.depth_span() >= depth_ : emitter.flag(false);
         emitter.either(
-            finishes, [&] { return store(emit_epilogue(emitter, form, total)); }, [&] { return store(total); });
+            finishes, [&] { return store(emit_epilogue(emitter, form, total, {}, {})); }, [&] { return store(total); });
     });
 }
 

@@ -1,0 +1,45 @@
+#include "compiler/passes/block_scales.hpp"
+
+#include "compiler/passes/decode.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+#include <cmath>
+
+namespace nkjit {
+
+Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned shift) {
+    Emitter &emitter = codes.emitter();
+    spec::Dtype const &scale = *dtype.scale;
+    mlir::Type const floats = shaped_like(codes.value().getType(), emitter.getF32Type());
+    std::int64_t const nan_code = (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
+    if (form == ScaleForm::factor) {
+        mlir::Value const value = emit_decode(codes & nan_code, scale, spec::f32, /*widens=*/false);
+        return {emitter.multiply(value, emitter.real(floats, std::ldexp(1.0, -static_cast<int>(shift))))};
+    }
+
+    auto const with_ends = [&](Int bits, std::int64_t for_zero) {
+        constexpr std::int64_t nan_bits = 0x7FC00000;
+        Int const special = select(equal(codes, 0), bits.like(for_zero), bits.like(nan_bits));
+        return emitter.bitcast(select(equal(codes, 0) | equal(codes, nan_code), special, bits), floats);
+    };
+    std::int64_t const offset = -scale.exponent_bias() - std::int64_t{shift};
+    if (form == ScaleForm::exponent) {
+        constexpr std::int64_t minus_infinity = 0xFF800000;
+        mlir::Value const exponent = mlir::arith::SIToFPOp::create(emitter, floats, (codes + offset).value());
+        return {with_ends(emitter.integer(emitter.bitcast(exponent, codes.value().getType())), minus_infinity)};
+    }
+    Int const fields = codes + (offset + std::int64_t{2} * spec::f32.exponent_bias()); // The two exponents, added.
+    Int const lower = fields >> 1;
+    return {with_ends(lower << spec::f32.mantissa_bits, 0),
+            emitter.bitcast((fields - lower) << spec::f32.mantissa_bits, floats)};
+}
+
+mlir::Value add_scaled(Emitter &emitter, mlir::Value total, mlir::Value sum, mlir::ValueRange a, mlir::ValueRange b,
+                       bool fused) {
+    // The two factors are within 4 times of each other, so the first takes the sum out of range only if both would.
+    if (a.size() == 2) sum = emitter.multiply(sum, emitter.multiply(a.back(), b.front()));
+    return emitter.multiply_add(sum, emitter.multiply(a.front(), b.back()), total, fused);
+}
+
+} // namespace nkjit

@@ -1,0 +1,16 @@
+// Decodes block scales, and applies two of them to the sum over a block.
+#pragma once
+
+#include "compiler/passes/emitter.hpp"
+#include "compiler/schedule/scale_form.hpp"
+
+namespace nkjit {
+
+/// The words of `form` for the scales of `dtype` whose codes are in 32-bit `codes`, each divided by 2^shift.
+Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned shift);
+
+/// total + sum x a x b, for ScaleForm::factor and ScaleForm::halves.
+mlir::Value add_scaled(Emitter &emitter, mlir::Value total, mlir::Value sum, mlir::ValueRange a, mlir::ValueRange b,
+                       bool fused);
+
+} // namespace nkjit

@@ -1,0 +1,79 @@
+// The verbs that have kernels. Each is a form of kernel and what it measures.
+#pragma once
+
+#include "ir/spec/dtype.hpp"
+
+#include <algorithm>
+
+namespace nkjit::spec {
+
+/// What a product makes of a dot and the two squared norms.
+enum class Metric : std::uint8_t { dots, angulars, euclideans, hammings, jaccards };
+
+/// Indexed by Metric.
+inline constexpr std::array<std::string_view, 5> metric_names{"dots", "angulars", "euclideans", "hammings", "jaccards"};
+
+enum class Form : std::uint8_t {
+    pack,
+    packed,
+    symmetric,
+    peak, // A register-only loop of the instruction that products use: the limit that benchmarks divide by.
+};
+
+/// X(name, form, metric)
+// clang-format off
+#define NKJIT_VERBS(X)                                                                                                 \
+    X(dots_pack, pack, dots) X(dots_packed, packed, dots) X(dots_symmetric, symmetric, dots)                           \
+    X(angulars_packed, packed, angulars) X(angulars_symmetric, symmetric, angulars)                                    \
+    X(euclideans_packed, packed, euclideans) X(euclideans_symmetric, symmetric, euclideans)                            \
+    X(hammings_packed, packed, hammings) X(hammings_symmetric, symmetric, hammings)                                    \
+    X(jaccards_packed, packed, jaccards) X(jaccards_symmetric, symmetric, jaccards)                                    \
+    X(peak, peak, dots)
+// clang-format on
+
+#define NKJIT_ENUMERATOR(name, form, metric) name,
+enum class Verb : std::uint8_t { NKJIT_VERBS(NKJIT_ENUMERATOR) };
+#undef NKJIT_ENUMERATOR
+
+struct VerbRecord {
+    Form form;
+    Metric metric;
+};
+
+// Both are indexed by Verb.
+#define NKJIT_RECORD(name, form, metric) VerbRecord{Form::form, Metric::metric},
+inline constexpr std::array verbs{NKJIT_VERBS(NKJIT_RECORD)};
+#undef NKJIT_RECORD
+#define NKJIT_NAME(name, form, metric) std::string_view{#name},
+inline constexpr std::array verb_names{NKJIT_VERBS(NKJIT_NAME)};
+#undef NKJIT_NAME
+
+constexpr VerbRecord record_of(Verb verb) { return verbs[static_cast<std::size_t>(verb)]; }
+
+/// `form` is packed or symmetric.
+constexpr Verb product_verb(Metric metric, Form form) {
+    std::size_t index = 0;
+    while (verbs[index].form != form || verbs[index].metric != metric) ++index;
+    return static_cast<Verb>(index);
+}
+
+/// Bits are sets, and everything else is a vector in space.
+constexpr bool serves(Metric metric, Dtype const &dtype) {
+    bool const compares_sets = metric == Metric::hammings || metric == Metric::jaccards;
+    return metric == Metric::dots || compares_sets == (dtype == u1);
+}
+
+constexpr Dtype const &result_dtype(Metric metric, Dtype const &dtype) {
+    return metric == Metric::dots || metric == Metric::hammings || dtype.sum->is_float() ? *dtype.sum : f32;
+}
+
+inline constexpr std::uint64_t max_depth = std::uint64_t{1} << 30;
+
+/// Integer dots may wrap, but the norms under a distance must not.
+constexpr std::uint64_t most_depth(Metric metric, Dtype const &dtype) {
+    if (metric == Metric::dots || dtype.is_float()) return max_depth;
+    std::int64_t const magnitude = std::max(dtype.most_whole(), -dtype.least_whole());
+    return std::min<std::uint64_t>(dtype.sum->most_whole() / (magnitude * magnitude), max_depth);
+}
+
+} // namespace nkjit::spec
