@@ -27,6 +27,68 @@ nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void 
                                   nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end, void *workspace,
                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
 
+/* Block-scaled matrices that a cast writes. Each has the layout of its nk_<dtype>_cref_t. */
+typedef struct nk_nvfp4_ref_t {
+    nk_e2m1x2_t *elements;
+    nk_ue4m3_t *scales;
+    nk_f32_t const *tensor_scale; /**< Read, never written: see nk_jit_tensor_scale(). Null stands for 1. */
+} nk_nvfp4_ref_t;
+
+typedef struct nk_mxfp4_ref_t {
+    nk_e2m1x2_t *elements;
+    nk_ue8m0_t *scales;
+} nk_mxfp4_ref_t;
+
+typedef struct nk_mxfp6e2m3_ref_t {
+    nk_e2m3_t *elements;
+    nk_ue8m0_t *scales;
+} nk_mxfp6e2m3_ref_t;
+
+typedef struct nk_mxfp6e3m2_ref_t {
+    nk_e3m2_t *elements;
+    nk_ue8m0_t *scales;
+} nk_mxfp6e3m2_ref_t;
+
+typedef struct nk_mxfp8e4m3_ref_t {
+    nk_e4m3_t *elements;
+    nk_ue8m0_t *scales;
+} nk_mxfp8e4m3_ref_t;
+
+typedef struct nk_mxfp8e5m2_ref_t {
+    nk_e5m2_t *elements;
+    nk_ue8m0_t *scales;
+} nk_mxfp8e5m2_ref_t;
+
+/** Zero, or some of the flags below joined with `|`. Any other bit is refused. */
+typedef nk_u32_t nk_jit_cast_flags_t;
+
+enum {
+    /** That side has 4-bit codes with the even element in bits 0 to 3, as PyTorch and most checkpoints do. */
+    nk_jit_from_low_nibble_first_k = 1 << 0,
+    nk_jit_to_low_nibble_first_k = 1 << 1
+};
+
+/**
+ * Converts a matrix of `rows` x `depth` elements. One of the dtypes is f32 or bf16, and the other is any that has
+ * products. Or both are one 4-bit dtype, whose codes and scales are then copied, to change the order of the nibbles.
+ *
+ * Values round to nearest even and saturate, and a cast to a block-scaled dtype chooses the scales. docs/dtypes.md has
+ * the rules. A block-scaled `from` is the address of an nk_<dtype>_cref_t, and such a `to` of an nk_<dtype>_ref_t.
+ * Strides are in bytes. The two matrices must not overlap. Rows are independent, so threads can share them out.
+ */
+nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, void *to, nk_size_t rows,
+                        nk_size_t depth, nk_size_t from_stride, nk_size_t to_stride, nk_jit_cast_flags_t flags,
+                        nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * Writes the tensor scale with which a matrix of f32 or bf16 fills the range of `to_dtype`, which is nk_nvfp4_k: its
+ * largest finite magnitude over 6 x 448. That of a matrix in parts is the largest of the parts'.
+ * On a GPU, `tensor_scale` is memory that the device reaches, so a cast can be queued straight after.
+ */
+nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, nk_f32_t *tensor_scale,
+                                nk_size_t rows, nk_size_t depth, nk_size_t from_stride, nk_capability_t capabilities,
+                                nk_stream_t stream);
+
 /**
  * Writes the name of device `ordinal` of the group that `capabilities` selects. The CPU is device 0 of its group.
  *
