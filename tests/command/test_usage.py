@@ -13,11 +13,12 @@ def test_help_shows_examples(words):
 
 
 def test_targets_lists_capabilities_and_instructions():
-    table, _, rest = succeed("targets").stdout.decode().partition("\n\n")
-    rows = {line.split()[0]: line for line in table.splitlines()}
-    assert list(rows) == ["target", *TARGETS, "vulkan", "native"]
-    assert rows["target"].split()[3:] == list(OPERANDS)
-    assert "vdpbf16ps" in rows["genoa"]
+    capabilities, instructions, rest = succeed("targets").stdout.decode().split("\n\n", 2)
+    assert [line.split()[0] for line in capabilities.splitlines()] == ["target", *TARGETS, "vulkan"]
+    rows = {name: cells for name, *cells in map(str.split, instructions.splitlines())}
+    assert rows.pop("dtype") == ["native", *TARGETS]
+    assert set(rows) >= set(OPERANDS)
+    assert "vdpbf16ps" in rows["bf16"][1 + TARGETS.index("genoa")]
     assert "serial" in runnable_targets()
     assert "hopper" in rest
 
@@ -34,6 +35,11 @@ def test_targets_lists_capabilities_and_instructions():
         ("emit dots_packed --dtype i8 --target zen5", "unknown target 'zen5'; choose from native, serial"),
         ("explain dots_packed --dtype i8 --target hopper", "'hopper' has no kernels"),
         ("emit dots_packed --dtype i8 --shape 1x1x2000000000", "over the limit"),
+        ("emit hammings_packed --dtype i8", "i8 has no hammings, only dots, angulars, euclideans; sets are"),
+        ("explain angulars_symmetric --dtype u1", "u1 has no angulars, only dots, hammings, jaccards"),
+        ("emit dots_packed --dtype i4 --shape 1x1x7", "splits a byte of i4; use a multiple of 2"),
+        ("emit dots_pack --dtype nvfp4 --shape 1x1x24", "splits a block of nvfp4; use a multiple of 16"),
+        ("emit angulars_packed --dtype u8 --shape 1x1x66052", "over the limit of 66051 for angulars of u8"),
         ("emit dots_packed --dtype i8 --target haswell --device dot4", "--device describes a GPU"),
         ("emit dots_packed --dtype i8 --target vulkan --device dot4,tensors", "'tensors'"),
         ("explain dots_packed --dtype i8 --target vulkan --device invocations=64", "from 128"),

@@ -55,7 +55,7 @@ Subject find_subject(KernelOptions const &options) {
     InputFile file(options.verb);
     KernelOptions stand_in = options;
     stand_in.verb = spec::verb_names.front();
-    if (options.dtype.empty()) stand_in.dtype = spec::operand_dtypes.front()->name;
+    if (options.dtype.empty()) stand_in.dtype = spec::kernel_dtypes.front()->name;
     if (options.dtype.empty() && options.target == native_target) stand_in.target = highest_capability().name;
     return {parse_key(stand_in), read_source(file), file.name()};
 }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int failure_status = 1, usage_status = 2;
 
-std::string dtype_choices() { return join(spec::operand_dtypes, &spec::Dtype::name); }
+std::string dtype_choices() { return join(spec::kernel_dtypes, &spec::Dtype::name); }
 
 /// An unset shell variable must not pass for an argument that was left out.
 std::string check_not_empty(std::string const &text) { return text.empty() ? "is empty" : ""; }

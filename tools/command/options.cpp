@@ -33,10 +33,28 @@ spec::Verb parse_verb(std::string_view name) {
 spec::Dtype const &parse_dtype(std::string_view name) {
     spec::Dtype const *dtype = spec::dtype_named(name);
     if (dtype && spec::has_kernels(*dtype)) return *dtype;
-    std::string const choices = "; choose from " + join(spec::operand_dtypes, &spec::Dtype::name);
+    std::string const choices = "; choose from " + join(spec::kernel_dtypes, &spec::Dtype::name);
     if (name.empty()) fail("--dtype is required", choices);
     if (dtype) fail("dtype '", name, "' has no kernels", choices);
     fail("unknown dtype '", name, "'", choices);
+}
+
+void check_metric(spec::Metric metric, spec::Dtype const &dtype) {
+    if (spec::serves(metric, dtype)) return;
+    std::vector<std::string_view> metrics;
+    for (std::size_t index = 0; index != spec::metric_names.size(); ++index)
+        if (spec::serves(static_cast<spec::Metric>(index), dtype)) metrics.push_back(spec::metric_names[index]);
+    fail(dtype.name, " has no ", spec::metric_names[static_cast<std::size_t>(metric)], ", only ", join(metrics),
+         dtype == spec::u1 ? "" : "; sets are compared as bits, with --dtype u1");
+}
+
+void check_depth(std::uint64_t depth, std::string_view origin, spec::Metric metric, spec::Dtype const &dtype) {
+    if (std::uint64_t const most = spec::most_depth(metric, dtype); depth > most)
+        fail("depth ", depth, " in ", origin, " is over the limit of ", most, " for ",
+             spec::metric_names[static_cast<std::size_t>(metric)], " of ", dtype.name);
+    if (depth % dtype.depth_multiple() != 0)
+        fail("depth ", depth, " in ", origin, " splits a ", dtype.block ? "block" : "byte", " of ", dtype.name,
+             "; use a multiple of ", dtype.depth_multiple());
 }
 
 spec::Capability const &parse_target(std::string_view name, spec::Dtype const &dtype) {
@@ -85,12 +103,15 @@ Shape parse_shape(std::string_view text) {
 spec::Key parse_key(KernelOptions const &options) {
     spec::Verb const verb = parse_verb(options.verb);
     spec::Dtype const &dtype = parse_dtype(options.dtype);
+    spec::Metric const metric = spec::record_of(verb).metric;
+    check_metric(metric, dtype);
     spec::Capability const &capability = parse_target(options.target, dtype);
     if (verb == spec::Verb::peak && capability.is_gpu())
         fail("'peak' is the limit of a CPU's core, and target '", capability.name, "' has none");
     spec::Key const key = spec::generic_key(verb, dtype, capability, spec::default_layout(capability, dtype));
     if (options.shape.empty()) return key;
     Shape const shape = parse_shape(options.shape);
+    check_depth(shape.depth, "--shape", metric, dtype);
     return key.specialised(shape.rows, shape.columns, shape.depth);
 }
 

@@ -26,6 +26,12 @@ spec::Verb parse_verb(std::string_view name);
 /// One that has kernels.
 spec::Dtype const &parse_dtype(std::string_view name);
 
+/// Passes if `metric` exists for `dtype`.
+void check_metric(spec::Metric metric, spec::Dtype const &dtype);
+
+/// Passes if their kernels take `depth`. `origin` says where it came from, such as "--shape".
+void check_depth(std::uint64_t depth, std::string_view origin, spec::Metric metric, spec::Dtype const &dtype);
+
 /// One that has kernels, on any machine. `dtype` decides what "native" means.
 spec::Capability const &parse_target(std::string_view name, spec::Dtype const &dtype);
 

@@ -54,23 +54,34 @@ void print_names_without_kernels() {
     std::cout << line << '\n';
 }
 
+void print_capabilities() {
+    std::vector<Row> rows{{"target", "here", "verified"}};
+    auto const add = [&](spec::Capability const &capability) {
+        rows.push_back({capability.name, machine_has(capability) ? "yes" : "no", describe(capability.verified)});
+    };
+    std::ranges::for_each(spec::capabilities, add);
+    std::ranges::for_each(spec::gpu_capabilities, add);
+    print_table(rows);
+}
+
+/// A GPU has no column, since its instructions depend on the device.
+void print_instructions() {
+    std::vector<Row> rows{{"dtype", native_target}};
+    for (spec::Capability const &capability : spec::capabilities) rows.back().push_back(capability.name);
+    for (spec::Dtype const *dtype : spec::kernel_dtypes) {
+        rows.push_back({dtype->name, parse_target(native_target, *dtype).name});
+        for (spec::Capability const &capability : spec::capabilities)
+            rows.back().push_back(spec::best_instruction(capability, *dtype).name);
+    }
+    print_table(rows);
+}
+
 } // namespace
 
 void list_targets() {
-    std::vector<Row> rows{{"target", "here", "verified"}};
-    for (spec::Dtype const *dtype : spec::operand_dtypes) rows.back().push_back(dtype->name);
-    for (spec::Capability const &capability : spec::capabilities) {
-        rows.push_back({capability.name, machine_has(capability) ? "yes" : "no", describe(capability.verified)});
-        for (spec::Dtype const *dtype : spec::operand_dtypes)
-            rows.back().push_back(spec::best_instruction(capability, *dtype).name);
-    }
-    // A GPU's instructions depend on the device.
-    for (spec::Capability const &capability : spec::gpu_capabilities)
-        rows.push_back({capability.name, machine_has(capability) ? "yes" : "no", describe(capability.verified)});
-    rows.push_back({native_target, "", ""});
-    for (spec::Dtype const *dtype : spec::operand_dtypes)
-        rows.back().push_back(parse_target(native_target, *dtype).name);
-    print_table(rows);
+    print_capabilities();
+    std::cout << '\n';
+    print_instructions();
     std::cout << '\n';
     for (spec::Capability const &capability : spec::gpu_capabilities) print_devices(capability);
     std::cout << '\n';
