@@ -13,9 +13,16 @@ inline nk_status_t check_not_null(char const *name, void const *pointer) {
     return fail(nk_unexpected_dimensions_k, name, " is null, but the call needs the memory that it should point to");
 }
 
-inline nk_status_t check_depth(std::uint64_t depth) {
-    if (depth <= spec::max_depth) return nk_success_k;
-    return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but may be at most ", spec::max_depth);
+[[gnu::cold]] nk_status_t refuse_depth(spec::Dtype const &dtype, std::uint64_t depth) noexcept;
+
+/// Whether `depth` is in range and is whole bytes and whole blocks. It does not divide, which small products would
+/// feel.
+constexpr bool is_valid_depth(spec::Dtype const &dtype, std::uint64_t depth) {
+    return depth <= spec::max_depth && (dtype.block ? depth & (dtype.block - 1) : depth * dtype.bits % 8) == 0;
+}
+
+inline nk_status_t check_depth(spec::Dtype const &dtype, std::uint64_t depth) {
+    return is_valid_depth(dtype, depth) ? nk_success_k : refuse_depth(dtype, depth);
 }
 
 /// A range of rows or columns. One that ends before it begins is empty.
@@ -29,15 +36,15 @@ struct Window {
 /// Rows in the caller's memory, with the names that the verb's declaration gives to their pointer and stride.
 struct Matrix {
     char const *name, *stride_name;
-    void const *data;
+    void const *data; // For a block-scaled dtype, its nk_<dtype>_cref_t.
     std::uint64_t stride;
     std::uint64_t rows; // At least 1.
     std::uint64_t columns;
     spec::Dtype const *dtype;
 };
 
-/// Checks `matrix` and describes it to a kernel.
-inline nk_status_t check_matrix(Matrix const &matrix, spec::OperandWords &words) {
+/// The part of check_matrix() that is about codes, at which `matrix.data` points.
+inline nk_status_t check_rows(Matrix const &matrix, spec::OperandWords &words) {
     std::uint64_t row_bits = 0;
     if (__builtin_mul_overflow(matrix.columns, matrix.dtype->bits, &row_bits))
         return fail(nk_unexpected_dimensions_k, matrix.name, " has rows of ", matrix.columns,
@@ -58,6 +65,17 @@ inline nk_status_t check_matrix(Matrix const &matrix, spec::OperandWords &words)
 
     words = {address_of(matrix.data), stride, matrix.rows};
     return nk_success_k;
+}
+
+nk_status_t check_scaled_matrix(Matrix matrix, spec::OperandWords &words) noexcept;
+
+/// Checks `matrix` and describes it to a kernel. Its columns are whole bytes and whole blocks.
+inline nk_status_t check_matrix(Matrix const &matrix, spec::OperandWords &words) {
+    if (!matrix.dtype->block) return check_rows(matrix, words);
+    // A copy, field by field, so that only this branch puts the structure in memory.
+    return check_scaled_matrix(
+        {matrix.name, matrix.stride_name, matrix.data, matrix.stride, matrix.rows, matrix.columns, matrix.dtype},
+        words);
 }
 
 struct Workspace {

@@ -7,13 +7,15 @@ namespace {
 
 constexpr Choice make_choice(spec::Capability const &capability, spec::Dtype const &dtype) {
     Choice choice{capability.mask(), &capability, spec::default_layout(capability, dtype), 0};
-    std::uint64_t tried = choice.readable_groups = std::uint64_t{1} << choice.layout.group;
+    unsigned tried = choice.readable_groups = choice.layout.group;
     for (spec::Instruction const &instruction : spec::instructions) {
-        auto const group = static_cast<std::uint16_t>(instruction.shape.depth);
-        std::uint64_t const bit = std::uint64_t{1} << group;
-        if (!(tried & bit) && spec::reads_layout(capability, dtype, {choice.layout.panel_columns, group}))
-            choice.readable_groups |= bit;
-        tried |= bit;
+        if (!capability.has(instruction.needs)) continue;
+        std::optional<spec::Selection> const selection = spec::fit(instruction, dtype, dtype, *dtype.sum);
+        if (!selection || (tried & selection->group())) continue;
+        auto const group = static_cast<std::uint16_t>(selection->group());
+        if (spec::reads_layout(capability, dtype, {choice.layout.panel_columns, group}))
+            choice.readable_groups |= group;
+        tried |= group;
     }
     return choice;
 }
@@ -30,11 +32,27 @@ constexpr Plan make_plan(spec::Dtype const &dtype) {
 template <spec::Dtype const &dtype>
 constexpr Plan plan_of = make_plan(dtype);
 
+constexpr auto make_products() {
+    std::remove_const_t<decltype(all_products)> products{};
+    for (spec::Dtype const *dtype : spec::kernel_dtypes)
+        for (std::size_t index = 0; index != spec::metric_names.size(); ++index)
+            if (auto const metric = static_cast<spec::Metric>(index); spec::serves(metric, *dtype))
+                products[product_index(metric, dtype->code)] = {&plans[plan_index(dtype->code)],
+                                                                &spec::result_dtype(metric, *dtype),
+                                                                spec::most_depth(metric, *dtype),
+                                                                metric,
+                                                                spec::product_verb(metric, spec::Form::packed),
+                                                                spec::product_verb(metric, spec::Form::symmetric)};
+    return products;
+}
+
 } // namespace
 
-#define NKJIT_PLAN(operand, result) plan_of<spec::operand>,
-constinit std::array<Plan, spec::operand_dtypes.size()> const plans{NKJIT_OPERAND_DTYPES(NKJIT_PLAN)};
+#define NKJIT_PLAN(name, operand, dot, distance) plan_of<spec::name>,
+constinit std::array<Plan, spec::kernel_dtypes.size()> const plans{NKJIT_KERNEL_DTYPES(NKJIT_PLAN)};
 #undef NKJIT_PLAN
+
+constinit decltype(all_products) all_products = make_products();
 
 nk_status_t Plan::choose_gpu(nk_capability_t capabilities, Choice const *&choice) const noexcept {
     choice = selects_cpu(capabilities) ? nullptr : first_in(gpu_capabilities_in(capabilities));
@@ -46,10 +64,21 @@ nk_status_t find_plan(nk_dtype_t dtype, std::size_t &index) noexcept {
     auto const code = static_cast<std::uint32_t>(dtype);
     index = plan_index(code);
     if (index != plans.size()) return nk_success_k;
-#define NKJIT_NAME(operand, result) " " #operand
+#define NKJIT_NAME(name, operand, dot, distance) " " #name
     return fail(nk_missing_kernel_k, "dtype is ", in_hex(code), " (", nk_dtype_name(dtype),
-                "), but must be one that has kernels:" NKJIT_OPERAND_DTYPES(NKJIT_NAME));
+                "), but must be one that has kernels:" NKJIT_KERNEL_DTYPES(NKJIT_NAME));
 #undef NKJIT_NAME
+}
+
+nk_status_t find_product(spec::Metric metric, nk_dtype_t dtype, std::size_t &index) noexcept {
+    NKJIT_TRY(find_plan(dtype, index));
+    spec::Dtype const &record = *plans[index].dtype;
+    if (!spec::serves(metric, record))
+        return fail(nk_missing_kernel_k, "dtype is ", record.name, ", but ",
+                    spec::metric_names[static_cast<std::size_t>(metric)],
+                    record == spec::u1 ? " take every dtype but u1" : " take only u1");
+    index = product_index(metric, record.code);
+    return nk_success_k;
 }
 
 } // namespace nkjit

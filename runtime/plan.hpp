@@ -9,12 +9,12 @@ namespace nkjit {
 struct Choice {
     nk_capability_t mask;
     spec::Capability const *capability;
-    spec::PackLayout layout;       // Of new packs.
-    std::uint64_t readable_groups; // Bit g is set if it multiplies by packs of group g.
+    spec::PackLayout layout;  // Of new packs.
+    unsigned readable_groups; // The sum of the groups of the packs that it multiplies by, which are powers of two.
 
     constexpr bool reads(spec::PackLayout stored) const {
-        return stored.panel_columns == layout.panel_columns && stored.group < 64 &&
-               (readable_groups >> stored.group & 1);
+        return stored.panel_columns == layout.panel_columns && (stored.group & (stored.group - 1)) == 0 &&
+               (readable_groups & stored.group);
     }
 };
 
@@ -42,17 +42,47 @@ struct Plan {
     [[gnu::cold]] nk_status_t choose_gpu(nk_capability_t capabilities, Choice const *&choice) const noexcept;
 };
 
-/// In the order of spec::operand_dtypes.
-extern std::array<Plan, spec::operand_dtypes.size()> const plans;
+/// In the order of spec::kernel_dtypes.
+extern std::array<Plan, spec::kernel_dtypes.size()> const plans;
 
 /// Where a dtype is in `plans`, or their number if it has no kernels.
 constexpr std::size_t plan_index(std::uint32_t code) {
     std::size_t index = 0;
-    while (index != spec::operand_dtypes.size() && spec::operand_dtypes[index]->code != code) ++index;
+    while (index != spec::kernel_dtypes.size() && spec::kernel_dtypes[index]->code != code) ++index;
     return index;
 }
 
 /// plan_index() for a dtype that a caller chose.
 nk_status_t find_plan(nk_dtype_t dtype, std::size_t &index) noexcept;
+
+/// X(metric, family), in the order of spec::Metric. A family has a header and a finder.
+#define NKJIT_METRICS(X) X(dots, dots) X(angulars, spatials) X(euclideans, spatials) X(hammings, sets) X(jaccards, sets)
+
+/// One metric, as it serves one dtype.
+struct Product {
+    Plan const *plan;
+    spec::Dtype const *result;
+    std::uint64_t most_depth;
+    spec::Metric metric;
+    spec::Verb packed, symmetric;
+};
+
+/// Each dtype has dots and two distances.
+inline constexpr std::size_t metrics_per_dtype = 3;
+
+/// In the order of `plans`, and then of spec::Metric.
+extern std::array<Product, spec::kernel_dtypes.size() * metrics_per_dtype> const all_products;
+
+/// Where a metric that serves a dtype is in `all_products`.
+constexpr std::size_t product_index(spec::Metric metric, std::uint32_t code) {
+    std::size_t const plan = plan_index(code);
+    std::size_t index = plan * metrics_per_dtype;
+    for (unsigned earlier = 0; earlier != static_cast<unsigned>(metric); ++earlier)
+        index += spec::serves(static_cast<spec::Metric>(earlier), *spec::kernel_dtypes[plan]);
+    return index;
+}
+
+/// product_index() for a metric and a dtype that a caller chose.
+nk_status_t find_product(spec::Metric metric, nk_dtype_t dtype, std::size_t &index) noexcept;
 
 } // namespace nkjit

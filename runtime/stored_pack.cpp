@@ -51,7 +51,7 @@ nk_status_t open_pack(Plan const &plan, void const *b_packed, nk_capability_t ca
         return fail(nk_pack_mismatch_k, "b_packed has panels of ", header.layout.panel_columns,
                     " columns in groups of ", header.layout.group, ", a layout that ", choice->capability->name,
                     " cannot read for ", dtype.name);
-    if (header.depth > spec::max_depth || !spec::pack_bytes(header.layout, dtype, header.columns, header.depth))
+    if (!is_valid_depth(dtype, header.depth) || !spec::pack_bytes(header.layout, dtype, header.columns, header.depth))
         return fail(nk_pack_mismatch_k, "b_packed is damaged: no pack has ", header.columns, " columns of depth ",
                     header.depth);
 

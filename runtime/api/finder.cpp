@@ -1,6 +1,6 @@
 // The finders. A found function takes no dtype and no mask, so each pairing of the two gets a small function of its
 // own.
-#include "runtime/dots.hpp"
+#include "runtime/products.hpp"
 
 #include <utility>
 
@@ -10,68 +10,95 @@ namespace {
 
 constexpr std::size_t capability_count = Plan::choice_count;
 
-/// The functions of one verb, at plan index x `capability_count` + rank.
-template <typename Punned, auto verb>
+/// The functions of one verb for each of `subjects`, the plans or the products, at index x `capability_count` + rank.
+template <typename Punned, auto verb, auto const &subjects>
 struct BoundVerb;
 
-template <typename... Parameters, auto verb>
-struct BoundVerb<nk_status_t (*)(Parameters...), verb> {
+template <typename... Parameters, auto verb, auto const &subjects>
+struct BoundVerb<nk_status_t (*)(Parameters...), verb, subjects> {
+    static Plan const &plan_of(Plan const &plan) { return plan; }
+    static Plan const &plan_of(Product const &product) { return *product.plan; }
+
+    /// There are hundreds of callers, and with `slot` last each of them leaves the other arguments where they are.
+    [[gnu::noinline]] static nk_status_t dispatch(Parameters... arguments, std::size_t slot) noexcept {
+        auto const &subject = subjects[slot / capability_count];
+        return verb(subject, arguments..., plan_of(subject).choices[slot % capability_count].mask);
+    }
+
     template <std::size_t slot>
-    static nk_status_t call(Parameters... arguments) {
-        Plan const &plan = plans[slot / capability_count];
-        return verb(plan, arguments..., plan.choices[slot % capability_count].mask);
+    static nk_status_t call(Parameters... arguments) noexcept {
+        return dispatch(arguments..., slot);
     }
 
     template <std::size_t... slots>
     static constexpr auto make_table(std::index_sequence<slots...>) {
-        return std::array{&call<slots>...};
+        return std::array<nk_status_t (*)(Parameters...), sizeof...(slots)>{&call<slots>...};
     }
 
-    static nk_kernel_punned_t at(std::size_t slot) {
-        static constexpr auto table = make_table(std::make_index_sequence<plans.size() * capability_count>());
-        return reinterpret_cast<nk_kernel_punned_t>(table[slot]);
+    static nk_kernel_punned_t at(std::size_t index, std::size_t rank) {
+        static constexpr auto table = make_table(std::make_index_sequence<subjects.size() * capability_count>());
+        return reinterpret_cast<nk_kernel_punned_t>(table[index * capability_count + rank]);
     }
 };
 
 struct FindableVerb {
     nk_kernel_kind_t kind;
-    nk_kernel_punned_t (*function_at)(std::size_t slot);
+    std::string_view family;
+    spec::Metric metric;
+    bool is_product; // The others are the same for all the metrics of a dtype.
+    nk_kernel_punned_t (*function_at)(std::size_t index, std::size_t rank);
 };
 
-#define NKJIT_VERB(verb)                                                                                               \
-    FindableVerb { nk_kernel_dots_##verb##_k, BoundVerb<nk_dots_##verb##_punned_t, dots::verb>::at }
-constexpr std::array dots_verbs{
-    NKJIT_VERB(pack_size),    NKJIT_VERB(pack),
-    NKJIT_VERB(packed_shape), NKJIT_VERB(packed_workspace_size),
-    NKJIT_VERB(packed),       NKJIT_VERB(symmetric_workspace_size),
-    NKJIT_VERB(symmetric),
-};
+#define NKJIT_VERB(METRIC, family, verb, is_product, subjects)                                                         \
+    FindableVerb{nk_kernel_##METRIC##_##verb##_k, #family, spec::Metric::METRIC, is_product,                           \
+                 BoundVerb<nk_##METRIC##_##verb##_punned_t, products::verb, subjects>::at},
+#define NKJIT_METRIC_VERBS(METRIC, family)                                                                             \
+    NKJIT_VERB(METRIC, family, packed_workspace_size, false, plans)                                                    \
+    NKJIT_VERB(METRIC, family, packed, true, all_products)                                                             \
+    NKJIT_VERB(METRIC, family, symmetric_workspace_size, false, plans)                                                 \
+    NKJIT_VERB(METRIC, family, symmetric, true, all_products)
+// clang-format off
+constexpr std::array findable_verbs{
+    NKJIT_VERB(dots, dots, pack_size, false, plans)
+    NKJIT_VERB(dots, dots, pack, false, plans)
+    NKJIT_VERB(dots, dots, packed_shape, false, plans)
+    NKJIT_METRICS(NKJIT_METRIC_VERBS)};
+// clang-format on
+#undef NKJIT_METRIC_VERBS
 #undef NKJIT_VERB
 
-} // namespace
-
-nk_status_t nk_dots_find_kernel(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_capability_t capabilities,
-                                nk_kernel_punned_t *kernel, nk_capability_t *capability) {
+/// An empty `family` stands for all of them.
+nk_status_t find(std::string_view family, nk_kernel_kind_t kind, nk_dtype_t dtype, nk_capability_t capabilities,
+                 nk_kernel_punned_t *kernel, nk_capability_t *capability) {
     if (kernel) *kernel = nullptr;
     if (capability) *capability = 0;
     NKJIT_TRY(check_not_null("kernel", static_cast<void const *>(kernel)));
     NKJIT_TRY(check_not_null("capability", capability));
 
-    auto const *const verb = std::ranges::find(dots_verbs, kind, &FindableVerb::kind);
-    if (verb == dots_verbs.end())
+    auto const *const verb = std::ranges::find(findable_verbs, kind, &FindableVerb::kind);
+    if (verb == findable_verbs.end() || (!family.empty() && verb->family != family))
         return fail(nk_missing_kernel_k, "kind is ", in_hex(static_cast<unsigned>(kind)),
-                    ", but must be one of the nk_kernel_dots_*_k");
+                    ", but must be a verb of numkong/", family.empty() ? "dots.h, spatials.h or sets" : family, ".h");
     std::size_t index = 0;
-    NKJIT_TRY(find_plan(dtype, index));
+    NKJIT_TRY(find_product(verb->metric, dtype, index));
+    Plan const &plan = *all_products[index].plan;
     Choice const *choice = nullptr;
-    NKJIT_TRY(plans[index].choose(capabilities, choice));
+    NKJIT_TRY(plan.choose(capabilities, choice));
 
-    *kernel = verb->function_at(index * capability_count + (choice - plans[index].choices.data()));
+    *kernel = verb->function_at(verb->is_product ? index : &plan - plans.data(), choice - plan.choices.data());
     *capability = choice->mask;
     return nk_success_k;
 }
 
-nk_status_t nk_find_kernel_punned(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_capability_t capabilities,
-                                  nk_kernel_punned_t *kernel, nk_capability_t *capability) {
-    return nk_dots_find_kernel(kind, dtype, capabilities, kernel, capability);
-}
+} // namespace
+
+#define NKJIT_DEFINE_FINDER(name, family)                                                                              \
+    nk_status_t name(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_capability_t capabilities,                            \
+                     nk_kernel_punned_t *kernel, nk_capability_t *capability) {                                        \
+        return find(family, kind, dtype, capabilities, kernel, capability);                                            \
+    }
+
+NKJIT_DEFINE_FINDER(nk_dots_find_kernel, "dots")
+NKJIT_DEFINE_FINDER(nk_spatials_find_kernel, "spatials")
+NKJIT_DEFINE_FINDER(nk_sets_find_kernel, "sets")
+NKJIT_DEFINE_FINDER(nk_find_kernel_punned, "")

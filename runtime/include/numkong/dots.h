@@ -4,6 +4,11 @@
  * Matrices are row-major, at any alignment, with strides in bytes. A workspace is optional: pass null and 0, or at
  * least the size reported, aligned to nk_default_alignment_k. Integer results wrap. A call that fails writes nothing.
  * The first call for a kind of shape compiles its kernel; later ones allocate nothing and take no lock.
+ *
+ * A depth counts elements, and must be whole bytes and whole blocks. A block-scaled matrix is passed as the address of
+ * its nk_<dtype>_cref_t, which is read during the call. Its stride counts the bytes of its codes and must be whole
+ * blocks; the scales' rows are as many bytes apart as the stride has blocks. The dot of two rows of u1 is the number of
+ * bits that both have set.
  */
 #ifndef NUMKONG_DOTS_H
 #define NUMKONG_DOTS_H
@@ -21,9 +26,39 @@ nk_status_t nk_dots_pack_size_f16_best(nk_size_t columns, nk_size_t depth, nk_ca
                                        nk_size_t *bytes);
 nk_status_t nk_dots_pack_size_f32_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_f64_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                       nk_size_t *bytes);
 nk_status_t nk_dots_pack_size_i8_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
                                       nk_size_t *bytes);
 nk_status_t nk_dots_pack_size_u8_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                      nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_i4_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                      nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_u4_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                      nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_e4m3_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_e5m2_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_e2m3_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_e3m2_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_e2m1_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                        nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_nvfp4_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                         nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_mxfp4_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                         nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_mxfp6e2m3_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                             nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_mxfp6e3m2_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                             nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_mxfp8e4m3_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                             nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_mxfp8e5m2_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
+                                             nk_size_t *bytes);
+nk_status_t nk_dots_pack_size_u1_best(nk_size_t columns, nk_size_t depth, nk_capability_t capabilities,
                                       nk_size_t *bytes);
 
 /*
@@ -40,10 +75,55 @@ nk_status_t nk_dots_pack_f16_best(nk_f16_t const *b, nk_size_t columns, nk_size_
 nk_status_t nk_dots_pack_f32_best(nk_f32_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_f64_best(nk_f64_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                  void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                  nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_pack_i8_best(nk_i8_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
                                  void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
                                  nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_pack_u8_best(nk_u8_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                 nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_i4_best(nk_i4x2_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                 nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_u4_best(nk_u4x2_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                 void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                 nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_e4m3_best(nk_e4m3_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_e5m2_best(nk_e5m2_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_e2m3_best(nk_e2m3_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_e3m2_best(nk_e3m2_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_e2m1_best(nk_e2m1x2_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                   void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                   nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_nvfp4_best(nk_nvfp4_cref_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                    void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                    nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_mxfp4_best(nk_mxfp4_cref_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
+                                    void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
+                                    nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_mxfp6e2m3_best(nk_mxfp6e2m3_cref_t const *b, nk_size_t columns, nk_size_t depth,
+                                        nk_size_t b_stride, void *b_packed, nk_size_t columns_begin,
+                                        nk_size_t columns_end, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_mxfp6e3m2_best(nk_mxfp6e3m2_cref_t const *b, nk_size_t columns, nk_size_t depth,
+                                        nk_size_t b_stride, void *b_packed, nk_size_t columns_begin,
+                                        nk_size_t columns_end, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_mxfp8e4m3_best(nk_mxfp8e4m3_cref_t const *b, nk_size_t columns, nk_size_t depth,
+                                        nk_size_t b_stride, void *b_packed, nk_size_t columns_begin,
+                                        nk_size_t columns_end, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_mxfp8e5m2_best(nk_mxfp8e5m2_cref_t const *b, nk_size_t columns, nk_size_t depth,
+                                        nk_size_t b_stride, void *b_packed, nk_size_t columns_begin,
+                                        nk_size_t columns_end, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_pack_u1_best(nk_u1x8_t const *b, nk_size_t columns, nk_size_t depth, nk_size_t b_stride,
                                  void *b_packed, nk_size_t columns_begin, nk_size_t columns_end,
                                  nk_capability_t capabilities, nk_stream_t stream);
 
@@ -54,9 +134,39 @@ nk_status_t nk_dots_packed_shape_f16_best(void const *b_packed, nk_size_t *colum
                                           nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_packed_shape_f32_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_f64_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                          nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_packed_shape_i8_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
                                          nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_packed_shape_u8_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                         nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_i4_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                         nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_u4_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                         nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_e4m3_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_e5m2_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_e2m3_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_e3m2_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_e2m1_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_nvfp4_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                            nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_mxfp4_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                            nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_mxfp6e2m3_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                                nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_mxfp6e3m2_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                                nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_mxfp8e4m3_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                                nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_mxfp8e5m2_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
+                                                nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_shape_u1_best(void const *b_packed, nk_size_t *columns, nk_size_t *depth,
                                          nk_capability_t capabilities, nk_stream_t stream);
 
 /* The workspace that speeds up a packed product of this shape. 0 means that none would help. */
@@ -66,9 +176,39 @@ nk_status_t nk_dots_packed_workspace_size_f16_best(nk_size_t rows, nk_size_t col
                                                    nk_capability_t capabilities, nk_size_t *bytes);
 nk_status_t nk_dots_packed_workspace_size_f32_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_f64_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                   nk_capability_t capabilities, nk_size_t *bytes);
 nk_status_t nk_dots_packed_workspace_size_i8_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
                                                   nk_capability_t capabilities, nk_size_t *bytes);
 nk_status_t nk_dots_packed_workspace_size_u8_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                  nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_i4_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                  nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_u4_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                  nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_e4m3_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_e5m2_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_e2m3_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_e3m2_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_e2m1_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                    nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_nvfp4_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                     nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_mxfp4_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                     nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_mxfp6e2m3_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                         nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_mxfp6e3m2_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                         nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_mxfp8e4m3_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                         nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_mxfp8e5m2_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                                         nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_packed_workspace_size_u1_best(nk_size_t rows, nk_size_t columns, nk_size_t depth,
                                                   nk_capability_t capabilities, nk_size_t *bytes);
 
 /*
@@ -87,11 +227,71 @@ nk_status_t nk_dots_packed_f32_best(nk_f32_t const *a, void const *b_packed, nk_
                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_f64_best(nk_f64_t const *a, void const *b_packed, nk_f64_t *c, nk_size_t rows,
+                                    nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                    void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                    nk_stream_t stream);
 nk_status_t nk_dots_packed_i8_best(nk_i8_t const *a, void const *b_packed, nk_i32_t *c, nk_size_t rows,
                                    nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
                                    void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
                                    nk_stream_t stream);
 nk_status_t nk_dots_packed_u8_best(nk_u8_t const *a, void const *b_packed, nk_u32_t *c, nk_size_t rows,
+                                   nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                   void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                   nk_stream_t stream);
+nk_status_t nk_dots_packed_i4_best(nk_i4x2_t const *a, void const *b_packed, nk_i32_t *c, nk_size_t rows,
+                                   nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                   void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                   nk_stream_t stream);
+nk_status_t nk_dots_packed_u4_best(nk_u4x2_t const *a, void const *b_packed, nk_u32_t *c, nk_size_t rows,
+                                   nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                   void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                   nk_stream_t stream);
+nk_status_t nk_dots_packed_e4m3_best(nk_e4m3_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_e5m2_best(nk_e5m2_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_e2m3_best(nk_e2m3_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_e3m2_best(nk_e3m2_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_e2m1_best(nk_e2m1x2_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                     nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                     void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                     nk_stream_t stream);
+nk_status_t nk_dots_packed_nvfp4_best(nk_nvfp4_cref_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                      nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                      void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                      nk_stream_t stream);
+nk_status_t nk_dots_packed_mxfp4_best(nk_mxfp4_cref_t const *a, void const *b_packed, nk_f32_t *c, nk_size_t rows,
+                                      nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                      void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                      nk_stream_t stream);
+nk_status_t nk_dots_packed_mxfp6e2m3_best(nk_mxfp6e2m3_cref_t const *a, void const *b_packed, nk_f32_t *c,
+                                          nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                          nk_size_t c_stride, void *workspace, nk_size_t workspace_bytes,
+                                          nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_mxfp6e3m2_best(nk_mxfp6e3m2_cref_t const *a, void const *b_packed, nk_f32_t *c,
+                                          nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                          nk_size_t c_stride, void *workspace, nk_size_t workspace_bytes,
+                                          nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_mxfp8e4m3_best(nk_mxfp8e4m3_cref_t const *a, void const *b_packed, nk_f32_t *c,
+                                          nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                          nk_size_t c_stride, void *workspace, nk_size_t workspace_bytes,
+                                          nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_mxfp8e5m2_best(nk_mxfp8e5m2_cref_t const *a, void const *b_packed, nk_f32_t *c,
+                                          nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                          nk_size_t c_stride, void *workspace, nk_size_t workspace_bytes,
+                                          nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_packed_u1_best(nk_u1x8_t const *a, void const *b_packed, nk_u32_t *c, nk_size_t rows,
                                    nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
                                    void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
                                    nk_stream_t stream);
@@ -106,10 +306,55 @@ nk_status_t nk_dots_symmetric_workspace_size_f16_best(nk_size_t vector_count, nk
 nk_status_t nk_dots_symmetric_workspace_size_f32_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
                                                       nk_size_t rows_end, nk_capability_t capabilities,
                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_f64_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                      nk_size_t rows_end, nk_capability_t capabilities,
+                                                      nk_size_t *bytes);
 nk_status_t nk_dots_symmetric_workspace_size_i8_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
                                                      nk_size_t rows_end, nk_capability_t capabilities,
                                                      nk_size_t *bytes);
 nk_status_t nk_dots_symmetric_workspace_size_u8_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                     nk_size_t rows_end, nk_capability_t capabilities,
+                                                     nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_i4_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                     nk_size_t rows_end, nk_capability_t capabilities,
+                                                     nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_u4_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                     nk_size_t rows_end, nk_capability_t capabilities,
+                                                     nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_e4m3_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                       nk_size_t rows_end, nk_capability_t capabilities,
+                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_e5m2_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                       nk_size_t rows_end, nk_capability_t capabilities,
+                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_e2m3_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                       nk_size_t rows_end, nk_capability_t capabilities,
+                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_e3m2_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                       nk_size_t rows_end, nk_capability_t capabilities,
+                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_e2m1_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                       nk_size_t rows_end, nk_capability_t capabilities,
+                                                       nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_nvfp4_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                        nk_size_t rows_end, nk_capability_t capabilities,
+                                                        nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_mxfp4_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
+                                                        nk_size_t rows_end, nk_capability_t capabilities,
+                                                        nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_mxfp6e2m3_best(nk_size_t vector_count, nk_size_t depth,
+                                                            nk_size_t rows_begin, nk_size_t rows_end,
+                                                            nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_mxfp6e3m2_best(nk_size_t vector_count, nk_size_t depth,
+                                                            nk_size_t rows_begin, nk_size_t rows_end,
+                                                            nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_mxfp8e4m3_best(nk_size_t vector_count, nk_size_t depth,
+                                                            nk_size_t rows_begin, nk_size_t rows_end,
+                                                            nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_mxfp8e5m2_best(nk_size_t vector_count, nk_size_t depth,
+                                                            nk_size_t rows_begin, nk_size_t rows_end,
+                                                            nk_capability_t capabilities, nk_size_t *bytes);
+nk_status_t nk_dots_symmetric_workspace_size_u1_best(nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
                                                      nk_size_t rows_end, nk_capability_t capabilities,
                                                      nk_size_t *bytes);
 
@@ -129,12 +374,76 @@ nk_status_t nk_dots_symmetric_f32_best(nk_f32_t const *vectors, nk_size_t vector
                                        nk_size_t stride, nk_f64_t *result, nk_size_t result_stride,
                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_f64_best(nk_f64_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                       nk_size_t stride, nk_f64_t *result, nk_size_t result_stride,
+                                       nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                       nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_symmetric_i8_best(nk_i8_t const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
                                       nk_i32_t *result, nk_size_t result_stride, nk_size_t rows_begin,
                                       nk_size_t rows_end, void *workspace, nk_size_t workspace_bytes,
                                       nk_capability_t capabilities, nk_stream_t stream);
 nk_status_t nk_dots_symmetric_u8_best(nk_u8_t const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
                                       nk_u32_t *result, nk_size_t result_stride, nk_size_t rows_begin,
+                                      nk_size_t rows_end, void *workspace, nk_size_t workspace_bytes,
+                                      nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_i4_best(nk_i4x2_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                      nk_size_t stride, nk_i32_t *result, nk_size_t result_stride, nk_size_t rows_begin,
+                                      nk_size_t rows_end, void *workspace, nk_size_t workspace_bytes,
+                                      nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_u4_best(nk_u4x2_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                      nk_size_t stride, nk_u32_t *result, nk_size_t result_stride, nk_size_t rows_begin,
+                                      nk_size_t rows_end, void *workspace, nk_size_t workspace_bytes,
+                                      nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_e4m3_best(nk_e4m3_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                        nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_e5m2_best(nk_e5m2_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                        nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_e2m3_best(nk_e2m3_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                        nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_e3m2_best(nk_e3m2_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                        nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_e2m1_best(nk_e2m1x2_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                        nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                        nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                        nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_nvfp4_best(nk_nvfp4_cref_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                         nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                         nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                         nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_mxfp4_best(nk_mxfp4_cref_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                         nk_size_t stride, nk_f32_t *result, nk_size_t result_stride,
+                                         nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
+                                         nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_dots_symmetric_mxfp6e2m3_best(nk_mxfp6e2m3_cref_t const *vectors, nk_size_t vector_count,
+                                             nk_size_t depth, nk_size_t stride, nk_f32_t *result,
+                                             nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                                             void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                             nk_stream_t stream);
+nk_status_t nk_dots_symmetric_mxfp6e3m2_best(nk_mxfp6e3m2_cref_t const *vectors, nk_size_t vector_count,
+                                             nk_size_t depth, nk_size_t stride, nk_f32_t *result,
+                                             nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                                             void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                             nk_stream_t stream);
+nk_status_t nk_dots_symmetric_mxfp8e4m3_best(nk_mxfp8e4m3_cref_t const *vectors, nk_size_t vector_count,
+                                             nk_size_t depth, nk_size_t stride, nk_f32_t *result,
+                                             nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                                             void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                             nk_stream_t stream);
+nk_status_t nk_dots_symmetric_mxfp8e5m2_best(nk_mxfp8e5m2_cref_t const *vectors, nk_size_t vector_count,
+                                             nk_size_t depth, nk_size_t stride, nk_f32_t *result,
+                                             nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                                             void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities,
+                                             nk_stream_t stream);
+nk_status_t nk_dots_symmetric_u1_best(nk_u1x8_t const *vectors, nk_size_t vector_count, nk_size_t depth,
+                                      nk_size_t stride, nk_u32_t *result, nk_size_t result_stride, nk_size_t rows_begin,
                                       nk_size_t rows_end, void *workspace, nk_size_t workspace_bytes,
                                       nk_capability_t capabilities, nk_stream_t stream);
 

@@ -5,6 +5,8 @@
 #include "numkong/capabilities.h"
 #include "numkong/dots.h"
 #include "numkong/memory.h"
+#include "numkong/sets.h"
+#include "numkong/spatials.h"
 #include "numkong/types.h"
 
 #endif

@@ -1,9 +1,10 @@
-// The dots verbs, each once for all dtypes. After the plan come the parameters of numkong/dots.h, and then the mask.
+// The verbs of packs and products, each once for all dtypes and metrics. After the plan or the product come the
+// parameters of numkong/dots.h, and then the mask.
 #pragma once
 
 #include "runtime/plan.hpp"
 
-namespace nkjit::dots {
+namespace nkjit::products {
 
 nk_status_t pack_size(Plan const &plan, nk_size_t columns, nk_size_t depth, nk_size_t *bytes,
                       nk_capability_t capabilities) noexcept;
@@ -19,23 +20,24 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t co
                                   nk_size_t *bytes, nk_capability_t capabilities) noexcept;
 
 /// `c` points at the window's first column.
-nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
+nk_status_t packed_columns(Product const &product, void const *a, void const *b_packed, void *c, nk_size_t rows,
                            nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
                            nk_size_t columns_begin, nk_size_t columns_end, void *workspace, nk_size_t workspace_bytes,
                            nk_stream_t stream, nk_capability_t capabilities) noexcept;
 
-inline nk_status_t packed(Plan const &plan, void const *a, void const *b_packed, void *c, nk_size_t rows,
+inline nk_status_t packed(Product const &product, void const *a, void const *b_packed, void *c, nk_size_t rows,
                           nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, void *workspace,
                           nk_size_t workspace_bytes, nk_stream_t stream, nk_capability_t capabilities) noexcept {
-    return packed_columns(plan, a, b_packed, c, rows, columns, depth, a_stride, c_stride, 0, columns, workspace,
+    return packed_columns(product, a, b_packed, c, rows, columns, depth, a_stride, c_stride, 0, columns, workspace,
                           workspace_bytes, stream, capabilities);
 }
 
 nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
                                      nk_size_t rows_end, nk_size_t *bytes, nk_capability_t capabilities) noexcept;
 
-nk_status_t symmetric(Plan const &plan, void const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
-                      void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
-                      nk_size_t workspace_bytes, nk_stream_t stream, nk_capability_t capabilities) noexcept;
+nk_status_t symmetric(Product const &product, void const *vectors, nk_size_t vector_count, nk_size_t depth,
+                      nk_size_t stride, void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                      void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
+                      nk_capability_t capabilities) noexcept;
 
-} // namespace nkjit::dots
+} // namespace nkjit::products

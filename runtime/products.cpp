@@ -1,19 +1,26 @@
 // Each verb checks all of its arguments and finds its kernel before it writes anything.
-#include "runtime/dots.hpp"
+#include "runtime/products.hpp"
 
 #include "runtime/cache.hpp"
-#include "runtime/gpu_dots.hpp"
+#include "runtime/gpu_products.hpp"
 #include "runtime/stored_pack.hpp"
 
 #include <cstring>
 
-namespace nkjit::dots {
+namespace nkjit::products {
 namespace {
 
 /// What every verb that takes a depth starts with.
 nk_status_t begin(Plan const &plan, nk_capability_t capabilities, std::uint64_t depth, Choice const *&choice) {
     NKJIT_TRY(plan.choose(capabilities, choice));
-    return check_depth(depth);
+    return check_depth(*plan.dtype, depth);
+}
+
+nk_status_t check_norms_fit(Product const &product, std::uint64_t depth) {
+    if (depth <= product.most_depth) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but may be at most ", product.most_depth, " for ",
+                spec::metric_names[static_cast<std::size_t>(product.metric)], " of ", product.plan->dtype->name,
+                ", or a squared norm could wrap");
 }
 
 nk_status_t check_pack_size(spec::PackLayout layout, spec::Dtype const &dtype, std::uint64_t columns,
@@ -51,7 +58,7 @@ std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype cons
 nk_status_t multiply(spec::Key const &key, spec::Capability const &capability, spec::ProductArguments const &arguments,
                      Workspace workspace, nk_stream_t stream) {
     if (capability.is_gpu()) [[unlikely]]
-        return gpu_dots::multiply(key, arguments, stream);
+        return gpu_products::multiply(key, arguments, stream);
     return launch(key, &arguments, workspace);
 }
 
@@ -115,7 +122,7 @@ nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t d
                               .specialised(0, window.size(), depth);
     spec::PackHeader const header{
         .dtype = dtype.code, .capability = choice->mask, .columns = columns, .depth = depth, .layout = layout};
-    if (choice->capability->is_gpu()) return gpu_dots::pack(key, arguments, header, stream);
+    if (choice->capability->is_gpu()) return gpu_products::pack(key, arguments, header, stream);
     if (columns != 0) NKJIT_TRY(launch(key, &arguments, {}));
     if (window.begin == 0) std::memcpy(b_packed, &header, sizeof(header));
     return nk_success_k;
@@ -131,7 +138,7 @@ nk_status_t packed_shape(Plan const &plan, void const *b_packed, nk_size_t *colu
     if (choice->capability->is_gpu()) {
         spec::PackHeader header;
         NKJIT_TRY(check_not_null("b_packed", b_packed));
-        NKJIT_TRY(gpu_dots::read_header(b_packed, choice->mask, stream, header));
+        NKJIT_TRY(gpu_products::read_header(b_packed, choice->mask, stream, header));
         NKJIT_TRY(open_pack(plan, &header, capabilities, choice->mask, stored));
     } else {
         NKJIT_TRY(open_pack(plan, b_packed, capabilities, usable_capabilities(capabilities), stored));
@@ -147,15 +154,17 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, n
 }
 
 // Small products feel every nanosecond here. Flattening keeps the key and the checks' structures in registers.
-[[gnu::flatten]] nk_status_t packed_columns(Plan const &plan, void const *a, void const *b_packed, void *c,
+[[gnu::flatten]] nk_status_t packed_columns(Product const &product, void const *a, void const *b_packed, void *c,
                                             nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
                                             nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end,
                                             void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
                                             nk_capability_t capabilities) noexcept {
+    Plan const &plan = *product.plan;
     spec::Dtype const &dtype = *plan.dtype;
     Choice const *gpu = nullptr; // On the CPU, the pack makes the choice.
     if (!usable_capabilities(capabilities)) NKJIT_TRY(plan.choose_gpu(capabilities, gpu));
-    NKJIT_TRY(check_depth(depth));
+    NKJIT_TRY(check_depth(dtype, depth));
+    NKJIT_TRY(check_norms_fit(product, depth));
     Window const window = Window{columns_begin, columns_end}.clamped(columns);
     if (rows == 0 || window.size() == 0) return nk_success_k;
 
@@ -164,13 +173,13 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, n
     spec::ProductArguments arguments{
         {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
     NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
-    NKJIT_TRY(check_matrix({"c", "c_stride", c, c_stride, rows, window.size(), dtype.sum}, arguments.c));
+    NKJIT_TRY(check_rows({"c", "c_stride", c, c_stride, rows, window.size(), product.result}, arguments.c));
     NKJIT_TRY(check_workspace({workspace, workspace_bytes}, workspace_for(*stored.capability, dtype, rows, depth)));
 
     // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
-    arguments.c.address -= dtype.sum->bytes(window.begin);
+    arguments.c.address -= product.result->bytes(window.begin);
 
-    spec::Key const key = spec::generic_key(spec::Verb::dots_packed, dtype, *stored.capability, stored.layout);
+    spec::Key const key = spec::generic_key(product.packed, dtype, *stored.capability, stored.layout);
     return multiply(key.specialised(rows, window.size(), depth), *stored.capability, arguments,
                     {workspace, workspace_bytes}, stream);
 }
@@ -180,27 +189,29 @@ nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, n
     return workspace_size(plan, Window{rows_begin, rows_end}.clamped(vector_count).size(), depth, bytes, capabilities);
 }
 
-nk_status_t symmetric(Plan const &plan, void const *vectors, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
-                      void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end, void *workspace,
-                      nk_size_t workspace_bytes, nk_stream_t stream, nk_capability_t capabilities) noexcept {
-    spec::Dtype const &dtype = *plan.dtype;
+nk_status_t symmetric(Product const &product, void const *vectors, nk_size_t vector_count, nk_size_t depth,
+                      nk_size_t stride, void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
+                      void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
+                      nk_capability_t capabilities) noexcept {
+    spec::Dtype const &dtype = *product.plan->dtype;
     Choice const *choice = nullptr;
-    NKJIT_TRY(begin(plan, capabilities, depth, choice));
+    NKJIT_TRY(begin(*product.plan, capabilities, depth, choice));
+    NKJIT_TRY(check_norms_fit(product, depth));
     Window const window = Window{rows_begin, rows_end}.clamped(vector_count);
     if (window.size() == 0) return nk_success_k;
 
     // No row of the window has a cell of the upper triangle to the left of its first.
     spec::ProductArguments arguments{{}, {}, {}, window.begin, window.end, window.begin, vector_count, depth};
     NKJIT_TRY(check_matrix({"vectors", "stride", vectors, stride, vector_count, depth, &dtype}, arguments.a));
-    NKJIT_TRY(check_matrix({"result", "result_stride", result, result_stride, vector_count, vector_count, dtype.sum},
-                           arguments.c));
+    NKJIT_TRY(check_rows({"result", "result_stride", result, result_stride, vector_count, vector_count, product.result},
+                         arguments.c));
     NKJIT_TRY(
         check_workspace({workspace, workspace_bytes}, workspace_for(*choice->capability, dtype, window.size(), depth)));
     arguments.b = arguments.a;
 
-    spec::Key const key = spec::generic_key(spec::Verb::dots_symmetric, dtype, *choice->capability, choice->layout);
+    spec::Key const key = spec::generic_key(product.symmetric, dtype, *choice->capability, choice->layout);
     return multiply(key.specialised(window.size(), vector_count, depth), *choice->capability, arguments,
                     {workspace, workspace_bytes}, stream);
 }
 
-} // namespace nkjit::dots
+} // namespace nkjit::products
