@@ -1,7 +1,7 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(nkjit_common STATIC common/library.cpp)
+add_library(nkjit_common STATIC common/kernels.cpp common/library.cpp)
 target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
 
 add_subdirectory(measure)

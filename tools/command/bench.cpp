@@ -58,22 +58,22 @@ Match packing_match(measure::Problem const &problem) {
     return match;
 }
 
-Match product_match(measure::Problem const &problem, measure::Cells cells, measure::Workspace workspace) {
+Match product_match(measure::Problem const &problem, spec::VerbRecord verb, measure::Workspace workspace) {
     spec::Capability const &capability = problem.capability;
-    double const multiply_adds = problem.multiply_adds(cells);
+    double const multiply_adds = problem.multiply_adds(verb.form);
     Match match{{2 * multiply_adds, "GOP/s"}, {}, {}};
     if (!capability.is_gpu()) {
         std::string_view const instruction = spec::best_instruction(capability, problem.dtype).name;
         match.contenders.push_back(measure::arithmetic_limit("limit", problem.dtype, capability, multiply_adds));
         match.limits.push_back({"limit", concatenate(instruction, " on registers alone"), match.amount});
     }
-    if (cells == measure::Cells::upper_triangle) {
-        match.contenders.push_back(measure::symmetric_product(kernel_name, problem, workspace));
+    if (verb.form == spec::Form::symmetric) {
+        match.contenders.push_back(measure::symmetric_product(kernel_name, problem, verb.metric, workspace));
         return match;
     }
 
     measure::Pack const pack = measure::pack_for(problem);
-    match.contenders.push_back(measure::packed_product(kernel_name, problem, pack, workspace));
+    match.contenders.push_back(measure::packed_product(kernel_name, problem, verb.metric, pack, workspace));
     if (!capability.is_gpu() && problem.shape.rows <= few_rows) {
         std::ranges::move(measure::read_limits("memory", pack), std::back_inserter(match.contenders));
         match.limits.push_back({"memory", "a plain read of the pack", {static_cast<double>(pack.bytes), "GB/s"}});
@@ -105,25 +105,30 @@ void print(std::string_view label, Parts const &...parts) {
 
 void bench(BenchOptions const &options) {
     spec::Key const key = parse_key(options.kernel);
-    if (key.verb == spec::Verb::peak)
-        fail("'peak' is the limit that kernels are measured by; choose from dots_pack, dots_packed, dots_symmetric");
+    spec::VerbRecord const verb = spec::record_of(key.verb);
+    if (verb.form != spec::Form::pack && verb.form != spec::Form::packed && verb.form != spec::Form::symmetric)
+        fail("bench does not time '", options.kernel.verb,
+             "'; choose dots_pack, or a product such as dots_packed or angulars_symmetric");
     if (!(options.seconds >= 0 && options.seconds <= 3600))
         fail("--seconds is ", options.seconds, "; it must be from 0 to 3600");
     spec::Dtype const &dtype = parse_dtype(options.kernel.dtype);
     spec::Capability const &capability = parse_runnable_target(options.kernel.target, dtype);
     Shape const shape = parse_shape(options.kernel.shape);
-    auto const cells = key.verb == spec::Verb::dots_symmetric ? measure::Cells::upper_triangle : measure::Cells::all;
     auto const workspace = options.no_workspace ? measure::Workspace::none : measure::Workspace::reported;
 
+    // The library says best why a metric does not serve a dtype.
+    common::find_kernels(verb.metric, dtype, capability);
+
     Machine const machine = take_machine(capability);
-    measure::Problem const problem(dtype, shape, capability, cells);
+    measure::Problem const problem(dtype, shape, capability, verb.form);
     double const load_seconds = measure::compiler_load_seconds(key, machine.device);
     Match const match =
-        key.verb == spec::Verb::dots_pack ? packing_match(problem) : product_match(problem, cells, workspace);
+        verb.form == spec::Form::pack ? packing_match(problem) : product_match(problem, verb, workspace);
     print("kernel", options.kernel.verb, ' ', dtype.name, ' ', capability.name, ", ", shape.rows, 'x', shape.columns,
           'x', shape.depth, options.no_workspace ? ", no workspace" : "");
     print("machine", machine.description);
-    print("check", "every cell is exact");
+    print("check",
+          measure::Problem::is_exact(verb.metric) ? "every cell is exact" : "every cell is within its error bound");
 
     auto const timings = measure::take_turns(match.contenders, options.seconds);
     Timing const kernel = timings.at(kernel_name);

@@ -5,64 +5,34 @@
 namespace nkjit::measure {
 namespace {
 
-/// The typed entry points of one dtype.
-#define NKJIT_ENTRY_POINTS(operand, result)                                                                            \
-    struct EntryPoints_##operand {                                                                                     \
-        using Operand = nk_##operand##_t;                                                                              \
-        using Result = nk_##result##_t;                                                                                \
-        static constexpr auto pack_size = nk_dots_pack_size_##operand##_best;                                          \
-        static constexpr auto pack = nk_dots_pack_##operand##_best;                                                    \
-        static constexpr auto packed_workspace = nk_dots_packed_workspace_size_##operand##_best;                       \
-        static constexpr auto packed = nk_dots_packed_##operand##_best;                                                \
-        static constexpr auto symmetric_workspace = nk_dots_symmetric_workspace_size_##operand##_best;                 \
-        static constexpr auto symmetric = nk_dots_symmetric_##operand##_best;                                          \
-    };
-NKJIT_OPERAND_DTYPES(NKJIT_ENTRY_POINTS)
-#undef NKJIT_ENTRY_POINTS
-
-/// Calls `use` with the entry points of `dtype`. They are types, so that a timed loop holds a plain direct call.
-template <typename Use>
-auto with_entry_points(spec::Dtype const &dtype, Use const &use) {
-#define NKJIT_CASE(operand, result)                                                                                    \
-    if (dtype == spec::operand) return use(EntryPoints_##operand{});
-    NKJIT_OPERAND_DTYPES(NKJIT_CASE)
-#undef NKJIT_CASE
-    throw std::runtime_error("dtype " + std::string(dtype.name) + " has no kernels");
-}
-
-template <typename Element>
-Element *elements(Buffer const &buffer) {
-    return reinterpret_cast<Element *>(buffer.get());
+common::Kernels kernels_for(Problem const &problem, spec::Metric metric = spec::Metric::dots) {
+    return common::find_kernels(metric, problem.dtype, problem.capability);
 }
 
 /// A GPU's calls only queue, so a batch ends by waiting for them.
 template <typename Call>
 Contender calling(std::string name, Problem const &problem, Call call) {
     return {std::move(name), [mask = problem.capability.mask(), call = std::move(call)](std::uint64_t repeats) {
-                for (std::uint64_t index = 0; index != repeats; ++index) check(call(mask));
+                for (std::uint64_t index = 0; index != repeats; ++index) check(call());
                 check(nk_stream_synchronize_best(mask, nullptr));
             }};
 }
 
 Contender unchecked_packing(std::string name, Problem const &problem, Pack const &pack) {
-    return with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        return calling(std::move(name), problem, [&problem, pack](nk_capability_t mask) {
-            Shape const shape = problem.shape;
-            return Nk::pack(elements<typename Nk::Operand>(problem.b), shape.columns, shape.depth,
-                            problem.operand_stride(), pack.buffer.get(), 0, shape.columns, mask, nullptr);
-        });
-    });
+    return calling(std::move(name), problem,
+                   [&problem, pack, kernel = kernels_for(problem).pack, b = problem.b.operand()] {
+                       Shape const shape = problem.shape;
+                       return kernel(b.pointer(), shape.columns, shape.depth, problem.b.stride, pack.buffer.get(), 0,
+                                     shape.columns, nullptr);
+                   });
 }
 
 } // namespace
 
 Pack pack_for(Problem const &problem) {
-    nk_capability_t const mask = problem.capability.mask();
     nk_size_t bytes = 0;
-    check(with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        return Nk::pack_size(problem.shape.columns, problem.shape.depth, mask, &bytes);
-    }));
-    Pack pack{allocate(bytes, mask), bytes};
+    check(kernels_for(problem).pack_size(problem.shape.columns, problem.shape.depth, &bytes));
+    Pack pack{allocate(bytes, problem.capability.mask()), bytes};
     unchecked_packing({}, problem, pack).run(1);
     return pack;
 }
@@ -72,39 +42,39 @@ Contender packing(std::string name, Problem const &problem, Pack const &pack) {
     Contender contender = unchecked_packing(std::move(name), problem, pack);
     std::memset(pack.buffer.get(), 0, pack.bytes);
     contender.run(1);
-    packed_product(contender.name, problem, pack, Workspace::reported);
+    packed_product(contender.name, problem, spec::Metric::dots, pack, Workspace::reported);
     return contender;
 }
 
-Contender packed_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace) {
-    return problem.checked(with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        Shape const shape = problem.shape;
-        nk_size_t bytes = 0;
-        if (workspace == Workspace::reported)
-            check(Nk::packed_workspace(shape.rows, shape.columns, shape.depth, problem.capability.mask(), &bytes));
-        Buffer const scratch = allocate(bytes, problem.capability.mask());
-        return calling(std::move(name), problem, [&problem, pack, shape, bytes, scratch](nk_capability_t mask) {
-            return Nk::packed(elements<typename Nk::Operand>(problem.a), pack.buffer.get(),
-                              elements<typename Nk::Result>(problem.c), shape.rows, shape.columns, shape.depth,
-                              problem.operand_stride(), problem.result_stride(), scratch.get(), bytes, mask, nullptr);
-        });
-    }));
+Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
+                         Workspace workspace) {
+    common::Kernels const kernels = kernels_for(problem, metric);
+    Shape const shape = problem.shape;
+    nk_size_t bytes = 0;
+    if (workspace == Workspace::reported)
+        check(kernels.packed_workspace_size(shape.rows, shape.columns, shape.depth, &bytes));
+    Buffer const scratch = allocate(bytes, problem.capability.mask());
+    auto call = [=, &problem, a = problem.a.operand(), c_stride = problem.result_stride()] {
+        return kernels.packed(a.pointer(), pack.buffer.get(), problem.c.get(), shape.rows, shape.columns, shape.depth,
+                              problem.a.stride, c_stride, scratch.get(), bytes, nullptr);
+    };
+    return problem.checked(calling(std::move(name), problem, std::move(call)),
+                           spec::product_verb(metric, spec::Form::packed));
 }
 
-Contender symmetric_product(std::string name, Problem const &problem, Workspace workspace) {
-    Contender contender = with_entry_points(problem.dtype, [&]<typename Nk>(Nk) {
-        Shape const shape = problem.shape;
-        nk_size_t bytes = 0;
-        if (workspace == Workspace::reported)
-            check(Nk::symmetric_workspace(shape.rows, shape.depth, 0, shape.rows, problem.capability.mask(), &bytes));
-        Buffer const scratch = allocate(bytes, problem.capability.mask());
-        return calling(std::move(name), problem, [&problem, shape, bytes, scratch](nk_capability_t mask) {
-            return Nk::symmetric(elements<typename Nk::Operand>(problem.a), shape.rows, shape.depth,
-                                 problem.operand_stride(), elements<typename Nk::Result>(problem.c),
-                                 problem.result_stride(), 0, shape.rows, scratch.get(), bytes, mask, nullptr);
-        });
-    });
-    return problem.checked(std::move(contender), Cells::upper_triangle);
+Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace) {
+    common::Kernels const kernels = kernels_for(problem, metric);
+    Shape const shape = problem.shape;
+    nk_size_t bytes = 0;
+    if (workspace == Workspace::reported)
+        check(kernels.symmetric_workspace_size(shape.rows, shape.depth, 0, shape.rows, &bytes));
+    Buffer const scratch = allocate(bytes, problem.capability.mask());
+    auto call = [=, &problem, a = problem.a.operand(), c_stride = problem.result_stride()] {
+        return kernels.symmetric(a.pointer(), shape.rows, shape.depth, problem.a.stride, problem.c.get(), c_stride, 0,
+                                 shape.rows, scratch.get(), bytes, nullptr);
+    };
+    return problem.checked(calling(std::move(name), problem, std::move(call)),
+                           spec::product_verb(metric, spec::Form::symmetric));
 }
 
 } // namespace nkjit::measure

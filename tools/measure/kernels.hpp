@@ -1,4 +1,4 @@
-// The library's kernels as contenders. Each is called as a program would call it, through its `_best` entry point,
+// The library's kernels as contenders. Each is called as a program would call it, through what the finder returns,
 // and its result is checked before it is handed out.
 #pragma once
 
@@ -18,7 +18,8 @@ Pack pack_for(Problem const &problem);
 
 // `problem` must outlive the contenders.
 Contender packing(std::string name, Problem const &problem, Pack const &pack);
-Contender packed_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace);
-Contender symmetric_product(std::string name, Problem const &problem, Workspace workspace);
+Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
+                         Workspace workspace);
+Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace);
 
 } // namespace nkjit::measure

@@ -64,8 +64,8 @@ std::vector<Contender> read_limits(std::string const &name, Pack const &pack) {
 }
 
 Contender copy_limit(std::string name, Problem const &problem) {
-    std::size_t const bytes = problem.shape.columns * problem.operand_stride();
-    return repeating(std::move(name), [source = problem.b, copy = allocate(bytes), bytes] {
+    std::size_t const bytes = problem.shape.columns * problem.b.stride;
+    return repeating(std::move(name), [source = problem.b.codes, copy = allocate(bytes), bytes] {
         std::memcpy(copy.get(), source.get(), bytes);
         keep(reinterpret_cast<std::uintptr_t>(copy.get()));
     });

@@ -3,77 +3,49 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
-#include <span>
 #include <sstream>
 
 namespace nkjit::measure {
 namespace {
 
-/// The code of a whole number that `dtype` holds exactly.
-std::uint64_t encode(spec::Dtype const &dtype, int value) {
-    if (!dtype.is_float() || value == 0) return static_cast<std::uint64_t>(value);
-    auto const magnitude = static_cast<std::uint64_t>(std::abs(value));
-    int const exponent = static_cast<int>(std::bit_width(magnitude)) - 1;
-    std::uint64_t const fraction = (magnitude - std::bit_floor(magnitude)) << dtype.mantissa_bits >> exponent;
-    std::uint64_t const sign = value < 0;
-    return (sign << dtype.exponent_bits | (exponent + dtype.exponent_bias())) << dtype.mantissa_bits | fraction;
+std::int64_t dot(std::span<std::int16_t const> first, std::span<std::int16_t const> second) {
+    std::int64_t sum = 0;
+    for (std::size_t index = 0; index != first.size(); ++index) sum += std::int64_t{first[index] * second[index]};
+    return sum;
 }
 
-/// Draws rows of elements, as numbers and as codes. Each random byte picks one element from a table.
-class Source {
-  public:
-    Source(spec::Dtype const &dtype, std::uint64_t depth) : element_bytes_(dtype.bytes()) {
-        int least = dtype.is_signed_integer() ? -128 : 0, count = 256;
-        if (dtype.is_float()) {
-            // f32 counts exactly to 2^24.
-            int const most = std::clamp(static_cast<int>(std::sqrt(0x1p24 / static_cast<double>(depth))), 1, 127);
-            least = -most;
-            count = 2 * most + 1;
-        }
-        for (int index = 0; index != 256; ++index) {
-            // Repeats alternate between the two ends, which keeps the mean near zero.
-            int const offset = index < count || index % 2 ? index % count : count - 1 - index % count;
-            values_[index] = static_cast<std::int16_t>(least + offset);
-            codes_[index] = encode(dtype, values_[index]);
-        }
-    }
+std::vector<std::int64_t> squared_norms(Matrix const &matrix) {
+    std::vector<std::int64_t> norms(matrix.distinct_rows());
+    for (std::uint64_t row = 0; row != norms.size(); ++row) norms[row] = dot(matrix.values(row), matrix.values(row));
+    return norms;
+}
 
-    void draw(std::span<std::int16_t> values, std::byte *codes) {
-        switch (element_bytes_) {
-        case 1: draw_as<std::uint8_t>(values, codes); break;
-        case 2: draw_as<std::uint16_t>(values, codes); break;
-        case 4: draw_as<std::uint32_t>(values, codes); break;
-        default: draw_as<std::uint64_t>(values, codes); break;
-        }
-    }
-
-  private:
-    template <typename Code>
-    void draw_as(std::span<std::int16_t> values, std::byte *codes) {
-        std::uint64_t state = state_;
-        for (std::size_t index = 0; index != values.size(); ++index) {
-            state = state * 6364136223846793005U + 1442695040888963407U; // Knuth's; its top bits are the good ones.
-            auto const code = static_cast<Code>(codes_[state >> 56]);
-            values[index] = values_[state >> 56];
-            std::memcpy(codes + index * sizeof code, &code, sizeof code);
-        }
-        state_ = state;
-    }
-
-    std::uint64_t element_bytes_;
-    std::uint64_t state_ = 1;
-    std::array<std::int16_t, 256> values_{};
-    std::array<std::uint64_t, 256> codes_{};
+/// A cell's true value, and the least and the most that it may hold.
+struct Truth {
+    double value, least = value, most = value;
 };
 
-std::uint32_t dot(std::span<std::int16_t const> first, std::span<std::int16_t const> second) {
-    std::uint32_t sum = 0;
-    for (std::size_t index = 0; index != first.size(); ++index)
-        sum += static_cast<std::uint32_t>(first[index] * second[index]);
-    return sum;
+/// `slack` is relative to 1, or for a squared Euclidean distance to the sum of the squared norms.
+Truth truth_of(spec::Metric metric, double dot, double a_norm, double b_norm, double slack) {
+    auto const about = [&](double value) { return Truth{value, value - slack, value + slack}; };
+    double const norms = a_norm + b_norm, squared = norms - 2 * dot;
+    switch (metric) {
+    case spec::Metric::dots: break;
+    case spec::Metric::hammings: return {squared};
+    case spec::Metric::jaccards: return about(norms == 0 ? 0 : 1 - dot / (norms - dot));
+    case spec::Metric::angulars: return about(norms == 0 ? 0 : dot == 0 ? 1 : 1 - dot / std::sqrt(a_norm * b_norm));
+    case spec::Metric::euclideans:
+        return {std::sqrt(squared), std::sqrt(std::max(squared - slack * norms, 0.0)),
+                std::sqrt(squared + slack * norms)};
+    }
+    return {dot};
+}
+
+/// Integer dots wrap.
+std::int64_t wrapped(spec::Dtype const &result, std::int64_t dot) {
+    return result.is_float() ? dot : result.whole_of(dot & UINT32_MAX);
 }
 
 template <typename Cell>
@@ -83,16 +55,18 @@ double read_as(std::byte const *address) {
     return cell;
 }
 
-double read_cell(spec::Dtype const &sum, std::byte const *address) {
-    if (sum.is_float()) return sum.bits == 64 ? read_as<double>(address) : read_as<float>(address);
-    return sum.is_signed_integer() ? read_as<std::int32_t>(address) : read_as<std::uint32_t>(address);
+double read_cell(spec::Dtype const &result, std::byte const *address) {
+    if (result.is_float()) return result.bits == 64 ? read_as<double>(address) : read_as<float>(address);
+    return result.is_signed_integer() ? read_as<std::int32_t>(address) : read_as<std::uint32_t>(address);
 }
 
 /// The system would grant more than it has, and end the process when the pages are touched.
 void require_memory(spec::Dtype const &dtype, Shape shape) {
     auto const rows = static_cast<double>(shape.rows), columns = static_cast<double>(shape.columns);
-    double const operands = (rows + columns) * static_cast<double>(shape.depth) * dtype.bits / 8;
-    double const needed = 3 * operands + rows * columns * (dtype.sum->bits + 32) / 8; // With packs and the truth.
+    auto const distinct =
+        static_cast<double>(std::min(shape.rows, Matrix::period) + std::min(shape.columns, Matrix::period));
+    double const row_bytes = 3 * (rows + columns) * dtype.bits / 8 + distinct * sizeof(std::int16_t); // With packs.
+    double const needed = row_bytes * static_cast<double>(shape.depth) + rows * columns * dtype.sum->bits / 8;
     double const present = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
     if (needed <= present) return;
     std::ostringstream text;
@@ -102,61 +76,68 @@ void require_memory(spec::Dtype const &dtype, Shape shape) {
     throw std::runtime_error(text.str());
 }
 
-} // namespace
-
-Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target, Cells cells)
-    : dtype(operand_dtype), shape(sizes), capability(target) {
-    bool const symmetric = cells == Cells::upper_triangle;
-    if (symmetric && shape.rows != shape.columns)
+Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
+    if (form == spec::Form::symmetric && shape.rows != shape.columns)
         throw std::runtime_error("a symmetric product has as many columns as rows, but the shape has " +
                                  std::to_string(shape.rows) + " rows and " + std::to_string(shape.columns) +
                                  " columns");
+    if (shape.depth % dtype.depth_multiple() != 0)
+        throw std::runtime_error("depth " + std::to_string(shape.depth) + " is not a multiple of " +
+                                 std::to_string(dtype.depth_multiple()) + ", as that of " + std::string(dtype.name) +
+                                 " must be");
     require_memory(dtype, shape);
-    a = allocate(shape.rows * operand_stride(), capability.mask());
-    b = symmetric ? a : allocate(shape.columns * operand_stride(), capability.mask());
-    c = allocate(shape.rows * result_stride(), capability.mask());
-    truth_.resize(shape.rows * shape.columns);
-
-    Source source(dtype, shape.depth);
-    std::vector<std::int16_t> a_values(shape.rows * shape.depth), b_row(shape.depth);
-    auto const a_row = [&](std::uint64_t row) { return std::span(a_values).subspan(row * shape.depth, shape.depth); };
-    for (std::uint64_t row = 0; row != shape.rows; ++row) source.draw(a_row(row), a.get() + row * operand_stride());
-    // B may be hundreds of megabytes, so its numbers are kept for one row at a time.
-    for (std::uint64_t column = 0; column != shape.columns; ++column) {
-        if (!symmetric) source.draw(b_row, b.get() + column * operand_stride());
-        for (std::uint64_t row = 0; row != shape.rows; ++row)
-            truth_[row * shape.columns + column] = dot(a_row(row), symmetric ? a_row(column) : std::span(b_row));
-    }
+    return shape;
 }
 
-double Problem::multiply_adds(Cells cells) const {
+} // namespace
+
+Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target, spec::Form form)
+    : dtype(operand_dtype), shape(feasible(dtype, sizes, form)), capability(target),
+      a(dtype, shape.rows, shape.depth, capability, /*seed=*/1),
+      b(form == spec::Form::symmetric ? a : Matrix(dtype, shape.columns, shape.depth, capability, /*seed=*/2)),
+      c(allocate(shape.rows * result_stride(), capability.mask())), a_norms_(squared_norms(a)),
+      b_norms_(squared_norms(b)) {
+    for (std::uint64_t row = 0; row != a.distinct_rows(); ++row)
+        for (std::uint64_t column = 0; column != b.distinct_rows(); ++column)
+            dots_.push_back(dot(a.values(row), b.values(column)));
+}
+
+double Problem::multiply_adds(spec::Form form) const {
     auto const columns = static_cast<double>(shape.columns);
-    return static_cast<double>(shape.rows * shape.depth) * (cells == Cells::all ? columns : (columns + 1) / 2);
+    return static_cast<double>(shape.rows * shape.depth) *
+           (form == spec::Form::symmetric ? (columns + 1) / 2 : columns);
 }
 
-std::string Problem::first_mistake(Contender const &contender, Cells cells) const {
+std::string Problem::first_mistake(Contender const &contender, spec::Verb verb) const {
     std::memset(c.get(), 0x7F, shape.rows * result_stride()); // So that no contender passes on another's work.
     contender.run(1);
-    spec::Dtype const &sum = *dtype.sum;
+
+    spec::VerbRecord const record = spec::record_of(verb);
+    spec::Dtype const &result = spec::result_dtype(record.metric, dtype);
+    double const slack = 4 * static_cast<double>(shape.depth + 2) * (result == spec::f64 ? 0x1p-51 : 0x1p-22);
+    std::vector<Truth> truths;
+    truths.reserve(dots_.size());
+    for (std::int64_t const a_norm : a_norms_)
+        for (std::int64_t const b_norm : b_norms_)
+            truths.push_back(truth_of(record.metric, static_cast<double>(wrapped(result, dots_[truths.size()])),
+                                      static_cast<double>(a_norm), static_cast<double>(b_norm), slack));
+
     for (std::uint64_t row = 0; row != shape.rows; ++row) {
-        for (std::uint64_t column = cells == Cells::all ? 0 : row; column != shape.columns; ++column) {
-            std::uint64_t const index = row * shape.columns + column;
-            double const found = read_cell(sum, c.get() + row * result_stride() + sum.bytes(column));
-            double const wanted = sum.encoding == spec::Encoding::unsigned_integer
-                                      ? static_cast<double>(truth_[index])
-                                      : static_cast<std::int32_t>(truth_[index]);
-            if (found == wanted) continue;
+        for (std::uint64_t column = record.form == spec::Form::symmetric ? row : 0; column != shape.columns; ++column) {
+            Truth const &truth = truths[row % Matrix::period * b_norms_.size() + column % Matrix::period];
+            double const found = read_cell(result, c.get() + row * result_stride() + result.bytes(column));
+            if (truth.least <= found && found <= truth.most) continue;
             std::ostringstream text;
             text.precision(12);
-            text << "row " << row << ", column " << column << " is " << found << " and should be " << wanted;
+            text << "row " << row << ", column " << column << " is " << found << " and should be " << truth.value;
             return text.str();
         }
     }
     return {};
 }
 
-Contender Problem::checked(Contender contender, Cells cells) const {
-    if (std::string const mistake = first_mistake(contender, cells); !mistake.empty())
+Contender Problem::checked(Contender contender, spec::Verb verb) const {
+    if (std::string const mistake = first_mistake(contender, verb); !mistake.empty())
         throw std::runtime_error(contender.name + " gave a wrong result: " + mistake);
     return contender;
 }

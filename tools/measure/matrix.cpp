@@ -1,0 +1,119 @@
+#include "tools/measure/matrix.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+namespace nkjit::measure {
+namespace {
+
+constexpr int most_block_scale = 4;
+constexpr int whole_tensor_scale = 2;
+
+/// A whole number that a dtype holds exactly.
+struct Element {
+    int value;
+    std::uint64_t code;
+};
+
+std::uint64_t float_code(spec::Dtype const &dtype, int value) {
+    if (value == 0) return 0;
+    auto const magnitude = static_cast<std::uint64_t>(std::abs(value));
+    int const exponent = static_cast<int>(std::bit_width(magnitude)) - 1;
+    std::uint64_t const fraction = (magnitude - std::bit_floor(magnitude)) << dtype.mantissa_bits >> exponent;
+    std::uint64_t const sign = value < 0;
+    return (sign << dtype.exponent_bits | (exponent + dtype.exponent_bias())) << dtype.mantissa_bits | fraction;
+}
+
+/// Those from `least` to `most` that a float's mantissa has room for.
+std::vector<Element> floats_between(spec::Dtype const &dtype, int least, int most) {
+    std::vector<Element> elements;
+    for (int value = least; value <= most; ++value) {
+        auto const magnitude = static_cast<unsigned>(std::abs(value));
+        if (value == 0 || std::bit_width(magnitude >> std::countr_zero(magnitude)) <= dtype.mantissa_bits + 1)
+            elements.push_back({value, float_code(dtype, value)});
+    }
+    return elements;
+}
+
+std::vector<Element> elements_for(spec::Dtype const &dtype, std::uint64_t depth) {
+    if (!dtype.is_float()) {
+        std::vector<Element> elements;
+        for (unsigned code = 0; code != 1U << dtype.bits; ++code)
+            elements.push_back({static_cast<int>(dtype.whole_of(code)), code});
+        return elements;
+    }
+    // f32 counts exactly to 2^24.
+    int most = static_cast<int>(std::sqrt(0x1p24 / static_cast<double>(depth))) / (dtype.block ? most_block_scale : 1);
+    if (dtype.is_whole()) most = std::min(most, static_cast<int>(dtype.most_whole() >> dtype.whole_shift()));
+    most = std::clamp(most, 1, 127);
+    return floats_between(dtype, -most, most);
+}
+
+/// Of elements that share a byte, the first is in its top bits. `row` starts as zeros.
+void store(spec::Dtype const &dtype, std::byte *row, std::uint64_t index, std::uint64_t code) {
+    std::uint64_t const bit = index * dtype.bits;
+    if (dtype.bits < 8)
+        row[bit / 8] |= static_cast<std::byte>(code << (8 - dtype.bits - bit % 8));
+    else
+        std::memcpy(row + bit / 8, &code, dtype.bytes());
+}
+
+class Dice {
+  public:
+    explicit Dice(std::uint64_t seed) : state_(seed) {}
+
+    Element pick(std::vector<Element> const &elements) {
+        state_ = state_ * 6364136223846793005U + 1442695040888963407U; // Knuth's; its top bits are the good ones.
+        return elements[(state_ >> 32) * elements.size() >> 32];
+    }
+
+  private:
+    std::uint64_t state_;
+};
+
+void repeat_rows(Buffer const &buffer, std::uint64_t rows, std::uint64_t stride) {
+    for (std::uint64_t row = Matrix::period; row < rows; ++row)
+        std::memcpy(buffer.get() + row * stride, buffer.get() + row % Matrix::period * stride, stride);
+}
+
+} // namespace
+
+Matrix::Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth, spec::Capability const &capability,
+               std::uint64_t seed)
+    : stride(common::least_stride(dtype.bytes(depth), capability)), codes(allocate(rows * stride, capability.mask())),
+      depth_(depth), values_(std::min(rows, period) * depth) {
+    Dice dice(seed);
+    std::vector<Element> const elements = elements_for(dtype, depth);
+    std::memset(codes.get(), 0, distinct_rows() * stride);
+    for (std::uint64_t row = 0; row != distinct_rows(); ++row) {
+        for (std::uint64_t index = 0; index != depth; ++index) {
+            Element const element = dice.pick(elements);
+            values_[row * depth + index] = static_cast<std::int16_t>(element.value);
+            store(dtype, codes.get() + row * stride, index, element.code);
+        }
+    }
+    repeat_rows(codes, rows, stride);
+    if (!dtype.block) return;
+
+    int const common_factor = dtype.has_tensor_scale ? whole_tensor_scale : 1;
+    if (dtype.has_tensor_scale) {
+        tensor_scale = allocate(sizeof(float), capability.mask());
+        *reinterpret_cast<float *>(tensor_scale.get()) = whole_tensor_scale;
+    }
+    std::vector<Element> const factors = floats_between(*dtype.scale, 1, most_block_scale);
+    std::uint64_t const scale_stride = stride / dtype.bytes(dtype.block);
+    scales = allocate(rows * scale_stride, capability.mask());
+    for (std::uint64_t row = 0; row != distinct_rows(); ++row) {
+        for (std::uint64_t block = 0; block != depth / dtype.block; ++block) {
+            Element const factor = dice.pick(factors);
+            store(*dtype.scale, scales.get() + row * scale_stride, block, factor.code);
+            for (std::int16_t &value : std::span(values_).subspan(row * depth + block * dtype.block, dtype.block))
+                value = static_cast<std::int16_t>(value * factor.value * common_factor);
+        }
+    }
+    repeat_rows(scales, rows, scale_stride);
+}
+
+} // namespace nkjit::measure
