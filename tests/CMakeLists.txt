@@ -16,6 +16,7 @@ function(nkjit_build_tests_unoptimised target)
 endfunction()
 
 add_subdirectory(runtime)
+add_subdirectory(simulated)
 add_subdirectory(vulkan)
 if(NUMKONG_JIT_BUILD_COMPILER)
     add_subdirectory(ir)

@@ -1,0 +1,35 @@
+# A simulated x86, which runs the kernels of capabilities that neither this machine nor QEMU has. Its folder holds the
+# library, made to detect every feature, and a stand-in for the compiler that turns the real one's LLVM IR into AVX2.
+find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+if(NOT LLVM_FOUND OR NUMKONG_JIT_SANITIZE)
+    return()
+endif()
+set(folder ${PROJECT_BINARY_DIR}/simulated)
+
+add_library(nkjit_instruction_models STATIC models.cpp)
+target_link_libraries(nkjit_instruction_models PUBLIC nkjit_spec)
+
+add_library(nkjit_simulated_compiler MODULE compiler.cpp rewrite.cpp ${PROJECT_SOURCE_DIR}/compiler/emit/image.cpp)
+target_include_directories(nkjit_simulated_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(nkjit_simulated_compiler PRIVATE LLVM nkjit_instruction_models nkjit_os)
+target_compile_options(nkjit_simulated_compiler PRIVATE -O0)
+set_target_properties(nkjit_simulated_compiler PROPERTIES
+    OUTPUT_NAME numkong_jit_compiler LIBRARY_OUTPUT_DIRECTORY ${folder})
+
+# features.cpp defines all that features_x86.cpp does, so the linker leaves that file in its archive.
+add_library(nkjit_simulated SHARED features.cpp $<TARGET_OBJECTS:numkong_jit>)
+target_link_libraries(nkjit_simulated PRIVATE $<TARGET_PROPERTY:numkong_jit,LINK_LIBRARIES>)
+target_link_options(nkjit_simulated PRIVATE $<TARGET_PROPERTY:numkong_jit,LINK_OPTIONS>)
+set_target_properties(nkjit_simulated PROPERTIES OUTPUT_NAME numkong_jit LIBRARY_OUTPUT_DIRECTORY ${folder})
+add_dependencies(nkjit_simulated nkjit_simulated_compiler)
+
+add_executable(simulator_tests simulator_test.cpp)
+target_link_libraries(simulator_tests PRIVATE nkjit_instruction_models nkjit_test_main numkong::jit)
+nkjit_build_tests_unoptimised(simulator_tests)
+
+function(add_simulated_test name labels program)
+    add_test(NAME "simulated.${name}" COMMAND ${program} ${ARGN})
+    set_tests_properties("simulated.${name}" PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${folder} LABELS "${labels}")
+endfunction()
+add_simulated_test("the simulator follows the manual, and has every capability" simulated simulator_tests)
+add_simulated_test("a sample of each verb is right" simulated runtime_tests "a sample of each verb is right")
