@@ -13,7 +13,7 @@ std::string_view code_or_operand(CpuSchedule const &schedule, Problem const &pro
 
 void explain_instruction(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
     spec::Instruction const &chosen = schedule.instruction();
-    report.choice("instruction", chosen.name, ": ", schedule.lanes(), " lanes, each adding ", schedule.group(), " ",
+    report.choice("instruction", chosen.name, ": ", schedule.lanes(), " lanes, each adding ", chosen.shape.depth, " ",
                   chosen.left->name, " x ", chosen.right->name, " to a sum in ", chosen.sum->name);
     report.reason("It takes every ", problem.a->name, " exactly, and does ", chosen.products_per_issue(),
                   " products for each instruction issued.");
@@ -27,6 +27,26 @@ void explain_instruction(Report &report, CpuSchedule const &schedule, Problem co
     }
     if (int const bias = schedule.selection.a_bias)
         report.reason("Its operands differ in sign, so A is offset by ", bias, " and B's column sums undo that.");
+    if (int const bias = schedule.selection.b_bias)
+        report.reason("Its operands differ in sign, so B is offset by ", bias, " and A's sums undo that.");
+    if (schedule.selection.takes_wholes())
+        report.reason("Times ", 1U << problem.b->whole_shift(), ", every ", problem.b->name,
+                      " code is a whole number.");
+    if (schedule.selection.is_compensated())
+        report.reason("Each sum carries its rounding error, at 8 instructions for one.");
+}
+
+void explain_runs(Report &report, spec::Selection const &selection) {
+    if (selection.run_steps() == 0) return;
+    report.choice("run", selection.run_steps() * selection.group(),
+                  " deep, summed from zero and then added to the total");
+    if (selection.b->block)
+        report.reason("It is one block, whose two scales are combined before they are applied.");
+    else if (selection.instruction->partial)
+        report.reason("The instruction's partial sums are ", selection.instruction->partial->name,
+                      ", and must not wrap.");
+    else
+        report.reason("Its length is fixed, so that no blocking changes a bit.");
 }
 
 void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const &target) {
@@ -41,9 +61,8 @@ void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const 
     for (RegisterTile const tile : schedule.tiles)
         if (tile != bulk) edges += " " + std::to_string(tile.rows) + "x" + std::to_string(tile.vectors);
     if (!edges.empty()) report.reason("Edges take smaller tiles, so that few lanes idle:", edges, ".");
-    report.choice("registers", registers_used(bulk, schedule.instruction()), " of ",
-                  target.registers().vector_registers, ", each of ", target.registers().vector_bits, " bits; ", sums,
-                  " hold sums");
+    report.choice("registers", registers_used(bulk, schedule.selection), " of ", target.registers().vector_registers,
+                  ", each of ", target.registers().vector_bits, " bits; ", sums, " hold sums");
 }
 
 void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuScratch const &scratch) {
@@ -64,6 +83,9 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
     if (schedule.prefetches)
         report.reason("Each pass of a tile's loop prefetches ", schedule.prefetches,
                       " of the cache lines to come, to keep memory busy.");
+    if (problem.row_needs.squares || problem.column_needs.squares)
+        report.choice("norms", "A's once for a block, and B's ",
+                      problem.layout ? "from the pack" : "as it is interleaved");
     if (problem.banded) report.choice("band", "tiles outside it are skipped; those across it go through a buffer");
 }
 
@@ -73,9 +95,10 @@ std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarg
     Report report;
     CpuScratch const scratch(schedule, problem, target);
     explain_instruction(report, schedule, problem, target);
+    explain_runs(report, schedule.selection);
     if (problem.kind == Problem::Kind::pack) {
         report.choice("layout", "panels of ", spec::default_panel_columns, " columns, in groups of ", schedule.group());
-        report.reason("A group is one lane of the instruction, so a product loads B with no shuffle.");
+        report.reason("A group is what one lane loads, so a product loads B with no shuffle.");
         report.choice("chunk", schedule.chunk_depth(), " deep, transposed ", scratch.transposed_rows,
                       " rows at a time");
         report.reason("It is still in the first-level cache when the instruction sums its norms.");

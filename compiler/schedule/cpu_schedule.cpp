@@ -14,8 +14,9 @@ constexpr unsigned round_up(std::uint64_t count, unsigned multiple) {
 /// Two multiply pipes of latency four are busy only while this many sums are in flight.
 constexpr unsigned busy_sums = 8;
 
-std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Instruction const &instruction,
+std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection const &selection,
                                        CpuTarget const &target) {
+    spec::Instruction const &instruction = *selection.instruction;
     unsigned const registers = target.registers().vector_registers;
     unsigned const columns = std::min<std::uint64_t>(problem.columns.most, spec::default_panel_columns);
     unsigned const most_vectors =
@@ -24,11 +25,12 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Instruction
     // Six rows by an eighth of the registers leaves room for the operands, and loads least for each multiply.
     RegisterTile bulk{6, registers / 8};
     if (bulk.vectors > most_vectors) bulk = {8, most_vectors};
+    while (registers_used(bulk, selection) > registers) --bulk.rows;
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
     auto const widened = [&](RegisterTile tile) {
         // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
         while (tile.vectors < most_vectors && tile.rows * tile.vectors < busy_sums &&
-               registers_used({tile.rows, tile.vectors * 2}, instruction) <= registers)
+               registers_used({tile.rows, tile.vectors * 2}, selection) <= registers)
             tile.vectors *= 2;
         return tile;
     };
@@ -41,11 +43,11 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Instruction
     return tiles;
 }
 
-/// How many instructions turn a vector of `codes` into a vector of `operand`.
-unsigned decode_cost(spec::Dtype const &codes, spec::Dtype const &operand, CpuTarget const &target) {
-    if (codes.bits == operand.bits) return 0;
-    if (!codes.is_float() || target.widens(codes)) return 1;
-    return codes.exponent_bits == operand.exponent_bits ? 2 : 12;
+/// Whether decoding B takes more than an instruction or two, which would hide behind a tile's multiplies.
+bool is_costly_to_decode(spec::Selection const &selection, CpuTarget const &target) {
+    spec::Dtype const &codes = *selection.b;
+    if (codes.is_narrow()) return selection.unpacks();
+    return codes.is_float() && !target.widens(codes) && codes.exponent_bits != selection.b_operand().exponent_bits;
 }
 
 /// With this many rows to a block, reading B from memory takes a small part of the time that multiplying it does.
@@ -53,28 +55,33 @@ constexpr std::uint64_t wanted_block_rows = 96;
 
 /// Each chunk costs a pass over C, so the longer the better, as far as there is room.
 unsigned most_chunk_steps(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
-    if (schedule.decode_b) return 96; // B is in scratch in a wider type, and maybe as codes too.
-    if (!problem.layout) return 176;  // B is in scratch, which it shares with A.
+    // B is in scratch in a wider type, and maybe as codes too.
+    if (schedule.decode_b) return (problem.layout ? 192 : 128) / schedule.selection.parts();
+    if (schedule.selection.is_compensated())
+        return problem.layout ? 128 : 64; // Its steps are long, and its sums need room.
+    if (!problem.layout) return 176;      // B is in scratch, which it shares with A.
     // A chunk and the next share the second-level cache: 1 MiB beside 32 vector registers, and 256 KiB beside 16.
     return target.registers().vector_registers >= 32 ? 640 : 256;
 }
 
 /// The tiles that run over a chunk share the next one's cache lines, so the fewer they are, the more each asks for.
-unsigned choose_prefetches(CpuSchedule const &schedule, Problem const &problem) {
+unsigned choose_prefetches(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
     RegisterTile const bulk = schedule.tiles.front();
     std::uint64_t row_tiles = problem.rows.most > bulk.rows ? 2 : 1;
     if (problem.rows.most == spec::any_size.most) row_tiles = 8;
     std::uint64_t const tiles = row_tiles * (spec::default_panel_columns / (bulk.vectors * schedule.lanes()));
-    std::uint64_t const pass_bytes = schedule.layout().step_bytes(*problem.b) * schedule.unroll;
+    std::uint64_t const pass_bytes = ChunkForm(schedule.selection, target, false).stream_bytes() * schedule.unroll;
     return round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes;
 }
 
 /// Equal chunks, so that no short last one pays a whole chunk's loads and stores of the sums.
-unsigned balance(unsigned most_steps, std::uint64_t depth, unsigned group) {
+unsigned balance(unsigned most_steps, std::uint64_t depth, CpuSchedule const &schedule) {
+    unsigned const multiple = schedule.step_multiple();
+    most_steps = std::max(most_steps / multiple, 1U) * multiple;
     if (depth == 0) return most_steps;
-    std::uint64_t const steps = (depth + group - 1) / group;
+    std::uint64_t const steps = (depth + schedule.group() - 1) / schedule.group();
     std::uint64_t const chunks = (steps + most_steps - 1) / most_steps;
-    return round_up((steps + chunks - 1) / chunks, chunk_step_multiple);
+    return round_up((steps + chunks - 1) / chunks, multiple);
 }
 
 std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem) {
@@ -98,9 +105,14 @@ std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem)
 
 } // namespace
 
-unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction) {
+unsigned registers_used(RegisterTile tile, spec::Selection const &selection) {
+    spec::Instruction const &instruction = *selection.instruction;
+    unsigned const for_each_sum = selection.is_compensated() || selection.b->block ? 2 : 1;
     unsigned const b_vectors = tile.rows == 1 ? 1 : tile.vectors;
-    return tile.rows * tile.vectors + b_vectors + 1 + (instruction.accumulates ? 0 : 1);
+    unsigned temporaries = instruction.accumulates ? 0 : 1;
+    if (instruction.counts_bits() && instruction.partial) temporaries = 2; // One is the table.
+    if (selection.is_compensated()) temporaries = 4;
+    return tile.rows * tile.vectors * for_each_sum + b_vectors + 1 + temporaries;
 }
 
 std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget const &target) {
@@ -110,19 +122,20 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     CpuSchedule schedule;
     schedule.selection = *selection;
     if (problem.kind == Problem::Kind::pack) {
-        schedule.chunk_steps = 64; // Its rows and its panel fit in the first-level cache together.
+        schedule.chunk_steps = schedule.interleaved_steps();
         return schedule;
     }
 
-    schedule.tiles = choose_tiles(problem, schedule.instruction(), target);
+    schedule.tiles = choose_tiles(problem, *selection, target);
     RegisterTile const bulk = schedule.tiles.front();
     bool const has_many_tiles = problem.rows.most > bulk.rows;
-    // An instruction or two of decoding hide behind a tile's multiplies, and cost less than a trip through scratch.
-    schedule.decode_b = has_many_tiles && decode_cost(*problem.b, selection->b_operand(), target) > 2;
-    schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule.group());
+    schedule.decode_b = has_many_tiles && is_costly_to_decode(*selection, target);
+    schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
-    schedule.unroll = has_many_tiles && bulk.rows * bulk.vectors < 16 ? 4 : 1;
-    if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem);
+    if (has_many_tiles && bulk.rows * bulk.vectors < 16 && !selection->is_compensated())
+        schedule.unroll = (selection->b->block ? 8 : 4) / selection->parts();
+    if (selection->b->block) schedule.unroll = std::min(schedule.unroll, selection->run_steps());
+    if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem, target);
 
     schedule.block_rows = round_up(std::clamp<std::uint64_t>(problem.rows.most, 1, wanted_block_rows), bulk.rows);
     while (schedule.block_rows > CpuScratch(schedule, problem, target).least_slots() && schedule.block_rows > bulk.rows)
@@ -135,8 +148,9 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
         return std::string(target.capability().name) + " does not have " + std::string(schedule.instruction().name);
     if (problem.layout && problem.layout->group != schedule.group())
         return std::string(schedule.instruction().name) + " reads packs of group " + std::to_string(schedule.group());
-    if (schedule.chunk_steps == 0 || schedule.chunk_steps % chunk_step_multiple != 0 || schedule.chunk_steps > 4096)
-        return "chunk_steps must be a multiple of " + std::to_string(chunk_step_multiple) + ", up to 4096";
+    if (schedule.chunk_steps == 0 || schedule.chunk_steps % schedule.step_multiple() != 0 ||
+        schedule.chunk_steps > 4096)
+        return "chunk_steps must be a multiple of " + std::to_string(schedule.step_multiple()) + ", up to 4096";
     if (schedule.prefetches > 16) return "prefetches must be at most 16";
     if (!std::has_single_bit(schedule.unroll) || schedule.unroll > 16) return "unroll must be 1, 2, 4, 8 or 16";
     if (problem.kind == Problem::Kind::product)

@@ -15,7 +15,10 @@ struct RegisterTile {
     bool operator==(RegisterTile const &) const = default;
 };
 
-/// A step is one instruction's worth of depth, and a chunk is the run of steps that a register tile does at once.
+/// Chunks are whole multiples of this, so that they start on a vector boundary in every operand.
+inline constexpr unsigned chunk_step_multiple = 16;
+
+/// A step is one load of B for each column, and a chunk is the steps that a register tile does at once.
 struct CpuSchedule {
     spec::Selection selection{};
     std::vector<RegisterTile> tiles; // Tallest first, then widest. The first does the bulk and the rest the edges.
@@ -27,14 +30,15 @@ struct CpuSchedule {
 
     spec::Instruction const &instruction() const { return *selection.instruction; }
     unsigned lanes() const { return instruction().shape.columns; }
-    unsigned group() const { return instruction().shape.depth; }
+    unsigned group() const { return selection.group(); }
     unsigned chunk_depth() const { return chunk_steps * group(); }
+    /// A chunk must not split a run.
+    unsigned step_multiple() const { return std::max(chunk_step_multiple, selection.run_steps()); }
+    /// A chunk whose rows and panel fit in the first-level cache together while it is interleaved.
+    unsigned interleaved_steps() const { return std::max(64U, step_multiple()); }
     /// The layout in which tiles read B, whether from a pack or from scratch.
     spec::PackLayout layout() const { return {spec::default_panel_columns, static_cast<std::uint16_t>(group())}; }
 };
-
-/// Chunks are whole multiples of this, so that they start on a vector boundary in every operand.
-inline constexpr unsigned chunk_step_multiple = 16;
 
 /// Empty if the target has no instruction for these dtypes and this layout.
 std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget const &target);
@@ -46,6 +50,6 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
 std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target);
 
 /// The vector registers that a tile needs.
-unsigned registers_used(RegisterTile tile, spec::Instruction const &instruction);
+unsigned registers_used(RegisterTile tile, spec::Selection const &selection);
 
 } // namespace nkjit

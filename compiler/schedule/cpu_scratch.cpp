@@ -5,42 +5,63 @@
 namespace nkjit {
 namespace {
 
-std::int64_t cache_lines(std::uint64_t bytes) {
-    return static_cast<std::int64_t>((bytes + cache_line_bytes - 1) / cache_line_bytes);
-}
+constexpr std::int64_t panel_columns = spec::default_panel_columns;
+
+std::int64_t cache_lines(std::int64_t bytes) { return (bytes + cache_line_bytes - 1) / cache_line_bytes; }
 
 /// Rows an odd number of cache lines apart fall in different cache sets.
-std::int64_t pitch(std::uint64_t row_bytes) { return (cache_lines(row_bytes) | 1) * cache_line_bytes; }
+std::int64_t pitch(std::int64_t row_bytes) { return (cache_lines(row_bytes) | 1) * cache_line_bytes; }
 
 } // namespace
 
 CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target)
-    : a_pitch(pitch(schedule.selection.a_operand().bytes(schedule.chunk_depth()))),
-      b_pitch(pitch(problem.b->bytes(schedule.chunk_depth()))),
+    : a_pitch(pitch(RowForm(schedule.selection, target, schedule.chunk_steps).bytes)),
       transposed_rows(target.registers().vector_bits / (problem.b->bits * schedule.group())),
-      parks_in_c(problem.result->bits == problem.sum->bits) {
-    auto const take = [&](bool needed, std::uint64_t bytes) {
-        std::int64_t const offset = a_slots;
-        if (needed) a_slots += cache_lines(bytes) * cache_line_bytes;
+      total_bytes(static_cast<std::int64_t>(problem.sum->bytes(schedule.selection.is_compensated() ? 2 : 1))),
+      parks_in_c(static_cast<std::int64_t>(problem.result->bytes()) == total_bytes) {
+    auto const take = [&](bool needed, std::int64_t bytes) {
+        std::int64_t const offset = end_;
+        if (needed) end_ += cache_lines(bytes) * cache_line_bytes;
         return offset;
+    };
+    ChunkForm const codes(schedule.selection, target, /*decoded=*/false);
+    auto const take_interleaving = [&](bool needed, unsigned steps) {
+        std::int64_t const row_pitch = pitch(steps * codes.column_bytes);
+        return Interleaving{steps, take(needed, transposed_rows * row_pitch), row_pitch,
+                            take(needed, steps * codes.stream_bytes())};
+    };
+    auto const take_arrays = [&](SideNeeds needs, std::int64_t count) {
+        std::int64_t const array_bytes =
+            (count + panel_columns - 1) / panel_columns * panel_columns * needs.value_bytes;
+        return SideArrays{take(true, needs.values * array_bytes), array_bytes};
     };
     bool const is_product = problem.kind == Problem::Kind::product;
     bool const interleaves = !is_product || !problem.layout;
-    std::uint64_t const tile_bytes = is_product ? schedule.tiles.front().rows * tile_pitch : 0;
-    spec::PackLayout const layout = schedule.layout();
+    bool const sums_columns = interleaves && problem.column_needs.squares;
+    std::int64_t const tile_bytes = is_product ? schedule.tiles.front().rows * tile_pitch : 0;
+    if (sums_columns) span_columns = 16 * panel_columns;
+    if (!parks_in_c) span_columns = 2 * panel_columns;
+    std::int64_t block_rows = schedule.block_rows;
+    if (parks_in_c && problem.rows.most > schedule.block_rows) block_rows = std::max(block_rows, most_block_rows);
 
     zeros = take(true, tile_pitch);
-    fields = take(interleaves, 2 * tile_pitch);
+    totals = take(interleaves || problem.row_needs.squares, 3 * tile_pitch);
     edge_sums = take(true, tile_bytes);
-    edge_results = take(problem.has_epilogue, tile_bytes);
-    b_rows = take(interleaves, transposed_rows * b_pitch);
-    b_chunk = take(interleaves, schedule.chunk_steps * layout.step_bytes(*problem.b));
-    b_decoded = take(schedule.decode_b, schedule.chunk_steps * layout.step_bytes(schedule.selection.b_operand()));
-    parked = take(!parks_in_c, schedule.block_rows * problem.sum->bytes(parked_columns));
+    edge_results = take(problem.has_epilogue || !parks_in_c, tile_bytes);
+    b = take_interleaving(interleaves, schedule.chunk_steps);
+    b_decoded =
+        take(schedule.decode_b, schedule.chunk_steps * ChunkForm(schedule.selection, target, true).stream_bytes());
+    parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
+    column_squares = take(sums_columns, span_columns * total_bytes);
+    row_values = take_arrays(problem.row_needs, block_rows);
+    column_values = take_arrays(problem.column_needs, panel_columns);
+    a_slots = end_;
+    a_squares = take_interleaving(problem.row_needs.squares, schedule.interleaved_steps());
 }
 
 std::int64_t CpuScratch::least_slots() const {
-    return (static_cast<std::int64_t>(spec::least_scratch_bytes) - a_slots) / a_pitch;
+    constexpr auto bytes = static_cast<std::int64_t>(spec::least_scratch_bytes);
+    return end_ > bytes ? 0 : (bytes - a_slots) / a_pitch;
 }
 
 } // namespace nkjit

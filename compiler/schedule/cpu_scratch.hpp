@@ -1,9 +1,23 @@
 // Where a CPU kernel's buffers lie in its scratch.
 #pragma once
 
+#include "compiler/schedule/cpu_forms.hpp"
 #include "compiler/schedule/cpu_schedule.hpp"
 
 namespace nkjit {
+
+/// The buffers in which rows of a matrix become a chunk in the pack's layout.
+struct Interleaving {
+    unsigned chunk_steps = 0;
+    std::int64_t rows = 0; // One vector's worth, on their way to being transposed.
+    std::int64_t pitch = 0;
+    std::int64_t chunk = 0;
+};
+
+/// An array for each value that an epilogue broadcasts over rows, or over columns.
+struct SideArrays {
+    std::int64_t first = 0, pitch = 0;
+};
 
 /// Offsets in bytes. A buffer that the kernel does not need takes no room.
 struct CpuScratch {
@@ -11,25 +25,32 @@ struct CpuScratch {
 
     /// A row of the widest numbers, for every column of a panel.
     static constexpr std::int64_t tile_pitch = spec::default_panel_columns * sizeof(double);
-    /// The columns that `parked` covers.
-    static constexpr std::int64_t parked_columns = std::int64_t{2} * spec::default_panel_columns;
+    /// Taller blocks save nothing more on B, and walk more pages of C than the TLB holds.
+    static constexpr std::int64_t most_block_rows = 384;
 
-    std::int64_t zeros = 0;        // One row of a tile.
-    std::int64_t fields = 0;       // A row for each reduction of a panel's columns.
-    std::int64_t edge_sums = 0;    // A tile that cannot go straight to C...
-    std::int64_t edge_results = 0; // ...and the same after the epilogue.
-    std::int64_t b_rows = 0;       // One vector's worth of B's rows, on their way to being transposed.
-    std::int64_t b_chunk = 0;      // A chunk of B in the pack's layout.
-    std::int64_t b_decoded = 0;    // The same in the instruction's type.
-    std::int64_t parked = 0;       // Sums between chunks, where a cell of C cannot hold them.
-    std::int64_t a_slots = 0;      // The rest is slots of `a_pitch` bytes, each for one chunk of one row of A.
+    std::int64_t zeros = 0;          // One row of a tile.
+    std::int64_t totals = 0;         // Of a panel's columns: their squares, which may be compensated, then their sums.
+    std::int64_t edge_sums = 0;      // A tile that cannot go straight to C...
+    std::int64_t edge_results = 0;   // ...and the same after the epilogue.
+    Interleaving b;                  // Where B is not packed.
+    std::int64_t b_decoded = 0;      // A chunk of B in the instruction's type.
+    std::int64_t parked = 0;         // A span's sums between chunks, where a cell of C cannot hold them.
+    std::int64_t column_squares = 0; // A span's, where no pack has them.
+    SideArrays row_values, column_values;
+    std::int64_t a_slots = 0; // The rest is slots of `a_pitch` bytes, each for one chunk of one row of A.
+    Interleaving a_squares;   // In the slots, before a block fills them.
 
-    std::int64_t a_pitch = 0, b_pitch = 0;
-    std::int64_t transposed_rows = 0; // The rows in `b_rows`.
+    std::int64_t a_pitch = 0;
+    std::int64_t transposed_rows = 0; // In an Interleaving's `rows`.
+    std::int64_t total_bytes = 0;     // Of one raw sum.
     bool parks_in_c = true;
+    std::int64_t span_columns = 0; // The most that a block is multiplied by before it goes deeper; 0 for all.
 
     /// The slots of a call with no workspace.
     std::int64_t least_slots() const;
+
+  private:
+    std::int64_t end_ = 0; // Of the buffers that lie in the slots.
 };
 
 } // namespace nkjit

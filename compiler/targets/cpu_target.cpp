@@ -21,6 +21,14 @@ struct Widening {
 
 constexpr std::array widenings{Widening{&spec::f32, spec::feature::sse2}, Widening{&spec::f16, spec::feature::f16c}};
 
+/// The first that covers a table is taken. vpermb leads vpshufb because it needs no mask on its indices.
+constexpr std::array byte_lookups{
+    ByteLookup{spec::feature::avx2, 256, 16, false, "llvm.x86.avx2.pshuf.b"},
+    ByteLookup{spec::feature::avx512vbmi, 512, 64, true, "llvm.x86.avx512.permvar.qi.512"},
+    ByteLookup{spec::feature::avx512vbmi, 512, 128, true, "llvm.x86.avx512.vpermi2var.qi.512"},
+    ByteLookup{spec::feature::avx512bw, 512, 16, false, "llvm.x86.avx512.pshuf.b.512"},
+};
+
 } // namespace
 
 CpuTarget::CpuTarget(spec::Capability const &capability)
@@ -32,6 +40,20 @@ bool CpuTarget::widens(spec::Dtype const &dtype) const {
     return std::ranges::any_of(widenings, [&](Widening const &widening) {
         return *widening.from == dtype && capability_->has(widening.needs);
     });
+}
+
+ByteLookup const *CpuTarget::byte_lookup(unsigned vector_bits, std::size_t entries) const {
+    ByteLookup const *partial = nullptr;
+    for (ByteLookup const &lookup : byte_lookups) {
+        if (!capability_->has(lookup.needs) || lookup.vector_bits != vector_bits) continue;
+        if (lookup.entries >= entries) return &lookup;
+        partial = &lookup;
+    }
+    return partial;
+}
+
+std::string_view CpuTarget::exponent_scaling(unsigned vector_bits) const {
+    return capability_->has(spec::feature::avx512f) && vector_bits == 512 ? "llvm.x86.avx512.mask.scalef.ps.512" : "";
 }
 
 std::string CpuTarget::llvm_features() const {

@@ -22,6 +22,15 @@ struct RegisterFile {
     bool masks_bytes; // Loads and stores can skip any bytes, at no cost and with no fault.
 };
 
+/// An instruction that replaces each byte of a vector by its entry in a table.
+struct ByteLookup {
+    spec::Features needs;
+    unsigned vector_bits;
+    unsigned entries;       // Repeated to fill a vector, or split over two.
+    bool ignores_high_bits; // Otherwise an index's top bit must be clear.
+    std::string_view intrinsic;
+};
+
 inline constexpr unsigned cache_line_bytes = 64;
 
 class CpuTarget {
@@ -34,6 +43,14 @@ class CpuTarget {
 
     /// Whether one instruction converts a vector of this float type to a wider one.
     bool widens(spec::Dtype const &dtype) const;
+
+    bool fuses() const { return capability_->has(spec::feature::fma); }
+
+    /// The cheapest look-up that covers `entries`, or else one that covers a part. Null if there is none.
+    ByteLookup const *byte_lookup(unsigned vector_bits, std::size_t entries) const;
+
+    /// The intrinsic that multiplies f32 lanes by 2 to the power of others. Empty if there is none.
+    std::string_view exponent_scaling(unsigned vector_bits) const;
 
     /// Exactly the capability's features, so that a kernel can use nothing higher: "+sse2,+avx".
     std::string llvm_features() const;

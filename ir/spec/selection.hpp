@@ -24,8 +24,11 @@ struct Selection {
     constexpr Dtype const &b_operand() const { return swapped ? *instruction->left : *instruction->right; }
     constexpr unsigned group() const { return b->is_narrow() ? 32 / b->bits : instruction->shape.depth; }
     constexpr unsigned parts() const { return group() / instruction->shape.depth; }
+    constexpr bool unpacks() const { return b->is_narrow() && (parts() > 1 || b->is_float()); }
     /// Whether floats reach the instruction as their whole numbers, as Dtype::whole_of gives them.
     constexpr bool takes_wholes() const { return sum->is_float() && !instruction->sum->is_float(); }
+
+    constexpr bool is_compensated() const { return a->is_compensated() || b->is_compensated(); }
 
     /// The most steps that the instruction's partial sums are sure to hold.
     constexpr std::int64_t partial_steps() const {

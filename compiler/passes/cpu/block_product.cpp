@@ -1,23 +1,13 @@
 // The loops of a product. From the outside: a block of A's rows, a block of their depth, a panel of B, a chunk of its
 // depth, and the register tiles. A cell is one lane summed in ascending depth, and its raw sum is parked between
 // chunks, so no blocking changes a bit of it.
-#include "compiler/passes/cpu/blocking.hpp"
-#include "compiler/passes/epilogue.hpp"
+#include "compiler/passes/cpu/block_epilogue.hpp"
 
 namespace nkjit::cpu {
 namespace {
 
-/// Taller blocks save nothing more on B, and walk more pages of C than the TLB holds.
-constexpr std::int64_t most_block_rows = 384;
-
 /// How far ahead of its loads a chunk's only tile prefetches. The hardware prefetcher does the rest.
 constexpr std::int64_t lone_tile_lead = 1024;
-
-/// Rows of a tile, somewhere in memory.
-struct View {
-    Address address;
-    Int stride;
-};
 
 View select(Int condition, View const &when_true, View const &when_false) {
     return {select(condition, when_true.address, when_false.address),
@@ -58,6 +48,7 @@ class ProductBlocking : Blocking {
         Int const block_chunks = is_constant(chunks_, 1) ? chunks_ : slots / block_rows;
         emitter.loop("block_row", rows_.begin, rows_.end, block_rows, [&](Int row) {
             Interval const rows{row, min(row + block_rows, rows_.end)};
+            epilogue_.prepare_rows(a_, rows);
             for_each_span(band_.visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
                 emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
                     Block const block{rows, span, {first, min(first + block_chunks, chunks_)}};
@@ -75,26 +66,26 @@ class ProductBlocking : Blocking {
     bool is_biased() const { return schedule.selection.a_bias != 0; }
     std::int64_t tallest() const { return schedule.tiles.front().rows; }
     std::int64_t width(RegisterTile tile) const { return std::int64_t{tile.vectors} * schedule.lanes(); }
-    spec::Dtype const &b_in_tiles() const { return schedule.decode_b ? schedule.selection.b_operand() : *problem.b; }
 
     /// As many rows as fit at full depth, but no fewer than the schedule's, shared evenly among the blocks.
     Int choose_block_rows(Int slots) {
         if (problem.rows.most <= schedule.block_rows) return max(rows_.size(), 1);
         if (!scratch.parks_in_c) return emitter.constant(schedule.block_rows);
-        Int const most = max(min(slots / chunks_, most_block_rows) / tallest() * tallest(), schedule.block_rows);
+        Int const most =
+            max(min(slots / chunks_, CpuScratch::most_block_rows) / tallest() * tallest(), schedule.block_rows);
         Int const rows = max(rows_.size(), 1);
         return ceil_div(ceil_div(rows, ceil_div(rows, most)), tallest()) * tallest();
     }
 
-    /// All the columns at once, unless their sums must be parked in scratch.
+    /// All the columns at once, unless scratch must keep something for each.
     void for_each_span(Interval const &columns, llvm::function_ref<void(Interval const &, Int)> body) {
-        if (scratch.parks_in_c) {
+        if (scratch.span_columns == 0) {
             body(columns, emitter.flag(true));
             return;
         }
-        Int const first = round_down(columns.begin, CpuScratch::parked_columns);
-        emitter.loop("span", first, columns.end, emitter.constant(CpuScratch::parked_columns), [&](Int begin) {
-            body(columns.within({begin, begin + CpuScratch::parked_columns}), equal(begin, first));
+        Int const first = round_down(columns.begin, scratch.span_columns);
+        emitter.loop("span", first, columns.end, emitter.constant(scratch.span_columns), [&](Int begin) {
+            body(columns.within({begin, begin + scratch.span_columns}), equal(begin, first));
         });
     }
 
@@ -105,12 +96,20 @@ class ProductBlocking : Blocking {
 
     /// Staging decodes, biases and pads A once, and gives its rows a constant pitch.
     void stage_a(Block const &block) {
-        auto const to_operand = conversion(*problem.a, schedule.selection.a_operand(), schedule.selection.a_bias);
+        spec::Selection const &selection = schedule.selection;
         emitter.loop("chunk", block.chunks.begin, block.chunks.end, emitter.constant(1), [&](Int index) {
-            Chunk const chunk = chunk_at(index);
-            StageOp::create(emitter, a_.address + block.rows.begin * a_.stride + bytes_of(chunk.begin, *problem.a),
-                            a_.stride, staged_a(block, index, block.rows.begin), block.rows.size(), chunk.count,
-                            scratch.a_pitch, to_operand);
+            Chunk const chunk = chunk_at(index, schedule.chunk_steps);
+            Address const slots = staged_a(block, index, block.rows.begin);
+            stage_codes(a_, block.rows, chunk, slots, scratch.a_pitch, selection.a_operand(), selection.a_bias);
+            if (a_.scales) {
+                auto const [scales, stride] = scales_of(a_, block.rows.begin, chunk);
+                Address const to = slots + RowForm(selection, emitter.target(), schedule.chunk_steps).scale_codes;
+                StageOp::create(emitter, scales, stride, to, block.rows.size(), chunk.count / problem.a->block,
+                                scratch.a_pitch, emitter.getAttr<ConversionAttr>(&spec::u8, &spec::u8, 0));
+            }
+            if (selection.unpacks())
+                UnpackRowsOp::create(emitter, slots, block.rows.size(), chunk.steps, scratch.a_pitch,
+                                     schedule.chunk_steps, multiplier());
         });
     }
 
@@ -122,35 +121,49 @@ class ProductBlocking : Blocking {
         });
     }
 
-    PanelChunk prepare_b(Block const &block, Int panel_begin, Int index) {
-        Address const interleaved = buffer(scratch.b_chunk);
-        Interval const columns = block.columns.within({panel_begin, panel_begin + panel_columns});
-        PanelChunk b{chunk_at(index), columns, panel_begin, interleaved, interleaved, nullptr};
-        if (problem.layout) {
-            Address const panel = b_.address + panel_begin / panel_columns * b_.stride;
-            b.address = chunk_in_panel(panel, index);
-            b.next = select(index + 1 < block.chunks.end, chunk_in_panel(panel, index + 1),
-                            chunk_in_panel(panel + b_.stride, block.chunks.begin));
-            // The pack's sums cover the whole depth, so only the first chunk takes them out.
-            auto const sums_offset = static_cast<std::int64_t>(problem.layout->second_field_offset(*problem.b));
-            if (is_biased())
-                b.column_sums = select(equal(b.chunk.index, 0), panel + sums_offset, buffer(scratch.zeros));
-        } else {
-            interleave(b_, panel_begin, b.chunk, interleaved);
-            if (is_biased()) {
-                b.column_sums = buffer(scratch.fields);
-                reduce(tile::Reduction::sum, interleaved, b.chunk.steps, emitter.flag(true), buffer(scratch.fields));
-            }
+    /// Points `b` at its place in the pack, and gives its panel.
+    Address find_in_pack(Block const &block, Int index, PanelChunk &b) {
+        Address const panel = b_.address + b.panel_begin / panel_columns * b_.stride;
+        b.address = chunk_in_panel(panel, index);
+        b.next = select(index + 1 < block.chunks.end, chunk_in_panel(panel, index + 1),
+                        chunk_in_panel(panel + b_.stride, block.chunks.begin));
+        // The pack's sums cover the whole depth, so only the first chunk takes them out.
+        Address const sums = panel + field_offset(tile::Reduction::sum, schedule.layout(), *problem.b);
+        if (is_biased()) b.column_sums = select(equal(b.chunk.index, 0), sums, buffer(scratch.zeros));
+        return panel;
+    }
+
+    /// Makes `b` from a plain matrix, and gives the totals of its columns' squares.
+    Address pack_on_the_fly(PanelChunk &b) {
+        Int const all = emitter.constant(panel_columns);
+        interleave(b_, b.panel_begin, all, b.chunk, scratch.b, b.address);
+        if (is_biased()) {
+            b.column_sums = totals_of(tile::Reduction::sum);
+            reduce(tile::Reduction::sum, b.address, all, b.chunk.steps, emitter.flag(true),
+                   emitter.address(b.column_sums));
         }
+        if (!problem.column_needs.squares) return buffer(scratch.zeros);
+        Address const squares =
+            buffer(scratch.column_squares) + b.panel_begin % scratch.span_columns * scratch.total_bytes;
+        reduce(tile::Reduction::squares, b.address, all, b.chunk.steps, equal(b.chunk.index, 0), squares);
+        return squares;
+    }
+
+    PanelChunk prepare_b(Block const &block, Int panel_begin, Int index) {
+        Address const interleaved = buffer(scratch.b.chunk);
+        Interval const columns = block.columns.within({panel_begin, panel_begin + panel_columns});
+        PanelChunk b{chunk_at(index, schedule.chunk_steps), columns, panel_begin, interleaved, interleaved, nullptr};
+        Address const squares = problem.layout ? find_in_pack(block, index, b) : pack_on_the_fly(b);
+        if (!form.column_broadcasts.empty())
+            emitter.when(is_last(b.chunk), [&] { epilogue_.prepare_columns(b_, panel_begin, squares); });
         if (schedule.decode_b) {
-            Address const decoded = buffer(scratch.b_decoded);
-            StageOp::create(emitter, b.address, emitter.constant(0), decoded, emitter.constant(1),
-                            b.chunk.steps * (panel_columns * schedule.group()), 0,
-                            conversion(*problem.b, b_in_tiles()));
-            b.address = decoded;
+            DecodeChunkOp::create(emitter, b.address, buffer(scratch.b_decoded), b.chunk.steps, multiplier());
+            b.address = buffer(scratch.b_decoded);
         }
         return b;
     }
+
+    Int is_last(Chunk const &chunk) const { return equal(chunk.index + 1, chunks_); }
 
     /// Covers the chunk with the largest tiles that fit. They share out the prefetching of the next chunk, so that
     /// memory is busy all the while.
@@ -158,7 +171,7 @@ class ProductBlocking : Blocking {
         Interval const rows = band_.visible_rows(block.rows, b.columns);
         Int const tile_count =
             max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
-        Int const advance = ceil_div(emitter.constant(step_bytes), tile_count);
+        Int const advance = ceil_div(emitter.constant(codes.stream_bytes()), tile_count);
         // A lone tile keeps pace with memory, and runs faster on lines that are still in the first-level cache.
         Address const next = select(equal(tile_count, 1) & !schedule.decode_b, b.address + lone_tile_lead, b.next);
         emitter.walk("row", rows.begin, rows.end, next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
@@ -213,15 +226,15 @@ class ProductBlocking : Blocking {
     View tile_buffer(std::int64_t offset) { return {buffer(offset), emitter.constant(CpuScratch::tile_pitch)}; }
 
     View parked_in_scratch(Block const &block, Tile const &tile) {
-        Int const stride = bytes_of(emitter.constant(CpuScratch::parked_columns), *problem.sum);
-        Int const column = bytes_of(tile.columns.begin % CpuScratch::parked_columns, *problem.sum);
+        Int const stride = emitter.constant(scratch.span_columns * scratch.total_bytes);
+        Int const column = tile.columns.begin % scratch.span_columns * scratch.total_bytes;
         return {buffer(scratch.parked) + (tile.rows.begin - block.rows.begin) * stride + column, stride};
     }
 
     /// Register tiles are never masked. One that is not whole works in a buffer, and only its visible cells are copied.
     void multiply_tile(Block const &block, PanelChunk const &b, Tile const &tile, Address ahead, Int advance) {
         Int const fresh = equal(b.chunk.index, 0);
-        Int const last = equal(b.chunk.index + 1, chunks_);
+        Int const last = is_last(b.chunk);
         Int const whole = is_whole(tile);
         View const in_c{c_.address + tile.rows.begin * c_.stride + bytes_of(tile.columns.begin, *problem.result),
                         c_.stride};
@@ -230,34 +243,21 @@ class ProductBlocking : Blocking {
         if (scratch.parks_in_c) emitter.when(~fresh & ~whole, [&] { copy_visible(tile, in_c, edge); });
 
         Int const lane = tile.columns.begin - b.panel_begin;
-        mlir::Value column_sums;
-        if (b.column_sums) column_sums = emitter.address(b.column_sums) + bytes_of(lane, *problem.sum);
-        MultiplyOp::create(emitter, tile.index, staged_a(block, b.chunk.index, tile.rows.begin),
-                           b.address + bytes_of(lane * schedule.group(), b_in_tiles()), b.chunk.steps, fresh,
-                           sums.address, sums.stride, ahead, advance, column_sums, scratch.a_pitch,
-                           multiplier_attribute(emitter.getContext(), schedule.selection, schedule.decode_b),
+        MultiplyOp::create(emitter, tile.index, staged_a(block, b.chunk.index, tile.rows.begin), b.address, lane,
+                           b.chunk.steps, fresh, sums.address, sums.stride, ahead, advance, b.column_sums,
+                           scratch.a_pitch, multiplier(schedule.decode_b),
                            mlir::cast<ScheduleAttr>(form.grid.getScheduleAttr()));
 
         View written = edge;
-        if (problem.has_epilogue) {
+        if (problem.has_epilogue || !scratch.parks_in_c) {
             View const results = tile_buffer(scratch.edge_results);
-            emitter.when(last, [&] { finish(tile, sums, select(whole, in_c, results)); });
+            emitter.when(last, [&] {
+                epilogue_.finish({tile.rows.begin - block.rows.begin, tile.rows.end - block.rows.begin},
+                                 {lane, lane + tile.columns.size()}, sums, select(whole, in_c, results));
+            });
             written = select(last, results, edge);
         }
         emitter.when(~whole & (last | scratch.parks_in_c), [&] { copy_visible(tile, written, in_c); });
-    }
-
-    /// Applies the epilogue to a tile while it is still in the first-level cache.
-    void finish(Tile const &tile, View const &sums, View const &results) {
-        emitter.loop("row", tile.rows.size(), 1, [&](Int row) {
-            emitter.loop("column", tile.columns.size(), schedule.lanes(), [&](Int column) {
-                mlir::Value const vector =
-                    emitter.load(emitter.numbers(*problem.sum, schedule.lanes()),
-                                 sums.address + row * sums.stride + bytes_of(column, *problem.sum));
-                emitter.store(emit_epilogue(emitter, form, vector, {}, {}),
-                              results.address + row * results.stride + bytes_of(column, *problem.result));
-            });
-        });
     }
 
     void copy_visible(Tile const &tile, View const &from, View const &to) {
@@ -273,7 +273,8 @@ class ProductBlocking : Blocking {
     Operand a_ = operand(form.a), b_ = operand(form.b), c_ = operand(form.destination);
     Interval rows_ = Interval::of(emitter, form.rows), columns_ = Interval::of(emitter, form.columns);
     Band band_{emitter, form.grid};
-    Int chunks_ = chunk_count();
+    Int chunks_ = chunk_count(schedule.chunk_steps);
+    BlockedEpilogue epilogue_{*this};
 };
 
 } // namespace

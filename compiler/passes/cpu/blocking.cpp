@@ -1,56 +1,113 @@
 #include "compiler/passes/cpu/blocking.hpp"
 
+#include "compiler/passes/compensated.hpp"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
 namespace nkjit::cpu {
 
 Blocking::Blocking(GridForm const &grid_form, CpuSchedule grid_schedule, CpuTarget const &target,
                    KernelFrame const &frame)
     : emitter(grid_form.grid, target), form(grid_form), schedule(std::move(grid_schedule)),
-      scratch(schedule, problem, target),
-      step_bytes(static_cast<std::int64_t>(schedule.layout().step_bytes(*problem.b))), frame_(frame) {}
+      scratch(schedule, problem, target), codes(schedule.selection, target, /*decoded=*/false), frame_(frame) {}
 
 Operand Blocking::operand(mlir::Value parameter) {
     auto const [address, stride, rows, scales, tensor_scale] = frame_.arguments.words(parameter);
-    return {emitter.address(address), emitter.integer(stride), emitter.integer(rows)};
+    return {&tile::memory_dtype(parameter.getType()),
+            emitter.address(address),
+            emitter.integer(stride),
+            emitter.integer(rows),
+            scales,
+            tensor_scale};
 }
 
-Int Blocking::chunk_count() { return max(ceil_div(emitter.integer(form.depth), schedule.chunk_depth()), 1); }
+Int Blocking::chunk_count(unsigned chunk_steps) {
+    return max(ceil_div(emitter.integer(form.depth), std::int64_t{chunk_steps} * schedule.group()), 1);
+}
 
-Chunk Blocking::chunk_at(Int index) {
+Chunk Blocking::chunk_at(Int index, unsigned chunk_steps) {
+    unsigned const chunk_depth = chunk_steps * schedule.group();
     // The only chunk is then of a known size, which the register tiles are compiled for.
-    if (problem.depth != 0 && problem.depth <= schedule.chunk_depth()) index = emitter.constant(0);
-    Int const begin = index * schedule.chunk_depth();
-    Int const count = min(emitter.integer(form.depth) - begin, schedule.chunk_depth());
+    if (problem.depth != 0 && problem.depth <= chunk_depth) index = emitter.constant(0);
+    Int const begin = index * chunk_depth;
+    Int const count = min(emitter.integer(form.depth) - begin, chunk_depth);
     return {index, begin, count, ceil_div(count, schedule.group())};
 }
 
 Address Blocking::chunk_in_panel(Address panel, Int chunk_index) {
-    auto const codes_offset = static_cast<std::int64_t>(schedule.layout().slabs_offset(*problem.b));
-    return panel + (chunk_index * (schedule.chunk_steps * step_bytes) + codes_offset);
+    auto const slabs = static_cast<std::int64_t>(schedule.layout().slabs_offset(*problem.b));
+    return panel + (chunk_index * (schedule.chunk_steps * codes.stream_bytes()) + slabs);
 }
 
-ConversionAttr Blocking::conversion(spec::Dtype const &from, spec::Dtype const &to, int bias) {
-    return emitter.getAttr<ConversionAttr>(&from, &to, bias);
+void Blocking::stage_codes(Operand const &matrix, Interval const &rows, Chunk const &chunk, Address destination,
+                           std::int64_t pitch, spec::Dtype const &to, int bias) {
+    spec::Dtype const &from = *matrix.dtype;
+    Address const source = matrix.address + rows.begin * matrix.stride + bytes_of(chunk.begin, from);
+    auto const conversion = from.is_narrow() ? emitter.getAttr<ConversionAttr>(&spec::u8, &spec::u8, 0)
+                                             : emitter.getAttr<ConversionAttr>(&from, &to, bias);
+    StageOp::create(emitter, source, matrix.stride, destination, rows.size(),
+                    from.is_narrow() ? bytes_of(chunk.count, from) : chunk.count, pitch, conversion);
 }
 
-void Blocking::interleave(Operand const &b, Int panel_begin, Chunk const &chunk, Address to) {
-    spec::Dtype const &dtype = *problem.b;
-    Address const staged = buffer(scratch.b_rows);
-    // Rows are copied before they are transposed: at a power-of-two stride they would evict each other while being
-    // read 16 bytes at a time, and the copy also pads the ragged edges.
-    emitter.loop("lane", emitter.constant(panel_columns), scratch.transposed_rows, [&](Int lane) {
-        Int const row = panel_begin + lane;
-        Int const rows = min(max(b.rows - row, 0), scratch.transposed_rows);
-        emitter.clear(staged + rows * scratch.b_pitch, (rows.like(scratch.transposed_rows) - rows) * scratch.b_pitch);
-        StageOp::create(emitter, b.address + row * b.stride + bytes_of(chunk.begin, dtype), b.stride, staged, rows,
-                        chunk.count, scratch.b_pitch, conversion(dtype, dtype));
-        TransposeOp::create(emitter, staged, to + bytes_of(lane * schedule.group(), dtype), chunk.steps,
-                            scratch.b_pitch, std::uint64_t{dtype.bits} * schedule.group());
+std::pair<Address, Int> Blocking::scales_of(Operand const &matrix, Int row, Chunk const &chunk) {
+    spec::Dtype const &dtype = *matrix.dtype;
+    Int const stride = matrix.stride / static_cast<std::int64_t>(dtype.bytes(dtype.block));
+    return {emitter.address(matrix.scales) + row * stride + chunk.begin / dtype.block, stride};
+}
+
+void Blocking::interleave_scales(Operand const &matrix, Interval const &rows, Chunk const &chunk, Address to) {
+    auto const [first, stride] = scales_of(matrix, rows.begin, chunk);
+    emitter.loop("block", chunk.steps / codes.block_steps, 1, [&](Int block) {
+        Address const in_chunk = to + block * (codes.block_steps * codes.stream_bytes());
+        emitter.store(emitter.zero(emitter.integers(8, scratch.transposed_rows)), in_chunk);
+        emitter.loop("row", rows.size(), 1, [&](Int row) {
+            emitter.store(emitter.load(emitter.getI8Type(), first + block + row * stride), in_chunk + row);
+        });
     });
 }
 
-void Blocking::reduce(tile::Reduction reduction, Address chunk_of_b, Int steps, Int fresh, Address totals) {
-    ReduceOp::create(emitter, chunk_of_b, steps, fresh, totals, reduction == tile::Reduction::squares,
-                     multiplier_attribute(emitter.getContext(), schedule.selection));
+void Blocking::interleave(Operand const &matrix, Int first_row, Int count, Chunk const &chunk,
+                          Interleaving const &buffers, Address to) {
+    Address const staged = buffer(buffers.rows);
+    // Rows are copied before they are transposed: at a power-of-two stride they would evict each other while being
+    // read 16 bytes at a time, and the copy also pads the ragged edges.
+    emitter.loop("lane", count, scratch.transposed_rows, [&](Int lane) {
+        Int const row = first_row + lane;
+        Int const rows = min(max(matrix.rows - row, 0), scratch.transposed_rows);
+        emitter.clear(staged + rows * buffers.pitch, (rows.like(scratch.transposed_rows) - rows) * buffers.pitch);
+        stage_codes(matrix, {row, row + rows}, chunk, staged, buffers.pitch, *matrix.dtype);
+        TransposeOp::create(emitter, staged, to + lane * codes.column_bytes, chunk.steps, buffers.pitch, multiplier());
+        if (matrix.scales) interleave_scales(matrix, {row, row + rows}, chunk, to + lane);
+    });
+}
+
+void Blocking::reduce(tile::Reduction reduction, Address chunk, Int count, Int steps, Int fresh, Address totals,
+                      unsigned vectors) {
+    ReduceOp::create(emitter, chunk, count, steps, fresh, totals, reduction == tile::Reduction::squares, vectors,
+                     multiplier());
+}
+
+Address Blocking::totals_of(tile::Reduction reduction) {
+    return buffer(scratch.totals + (reduction == tile::Reduction::sum ? 2 * CpuScratch::tile_pitch : 0));
+}
+
+mlir::Value Blocking::load_totals(Address at) {
+    mlir::VectorType const type = emitter.numbers(*problem.sum, schedule.lanes());
+    mlir::Value const sums = emitter.load(type, at);
+    if (!schedule.selection.is_compensated()) return sums;
+    return rounded(emitter, {sums, emitter.load(type, at + schedule.instruction().vector_bits() / 8)});
+}
+
+mlir::Value Blocking::tensor_scale(Operand const &matrix) {
+    mlir::Type const type = emitter.getF32Type();
+    Int const address =
+        emitter.integer(mlir::LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), matrix.tensor_scale));
+    auto const given = [&] { return Values{emitter.load(type, emitter.address(matrix.tensor_scale))}; };
+    return emitter.either(equal(address, 0), [&] { return Values{emitter.real(type, 1)}; }, given).front();
+}
+
+MultiplierAttr Blocking::multiplier(bool decoded) {
+    return multiplier_attribute(emitter.getContext(), schedule.selection, decoded);
 }
 
 } // namespace nkjit::cpu

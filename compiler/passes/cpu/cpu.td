@@ -75,30 +75,49 @@ def Cpu_StageOp : Cpu_Op<"stage"> {
 }
 
 def Cpu_TransposeOp : Cpu_Op<"transpose"> {
-  let summary = "Turns as many staged rows as a vector has lanes into one vector for each step";
+  let summary = "Turns as many staged rows as a vector has lanes into one vector for each step of a chunk of B";
   let description = "It rounds `steps` up to 16 bytes of a row.";
-  let arguments = (ins Cpu_Address:$source, Cpu_Address:$destination, I64:$steps, I64Attr:$pitch, I64Attr:$lane_bits);
-  let assemblyFormat = "$steps `from` $source `pitch` $pitch `to` $destination `lane_bits` $lane_bits attr-dict";
+  let arguments = (ins Cpu_Address:$source, Cpu_Address:$destination, I64:$steps, I64Attr:$pitch,
+                       Cpu_Multiplier:$multiplier);
+  let assemblyFormat = "$steps `from` $source `pitch` $pitch `to` $destination $multiplier attr-dict";
+}
+
+def Cpu_UnpackRowsOp : Cpu_Op<"unpack_rows"> {
+  let summary = "Turns staged rows of narrow codes, where they lie, into a RowForm";
+  let arguments = (ins Cpu_Address:$slots, I64:$rows, I64:$steps, I64Attr:$pitch, I64Attr:$chunk_steps,
+                       Cpu_Multiplier:$multiplier);
+  let assemblyFormat = "$rows `x` $steps `of` $chunk_steps `at` $slots `pitch` $pitch $multiplier attr-dict";
+}
+
+def Cpu_DecodeChunkOp : Cpu_Op<"decode_chunk"> {
+  let summary = "Writes a chunk of B as the instruction takes it";
+  let arguments = (ins Cpu_Address:$source, Cpu_Address:$destination, I64:$steps, Cpu_Multiplier:$multiplier);
+  let assemblyFormat = "$steps `from` $source `to` $destination $multiplier attr-dict";
 }
 
 def Cpu_ReduceOp : Cpu_Op<"reduce"> {
-  let summary = "Adds each column of a chunk of B, or its squares, to that column's total";
-  let arguments = (ins Cpu_Address:$b, I64:$steps, I1:$fresh, Cpu_Address:$totals, UnitAttr:$squares,
-                       Cpu_Multiplier:$multiplier);
-  let assemblyFormat = "(`squares` $squares^)? $b `steps` $steps `fresh` $fresh `to` $totals $multiplier attr-dict";
+  let summary = "Adds each of the first `columns` of a chunk of B, or its squares, to that column's total";
+  let arguments = (ins Cpu_Address:$b, I64:$columns, I64:$steps, I1:$fresh, Cpu_Address:$totals, UnitAttr:$squares,
+                       I64Attr:$vectors, Cpu_Multiplier:$multiplier);
+  let assemblyFormat = [{
+    (`squares` $squares^)? $b `columns` $columns `by` $vectors `steps` $steps `fresh` $fresh `to` $totals $multiplier
+    attr-dict
+  }];
 }
 
 def Cpu_MultiplyOp : Cpu_Op<"multiply"> {
-  let summary = "Runs one register tile, the schedule's `tile`-th, through one chunk";
+  let summary = "Runs one register tile, the schedule's `tile`-th, through one chunk from its `column`";
   let description = [{
     It adds to the tile at `sums`, or overwrites it if `fresh`. Where A is biased, it takes out `column_sums` times
     the bias. Each step prefetches at `ahead`, which then moves on by `advance`.
   }];
-  let arguments = (ins I64:$tile, Cpu_Address:$a, Cpu_Address:$b, I64:$steps, I1:$fresh, Cpu_Address:$sums,
-                       I64:$stride, Cpu_Address:$ahead, I64:$advance, Optional<Cpu_Address>:$column_sums,
+  let arguments = (ins I64:$tile, Cpu_Address:$a, Cpu_Address:$b, I64:$column, I64:$steps, I1:$fresh,
+                       Cpu_Address:$sums, I64:$stride,
+                       Cpu_Address:$ahead, I64:$advance, Optional<Cpu_Address>:$column_sums,
                        I64Attr:$a_pitch, Cpu_Multiplier:$multiplier, Cpu_Schedule:$schedule);
   let assemblyFormat = [{
-    `tile` $tile `of` $a `pitch` $a_pitch `by` $b `steps` $steps `fresh` $fresh `to` $sums `stride` $stride
+    `tile` $tile `of` $a `pitch` $a_pitch `by` $b `column` $column `steps` $steps `fresh` $fresh
+    `to` $sums `stride` $stride
     `prefetch` $ahead `advance` $advance (`less` $column_sums^)? $multiplier $schedule attr-dict
   }];
 }

@@ -24,7 +24,9 @@ Address select(Int condition, Address when_true, Address when_false) {
             emitter.createOrFold<mlir::arith::SelectOp>(condition.value(), when_true.value(), when_false.value())};
 }
 
-Int bytes_of(Int count, spec::Dtype const &dtype) { return count * static_cast<std::int64_t>(dtype.bytes()); }
+Int bytes_of(Int count, spec::Dtype const &dtype) {
+    return dtype.bits < 8 ? count / (8 / dtype.bits) : count * (dtype.bits / 8);
+}
 
 mlir::Type CpuEmitter::address_type() { return LLVM::LLVMPointerType::get(getContext()); }
 
@@ -50,6 +52,10 @@ void CpuEmitter::clear(Address to, Int bytes) {
 
 void CpuEmitter::prefetch(Address at, Cache cache) {
     LLVM::Prefetch::create(*this, at.value(), /*rw=*/0, static_cast<std::uint32_t>(cache), /*data cache=*/1);
+}
+
+mlir::Value CpuEmitter::intrinsic(llvm::StringRef name, mlir::Type result, mlir::ValueRange operands) {
+    return LLVM::CallIntrinsicOp::create(*this, result, getStringAttr(name), operands).getResult(0);
 }
 
 mlir::Value CpuEmitter::decode(mlir::Value codes, spec::Dtype const &from, spec::Dtype const &to) {

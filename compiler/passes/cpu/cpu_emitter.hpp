@@ -23,7 +23,7 @@ class Address {
 
 Address select(Int condition, Address when_true, Address when_false);
 
-/// The bytes that `count` elements take.
+/// The bytes that `count` elements take, if they split no byte.
 Int bytes_of(Int count, spec::Dtype const &dtype);
 
 class CpuEmitter : public Emitter {
@@ -47,6 +47,7 @@ class CpuEmitter : public Emitter {
     enum class Cache : std::uint8_t { second = 2, first = 3 }; // As llvm.prefetch numbers them.
     void prefetch(Address at, Cache cache);
 
+    mlir::Value intrinsic(llvm::StringRef name, mlir::Type result, mlir::ValueRange operands);
     mlir::Value decode(mlir::Value codes, spec::Dtype const &from, spec::Dtype const &to);
 
   private:

@@ -1,4 +1,5 @@
 // Lowers the operations that move and convert data to vector code.
+#include "compiler/passes/cpu/lane_dot.hpp"
 #include "compiler/passes/cpu/passes.hpp"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
@@ -69,7 +70,7 @@ void lower_stage(CpuEmitter &emitter, StageOp::Adaptor op) {
         // A piece of a row is too short for the hardware's prefetcher to get going.
         Address const ahead = source + stride * 8;
         emitter.loop("element", whole, lanes, [&](Int element) {
-            if (op.getPitch() != 0) emitter.prefetch(ahead + bytes_of(element, from), CpuEmitter::Cache::second);
+            emitter.prefetch(ahead + bytes_of(element, from), CpuEmitter::Cache::second);
             convert(emitter.load(code_vector, source + bytes_of(element, from)), destination + bytes_of(element, to));
         });
         emitter.when(whole < count, [&] {
@@ -99,7 +100,8 @@ mlir::Value concatenate(CpuEmitter &emitter, llvm::ArrayRef<mlir::Value> pieces)
 /// Loads do the part of the transposition that crosses 16-byte pieces. The rest is zips within a piece, the cheapest
 /// shuffle that any processor has: zipping n vectors log2(n) times transposes them.
 void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
-    auto const lane_bytes = static_cast<std::int64_t>(op.getLaneBits() / 8);
+    ChunkForm const form(op.getMultiplier().selection(), emitter.target(), /*decoded=*/false);
+    std::int64_t const lane_bytes = form.column_bytes;
     auto const pitch = static_cast<std::int64_t>(op.getPitch());
     std::int64_t const piece_lanes = 16 / lane_bytes;
     std::int64_t const lanes = emitter.vector_bytes() / lane_bytes;
@@ -118,7 +120,7 @@ void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
         for (std::int64_t first_row = 0; first_row != piece_lanes; ++first_row) {
             Values pieces;
             for (std::int64_t row = first_row; row < lanes; row += piece_lanes)
-                pieces.push_back(emitter.load(emitter.integers(op.getLaneBits(), piece_lanes), source + row * pitch));
+                pieces.push_back(emitter.load(emitter.integers(8 * lane_bytes, piece_lanes), source + row * pitch));
             vectors.push_back(concatenate(emitter, pieces));
         }
         for (std::int64_t done = 1; done != piece_lanes; done *= 2) {
@@ -127,10 +129,11 @@ void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
                 zipped.push_back(zip(vectors[index / 2], vectors[(index + piece_lanes) / 2], index % 2));
             vectors = zipped;
         }
-        std::int64_t const step_bytes = spec::default_panel_columns * lane_bytes;
-        Address const destination = emitter.address(op.getDestination()) + step * step_bytes;
-        for (std::int64_t index = 0; index != piece_lanes; ++index)
-            emitter.store(vectors[index], destination + index * step_bytes);
+        Address const destination = emitter.address(op.getDestination()) + step_offset(form, step);
+        for (std::int64_t index = 0; index != piece_lanes; ++index) {
+            std::int64_t const scales = form.block_steps ? index / form.block_steps * form.block_scale_bytes : 0;
+            emitter.store(vectors[index], destination + (index * form.step_bytes + scales));
+        }
     });
 }
 

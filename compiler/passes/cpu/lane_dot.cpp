@@ -1,0 +1,123 @@
+#include "compiler/passes/cpu/lane_dot.hpp"
+
+#include "compiler/passes/block_scales.hpp"
+#include "compiler/passes/compensated.hpp"
+#include "compiler/passes/cpu/unpack.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include <cmath>
+
+namespace nkjit::cpu {
+
+Int step_offset(ChunkForm const &form, Int step) {
+    if (form.block_steps == 0) return step * form.step_bytes;
+    return step * form.step_bytes + (step / form.block_steps + 1) * form.block_scale_bytes;
+}
+
+LaneDot::LaneDot(CpuEmitter &emitter, MultiplierAttr multiplier)
+    : selection(multiplier.selection()), scales(scale_form(selection, emitter.target())),
+      b_form(selection, emitter.target(), multiplier.getDecoded()), emitter_(emitter),
+      instruction_(*selection.instruction), is_decoded_(multiplier.getDecoded()) {}
+
+mlir::VectorType LaneDot::slots(spec::Dtype const &dtype) const {
+    if (dtype.bits < 8) return emitter_.integers(instruction_.sum->bits, lanes());
+    return emitter_.numbers(dtype, instruction_.vector_bits() / dtype.bits);
+}
+
+mlir::Value LaneDot::load_a(Address at) const {
+    mlir::VectorType const type = slots(*instruction_.sum);
+    return emitter_.splat(emitter_.load(type.getElementType(), at), type);
+}
+
+Values LaneDot::load_b(Address at) const {
+    spec::Dtype const &b = *selection.b;
+    if (is_decoded_) {
+        Values parts;
+        for (std::int64_t part = 0; part != selection.parts(); ++part)
+            parts.push_back(emitter_.load(slots(selection.b_operand()), at + part * b_form.row_bytes));
+        return parts;
+    }
+    if (b.is_narrow())
+        return unpack(emitter_, emitter_.integer(emitter_.load(slots(spec::i32), at)), b, instruction_,
+                      selection.b_bias);
+    mlir::Value const codes = emitter_.load(emitter_.integers(b.bits, lanes() * selection.group()), at);
+    return {emitter_.decode(codes, b, selection.b_operand())};
+}
+
+Values LaneDot::load_as_a(Address at, spec::Dtype const &dtype) const {
+    return unpack(emitter_, emitter_.integer(emitter_.load(slots(spec::i32), at)), dtype, instruction_, 0);
+}
+
+Values LaneDot::load_scale_codes(Address at, spec::Dtype const &dtype) const {
+    mlir::Value const codes = emitter_.decode(emitter_.load(emitter_.integers(8, lanes()), at), spec::u8, spec::i32);
+    return emit_scale(emitter_.integer(codes), dtype, scales, whole_shift(dtype));
+}
+
+Values LaneDot::load_b_scale(Address at) const {
+    if (scales != ScaleForm::none && !is_decoded_) return load_scale_codes(at, *selection.b);
+    Values words;
+    for (std::int64_t word = 0; word != scale_words(scales); ++word)
+        words.push_back(emitter_.load(total_type(), at + word * b_form.row_bytes));
+    return words;
+}
+
+mlir::Value LaneDot::count_bits(mlir::Value a, mlir::Value b) const {
+    Int const common = emitter_.integer(a) & emitter_.integer(b);
+    if (!instruction_.partial) return mlir::LLVM::CtPopOp::create(emitter_, common.value());
+    constexpr std::array<std::uint8_t, 16> counts{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    return look_up(emitter_, common, counts, /*in_range=*/true);
+}
+
+mlir::Value LaneDot::multiply_add(mlir::Value sums, mlir::Value a, mlir::Value b) const {
+    a = typed(a);
+    b = typed(b);
+    if (selection.swapped) std::swap(a, b);
+    if (instruction_.counts_bits()) return emitter_.add(sums, count_bits(a, b));
+    if (instruction_.intrinsic.empty()) return emitter_.multiply_add(a, b, sums, instruction_.accumulates);
+    if (instruction_.accumulates) return emitter_.intrinsic(instruction_.intrinsic, sum_type(), {sums, a, b});
+    return emitter_.add(sums, emitter_.intrinsic(instruction_.intrinsic, sum_type(), {a, b}));
+}
+
+void LaneDot::accumulate(llvm::MutableArrayRef<mlir::Value> sums, mlir::Value a, mlir::Value b) const {
+    if (!selection.is_compensated()) {
+        sums[0] = multiply_add(sums[0], a, b);
+        return;
+    }
+    Compensated const total = add_product(emitter_, {sums[0], sums[1]}, a, b, instruction_.accumulates);
+    sums[0] = total.sum;
+    sums[1] = total.errors;
+}
+
+/// Multiplying by ones adds neighbours, and doubles their width.
+mlir::Value LaneDot::gather(mlir::Value sums) const {
+    for (spec::Dtype const *held = instruction_.partial; held;) {
+        spec::Instruction const &adder = *std::ranges::find_if(spec::instructions, [&](spec::Instruction const &other) {
+            return *other.left == *held && !other.accumulates && other.vector_bits() == instruction_.vector_bits();
+        });
+        mlir::Value const one = emitter_.constant(sums.getType(), 1);
+        sums = emitter_.intrinsic(adder.intrinsic, slots(adder.partial ? *adder.partial : *adder.sum), {sums, one});
+        held = adder.partial;
+    }
+    return sums;
+}
+
+mlir::Value LaneDot::add_run(mlir::Value total, mlir::Value run, mlir::ValueRange a_scale,
+                             mlir::ValueRange b_scale) const {
+    if (!selection.sum->is_float()) return emitter_.add(total, run);
+    if (selection.takes_wholes()) run = mlir::arith::SIToFPOp::create(emitter_, total_type(), run);
+    bool const fused = emitter_.target().fuses();
+    if (scales == ScaleForm::none) {
+        double const unit = std::ldexp(1.0, -static_cast<int>(whole_shift(*selection.a) + whole_shift(*selection.b)));
+        return emitter_.multiply_add(run, emitter_.real(total_type(), unit), total, fused);
+    }
+    if (scales != ScaleForm::exponent) return add_scaled(emitter_, total, run, a_scale, b_scale, fused);
+    mlir::Value const every_lane = emitter_.constant(emitter_.getIntegerType(lanes()), -1);
+    mlir::Value const current_rounding = emitter_.constant(emitter_.getI32Type(), 4);
+    mlir::Value const exponent = emitter_.add(a_scale.front(), b_scale.front());
+    return emitter_.add(total, emitter_.intrinsic(emitter_.target().exponent_scaling(instruction_.vector_bits()),
+                                                  total_type(), {run, exponent, run, every_lane, current_rounding}));
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,17 @@
+// Takes words of narrow codes apart, each within its own lane, into the operands of an instruction.
+#pragma once
+
+#include "compiler/passes/cpu/cpu_emitter.hpp"
+#include "ir/spec/instruction.hpp"
+
+namespace nkjit::cpu {
+
+/// The parts of a vector of 32-bit `words`, as vectors of the same type. Each slot of a lane holds one operand, and in
+/// part p that is the p-th code that the slot's bits held before. Integers get `bias` added.
+Values unpack(CpuEmitter &emitter, Int words, spec::Dtype const &codes, spec::Instruction const &instruction, int bias);
+
+/// table[byte % size] for each byte of `indices`, in a vector of bytes. The target must have a CpuTarget::byte_lookup.
+/// `in_range` promises that no byte reaches the size, which is a power of two.
+Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool in_range = false);
+
+} // namespace nkjit::cpu

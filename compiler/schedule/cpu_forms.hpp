@@ -1,0 +1,40 @@
+// How the operands of a register tile lie in memory. Offsets and sizes count bytes.
+#pragma once
+
+#include "compiler/schedule/scale_form.hpp"
+#include "compiler/targets/cpu_target.hpp"
+#include "ir/spec/pack.hpp"
+
+namespace nkjit {
+
+inline ScaleForm scale_form(spec::Selection const &selection, CpuTarget const &target) {
+    return scale_form(*selection.b, !target.exponent_scaling(selection.instruction->vector_bits()).empty());
+}
+
+/// A chunk of one panel of B, as a pack has it or decoded. Each block's scales come before its steps. Decoded, a step
+/// is a row of lanes for each part, and a block's scales are a row for each of their words.
+struct ChunkForm {
+    ChunkForm(spec::Selection const &selection, CpuTarget const &target, bool decoded);
+
+    std::int64_t column_bytes;       // From a column to the next, in a row of codes or of lanes.
+    std::int64_t scale_column_bytes; // The same in a row of scales.
+    std::int64_t row_bytes, step_bytes;
+    std::int64_t block_steps, block_scale_bytes; // 0 if there are no blocks.
+
+    /// A step with its share of the scales.
+    std::int64_t stream_bytes() const { return step_bytes + (block_steps ? block_scale_bytes / block_steps : 0); }
+};
+
+/// A chunk of one row of A, staged: a plane of lanes for each part, and then what each run needs.
+struct RowForm {
+    RowForm(spec::Selection const &selection, CpuTarget const &target, unsigned chunk_steps);
+
+    std::int64_t plane_bytes;
+    std::int64_t run_plane_bytes = 0; // A word for each run.
+    std::int64_t corrections;         // What takes B's bias out of a run's sum.
+    std::int64_t scales;              // A plane for each word of a scale...
+    std::int64_t scale_codes;         // ...and the bytes that they are decoded from.
+    std::int64_t bytes;
+};
+
+} // namespace nkjit
