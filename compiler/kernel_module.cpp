@@ -60,6 +60,7 @@ KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &
     case spec::Form::pack: templates::build_pack(*module_, request.key); break;
     case spec::Form::packed:
     case spec::Form::symmetric: templates::build_product(*module_, request.key); break;
+    case spec::Form::cast: templates::build_cast(*module_, request.key); break;
     case spec::Form::peak:
         if (failed(backend.build_peak(*module_, request.key))) module_ = nullptr;
         break;

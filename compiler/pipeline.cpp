@@ -1,6 +1,7 @@
 #include "compiler/pipeline.hpp"
 
 #include "compiler/kernel_module.hpp"
+#include "compiler/passes/cast_form.hpp"
 
 #include <mlir/Pass/Pass.h>
 #include <mlir/Pass/PassManager.h>
@@ -91,6 +92,7 @@ llvm::Expected<std::string> explain(spec::CompilerRequest const &request) {
         return mlir::success(words.has_value());
     };
     if (!kernel.module() || failed(for_each_grid(kernel.module(), add))) return kernel.error();
+    if (!casts_in(kernel.module()).empty()) text += "  A cast streams through memory once, and has no schedule.\n";
     return text;
 }
 

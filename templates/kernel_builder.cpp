@@ -80,6 +80,15 @@ mlir::Value KernelBuilder::decode(mlir::Value codes, spec::Dtype const &exact) {
     return tile::DecodeOp::create(builder_, named(stem_of(codes) + "_values"), tile::tile_type(number), codes);
 }
 
+mlir::Value KernelBuilder::encode(mlir::Value values, spec::Dtype const &dtype, mlir::Value times, mlir::Value under) {
+    mlir::Type const code = builder_.getType<tile::CodeType>(&dtype);
+    return tile::EncodeOp::create(builder_, named("encoded"), tile::tile_type(code), values, times, under);
+}
+
+mlir::Value KernelBuilder::swap_nibbles(mlir::Value codes) {
+    return tile::SwapNibblesOp::create(builder_, named(stem_of(codes) + "_swapped"), codes.getType(), codes);
+}
+
 mlir::Value KernelBuilder::dot(mlir::Value a, mlir::Value b) {
     return tile::DotOp::create(builder_, named("dots"), a.getType(), a, b);
 }
@@ -105,6 +114,10 @@ void KernelBuilder::store(mlir::Value cells, mlir::Value destination, mlir::Valu
 
 void KernelBuilder::store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows) {
     tile::StoreFieldOp::create(builder_, builder_.getUnknownLoc(), field, values, pack, rows);
+}
+
+void KernelBuilder::fit_tensor_scale(mlir::Value values, mlir::Value matrix) {
+    tile::FitTensorScaleOp::create(builder_, builder_.getUnknownLoc(), values, matrix);
 }
 
 } // namespace nkjit::templates

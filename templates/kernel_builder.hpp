@@ -25,12 +25,16 @@ class KernelBuilder {
 
     mlir::Value load(mlir::Value source, mlir::Value rows, mlir::Value depth);
     mlir::Value decode(mlir::Value codes, spec::Dtype const &exact);
+    /// `times` and `under` may be null.
+    mlir::Value encode(mlir::Value values, spec::Dtype const &dtype, mlir::Value times, mlir::Value under);
+    mlir::Value swap_nibbles(mlir::Value codes);
     mlir::Value dot(mlir::Value a, mlir::Value b);
     mlir::Value reduce(tile::Reduction reduction, mlir::Value values);
     mlir::Value tensor_scale(mlir::Value source, mlir::Value rows);
     mlir::Value indices(mlir::Value range);
     void store(mlir::Value cells, mlir::Value destination, mlir::Value rows, mlir::Value columns);
     void store_field(tile::Reduction field, mlir::Value values, mlir::Value pack, mlir::Value rows);
+    void fit_tensor_scale(mlir::Value values, mlir::Value matrix);
 
     /// Lets C++ operators do arithmetic on a tile.
     Tile arithmetic(mlir::Value tile) { return {builder_, tile}; }

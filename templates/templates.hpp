@@ -13,4 +13,7 @@ void build_product(mlir::ModuleOp module, spec::Key const &key);
 /// dots_pack. Its parameters are spec::PackArguments.
 void build_pack(mlir::ModuleOp module, spec::Key const &key);
 
+/// The verbs of spec::Form::cast. Its parameters are spec::CastArguments.
+void build_cast(mlir::ModuleOp module, spec::Key const &key);
+
 } // namespace nkjit::templates

@@ -1,5 +1,7 @@
 #include "compiler/passes/grid_form.hpp"
 
+#include "compiler/passes/cast_form.hpp"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -42,17 +44,15 @@ std::optional<spec::PackLayout> layout_of(mlir::Value memory) {
 
 LogicalResult match_operand(tile::LoadOp load, mlir::Value rows, GridForm &form, mlir::Value &operand,
                             spec::Dtype const *&dtype) {
-    if (load.getRows() != rows) return load.emitOpError("must read the rows of the grid's own tile");
+    if (failed(check_load(load, rows))) return failure();
     auto depth = load.getDepth().getDefiningOp<tile::RangeOp>();
-    if (!depth || mlir::getConstantIntValue(depth.getBegin()) != 0 || form.grid->isAncestor(depth))
-        return load.emitOpError("needs a depth range that starts at the constant 0 and is made outside the grid");
     if (form.depth && form.depth != depth.getEnd()) return load.emitOpError("must have the other operand's depth");
     form.depth = depth.getEnd();
     form.problem.depth = mlir::getConstantIntValue(form.depth).value_or(0);
-    if (form.problem.depth > spec::max_depth) return depth.emitOpError("is a depth outside 0 to 2^30");
+
     operand = load.getSource();
     dtype = &tile::memory_dtype(operand.getType());
-    if (!spec::has_kernels(*dtype)) return load.emitOpError("reads ") << dtype->name << ", which has no kernels";
+
     return success();
 }
 
@@ -155,11 +155,7 @@ LogicalResult match_pack(GridForm &form, tile::StoreOp store) {
 std::optional<GridForm> match_grid(tile::GridOp grid) {
     GridForm form;
     form.grid = grid;
-    for (mlir::Operation &op : *grid.getBody())
-        if (llvm::any_of(op.getResultTypes(), has_fixed_size)) {
-            op.emitOpError("gives a tile of a fixed size; the schedule chooses sizes, so write them as ?");
-            return std::nullopt;
-        }
+
     auto stores = grid.getOps<tile::StoreOp>();
     if (!llvm::hasSingleElement(stores)) {
         grid.emitOpError("must hold exactly one tile.store");
@@ -185,8 +181,12 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
         if (!mlir::isa<tile::MatrixType, tile::PackType>(type) && !tile::number_dtype(type))
             return kernel.emitOpError("takes matrices, packs and numbers, not ") << type;
     for (mlir::Operation &op : kernel.front().without_terminator()) {
-        if (auto const grid = mlir::dyn_cast<tile::GridOp>(op)) {
-            if (!match_grid(grid)) return failure();
+        if (auto grid = mlir::dyn_cast<tile::GridOp>(op)) {
+            for (mlir::Operation &inner : *grid.getBody())
+                if (llvm::any_of(inner.getResultTypes(), has_fixed_size))
+                    return inner.emitOpError(
+                        "gives a tile of a fixed size; the schedule chooses sizes, so write them as ?");
+            if (is_cast(grid) ? !match_cast(grid) : !match_grid(grid)) return failure();
         } else if (!mlir::isa<tile::RangeOp>(op) && !is_arithmetic(&op))
             return op.emitOpError("cannot be outside a grid, where only ranges and arithmetic on numbers belong");
     }
@@ -195,9 +195,23 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
 
 } // namespace
 
+LogicalResult check_load(tile::LoadOp load, mlir::Value rows) {
+    if (load.getRows() != rows) return load.emitOpError("must read the rows of the grid's own tile");
+    auto depth = load.getDepth().getDefiningOp<tile::RangeOp>();
+    if (!depth || mlir::getConstantIntValue(depth.getBegin()) != 0 || load->getParentOp()->isAncestor(depth))
+        return load.emitOpError("needs a depth range that starts at the constant 0 and is made outside the grid");
+    if (static_cast<std::uint64_t>(mlir::getConstantIntValue(depth.getEnd()).value_or(0)) > spec::max_depth)
+        return depth.emitOpError("is a depth outside 0 to 2^30");
+    spec::Dtype const &dtype = tile::memory_dtype(load.getSource().getType());
+    if (!spec::has_kernels(dtype)) return load.emitOpError("reads ") << dtype.name << ", which has no kernels";
+    return success();
+}
+
 LogicalResult for_each_grid(mlir::Operation *root, llvm::function_ref<LogicalResult(GridForm)> visit) {
     llvm::SmallVector<tile::GridOp> grids;
-    root->walk([&](tile::GridOp grid) { grids.push_back(grid); });
+    root->walk([&](tile::GridOp grid) {
+        if (!is_cast(grid)) grids.push_back(grid);
+    });
     return success(llvm::all_of(grids, [&](tile::GridOp grid) {
         auto const form = match_grid(grid);
         return form && succeeded(visit(*form));

@@ -6,7 +6,7 @@
 
 namespace nkjit {
 
-/// A grid is one of two forms:
+/// A grid that is not a cast (cast_form.hpp) is one of two forms:
 ///
 ///     product   store(epilogue(dot(decode(load a), decode(load b))), c)
 ///     pack      store(load b, pack), and any number of store_field(reduce(decode(load b)), pack)
@@ -26,8 +26,11 @@ struct GridForm {
     llvm::SmallVector<tile::Reduction> fields;
 };
 
-/// Calls `visit` with the form of each grid under `root`, which it may erase. Stops at a failure, or with an error at
-/// the operation that breaks a form.
+/// Checks that a load in a grid reads `rows`, over a whole depth, of a dtype that has kernels.
+mlir::LogicalResult check_load(tile::LoadOp load, mlir::Value rows);
+
+/// Calls `visit` with the form of each product and pack under `root`, which it may erase. Stops at a failure, or with
+/// an error at the operation that breaks a form.
 mlir::LogicalResult for_each_grid(mlir::Operation *root, llvm::function_ref<mlir::LogicalResult(GridForm)> visit);
 
 /// Where a panel keeps a field.

@@ -58,6 +58,7 @@ def Tile_Number : AnyTypeOf<[F16, BF16, F32, F64, I8, I16, I32, I64], "number">;
 def Tile_Codes : 2DTensorOf<[Tile_Code]>;
 def Tile_Values : 2DTensorOf<[Tile_Number]>;
 def Tile_RowValues : 1DTensorOf<[Tile_Number]>;
+def Tile_RowScales : 1DTensorOf<[F32]>, BuildableType<"::nkjit::tile::tile_type($_builder.getF32Type(), 1)">;
 
 def Tile_Reduction : I32EnumAttr<"Reduction", "what is summed along each row",
     [I32EnumAttrCase<"squares", 0>, I32EnumAttrCase<"sum", 1>]> {
@@ -111,6 +112,24 @@ def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
   let arguments = (ins Tile_Codes:$codes);
   let results = (outs Tile_Values:$result);
   let assemblyFormat = "$codes attr-dict `:` type($codes) `->` type($result)";
+}
+
+def Tile_EncodeOp : Tile_Op<"encode", [Pure, AttrSizedOperandSegments]> {
+  let summary = "The nearest code to each value, with a scale chosen for each block";
+  let description = [{
+    Ties go to the even code, and finite values saturate. Integers are read as signed. The values are first multiplied
+    by their row's `times`, and blocks are scaled for a matrix whose tensor scale is `under`.
+  }];
+  let arguments = (ins Tile_Values:$values, Optional<Tile_RowScales>:$times, Optional<Tile_RowScales>:$under);
+  let results = (outs Tile_Codes:$result);
+  let assemblyFormat = "$values (`times` $times^)? (`under` $under^)? attr-dict `:` type($values) `->` type($result)";
+}
+
+def Tile_SwapNibblesOp : Tile_Op<"swap_nibbles", [Pure, AllTypesMatch<["codes", "result"]>]> {
+  let summary = "Exchanges the two 4-bit codes of each byte, for memory that has the low nibble first";
+  let arguments = (ins Tile_Codes:$codes);
+  let results = (outs Tile_Codes:$result);
+  let assemblyFormat = "$codes attr-dict `:` type($result)";
 }
 
 def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
@@ -169,7 +188,7 @@ def Tile_SplatOp : Tile_Op<"splat", [Pure, TypesMatchWith<"the scalar is of the 
 }
 
 def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
-  let summary = "Writes values to a matrix, or codes and all their scales to a pack";
+  let summary = "Writes values to a matrix, or codes and their scales to a matrix or a pack";
   let arguments = (ins AnyTypeOf<[Tile_Values, Tile_Codes]>:$tile, Tile_Memory:$destination, Tile_Range:$rows,
                        Tile_Range:$columns);
   let assemblyFormat = [{
@@ -181,4 +200,10 @@ def Tile_StoreFieldOp : Tile_Op<"store_field", [MemoryEffects<[MemWrite]>, HasPa
   let summary = "Writes the field in which a pack keeps a reduction of each row";
   let arguments = (ins Tile_Reduction:$field, Tile_RowValues:$values, Tile_Pack:$pack, Tile_Range:$rows);
   let assemblyFormat = "$field $values `,` $pack `[` $rows `]` attr-dict `:` type($values) `->` qualified(type($pack))";
+}
+
+def Tile_FitTensorScaleOp : Tile_Op<"fit_tensor_scale", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
+  let summary = "Sets a matrix's tensor scale so that its dtype just reaches the finite values of all the grid's tiles";
+  let arguments = (ins 2DTensorOf<[F32]>:$values, Tile_Matrix:$matrix);
+  let assemblyFormat = "$values `,` $matrix attr-dict `:` type($values) `->` qualified(type($matrix))";
 }

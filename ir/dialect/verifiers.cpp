@@ -1,5 +1,6 @@
 // The rules of the tile IR that its types alone cannot state.
 #include "ir/dialect/tile.hpp"
+#include "ir/spec/cast.hpp"
 
 #include <mlir/IR/TypeUtilities.h>
 
@@ -59,6 +60,25 @@ mlir::LogicalResult DecodeOp::verify() {
     return mlir::success();
 }
 
+mlir::LogicalResult EncodeOp::verify() {
+    spec::Dtype const &codes = code_dtype(getResult());
+    if (getUnder() && !codes.has_tensor_scale)
+        return emitOpError("gives ") << name(codes) << ", which has no tensor scale";
+    return mlir::success();
+}
+
+mlir::LogicalResult SwapNibblesOp::verify() {
+    spec::Dtype const &codes = code_dtype(getCodes());
+    if (!spec::has_nibbles(codes)) return emitOpError("needs 4-bit codes, not those of ") << name(codes);
+    return mlir::success();
+}
+
+mlir::LogicalResult FitTensorScaleOp::verify() {
+    spec::Dtype const &dtype = *getMatrix().getType().getDtype();
+    if (!dtype.has_tensor_scale) return emitOpError("writes ") << name(dtype) << ", which has no tensor scale";
+    return mlir::success();
+}
+
 mlir::LogicalResult ReduceOp::verify() {
     if (getType().getElementType() != getValues().getType().getElementType())
         return emitOpError("sums in the type of its values, ") << getValues().getType().getElementType();
@@ -74,7 +94,7 @@ mlir::LogicalResult TensorScaleOp::verify() {
 mlir::LogicalResult StoreOp::verify() {
     spec::Dtype const &stored = memory_dtype(getDestination().getType());
     mlir::Type const given = mlir::getElementTypeOrSelf(getTile());
-    bool const takes_codes = mlir::isa<PackType>(getDestination().getType());
+    bool const takes_codes = mlir::isa<PackType>(getDestination().getType()) || mlir::isa<CodeType>(given);
     if (given != (takes_codes ? CodeType::get(getContext(), &stored) : number_type(getContext(), stored)))
         return emitOpError("needs a tile of ") << name(stored) << (takes_codes ? " codes" : " values") << ", not of "
                                                << given << "; it does not convert";

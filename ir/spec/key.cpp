@@ -1,5 +1,7 @@
 #include "ir/spec/key.hpp"
 
+#include "ir/spec/cast.hpp"
+
 namespace nkjit::spec {
 namespace {
 
@@ -14,8 +16,10 @@ std::string describe(SizeClass size, std::string const &noun) {
 }
 
 std::string verb_and_dtype(Key const &key, char separator) {
-    return std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
-           std::string(dtype_with_code(key.a_dtype)->name);
+    std::string const text = std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
+                             std::string(dtype_with_code(key.a_dtype)->name);
+    if (record_of(key.verb).form != Form::cast) return text;
+    return text + separator + "to" + separator + std::string(dtype_with_code(key.b_dtype)->name);
 }
 
 } // namespace
@@ -25,10 +29,14 @@ bool is_valid(Key const &key) {
         if (!dtype_with_code(code)) return false;
     Capability const *capability = capability_with_bit(key.capability);
     Dtype const &packed = *dtype_with_code(key.b_dtype);
-    return static_cast<std::size_t>(key.verb) < verbs.size() && serves(record_of(key.verb).metric, packed) &&
-           key.row_class < row_classes.size() && key.column_class < column_classes.size() && key.depth <= max_depth &&
-           capability && has_kernels(packed) && has_kernels(*dtype_with_code(key.a_dtype)) &&
-           reads_layout(*capability, packed, key.layout);
+    if (static_cast<std::size_t>(key.verb) >= verbs.size()) return false;
+    if (record_of(key.verb).form == Form::cast) {
+        Dtype const &from = *dtype_with_code(key.a_dtype), &to = *dtype_with_code(key.b_dtype);
+        return capability && serves(key.verb, from, to) && key == conversion_key(key.verb, from, to, *capability);
+    }
+    return serves(record_of(key.verb).metric, packed) && key.row_class < row_classes.size() &&
+           key.column_class < column_classes.size() && key.depth <= max_depth && capability && has_kernels(packed) &&
+           has_kernels(*dtype_with_code(key.a_dtype)) && reads_layout(*capability, packed, key.layout);
 }
 
 std::string describe(Key const &key) {

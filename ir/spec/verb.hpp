@@ -18,6 +18,7 @@ enum class Form : std::uint8_t {
     packed,
     symmetric,
     peak, // A register-only loop of the instruction that products use: the limit that benchmarks divide by.
+    cast, // See cast.hpp.
 };
 
 /// X(name, form, metric)
@@ -28,7 +29,7 @@ enum class Form : std::uint8_t {
     X(euclideans_packed, packed, euclideans) X(euclideans_symmetric, symmetric, euclideans)                            \
     X(hammings_packed, packed, hammings) X(hammings_symmetric, symmetric, hammings)                                    \
     X(jaccards_packed, packed, jaccards) X(jaccards_symmetric, symmetric, jaccards)                                    \
-    X(peak, peak, dots)
+    X(peak, peak, dots) X(cast, cast, dots) X(swapped_cast, cast, dots) X(tensor_scale, cast, dots)
 // clang-format on
 
 #define NKJIT_ENUMERATOR(name, form, metric) name,

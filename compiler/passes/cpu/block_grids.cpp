@@ -1,4 +1,5 @@
 // Turns each kernel into a spec::CpuKernel, and its grids into loops over cache-sized pieces.
+#include "compiler/passes/cpu/block_cast.hpp"
 #include "compiler/passes/cpu/blocking.hpp"
 
 namespace nkjit::cpu {
@@ -30,6 +31,10 @@ mlir::LogicalResult block_grids(mlir::ModuleOp module, CpuTarget const &target) 
             return mlir::success();
         };
         if (failed(for_each_grid(kernel, block))) return mlir::failure();
+        for (CastForm &form : casts_in(kernel)) {
+            block_cast(form, target, frame.arguments, frame.scratch);
+            form.grid.erase();
+        }
         frame.arguments.erase_parameters();
     }
     return mlir::success();

@@ -1,4 +1,5 @@
 // Turns a kernel into the program of one invocation, and leaves on the module how to launch it.
+#include "compiler/passes/simt/cast.hpp"
 #include "compiler/passes/simt/workgroup.hpp"
 
 namespace nkjit::simt {
@@ -34,6 +35,10 @@ mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &targ
         return mlir::success();
     };
     if (failed(for_each_grid(module, distribute))) return mlir::failure();
+    for (CastForm &form : casts_in(kernel)) {
+        module->setAttr(launch_name, emit_cast(form, arguments));
+        form.grid.erase();
+    }
     arguments.erase_parameters();
     return mlir::success();
 }

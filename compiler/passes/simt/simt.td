@@ -75,9 +75,15 @@ def Simt_LoadOp : Simt_Op<"load", [MemoryEffects<[MemRead]>]> {
 }
 
 def Simt_StoreOp : Simt_Op<"store", [MemoryEffects<[MemWrite]>]> {
-  let summary = "Writes device memory, aligned to the type's size";
-  let arguments = (ins AnyType:$value, I64:$address);
-  let assemblyFormat = "$value `,` $address attr-dict `:` type($value)";
+  let summary = "Writes device memory, aligned to the type's size. With `byte`, it writes the value's lowest one";
+  let arguments = (ins AnyType:$value, I64:$address, UnitAttr:$byte);
+  let assemblyFormat = "(`byte` $byte^)? $value `,` $address attr-dict `:` type($value)";
+}
+
+def Simt_AtomicMaxOp : Simt_Op<"atomic_max", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Raises an unsigned word of device memory to `value`, whatever other workgroups do to it";
+  let arguments = (ins I32:$value, I64:$address);
+  let assemblyFormat = "$value `,` $address attr-dict";
 }
 
 def Simt_SharedOp : Simt_Op<"shared", [MemoryEffects<[MemAlloc]>]> {

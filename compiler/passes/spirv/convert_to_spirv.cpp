@@ -35,6 +35,8 @@ class Needs {
     mlir::LogicalResult add(mlir::Operation *op) {
         if (auto load = mlir::dyn_cast<simt::LoadOp>(op); load && load.getByte())
             capabilities.insert(Capability::StorageBuffer8BitAccess);
+        if (auto store = mlir::dyn_cast<simt::StoreOp>(op); store && store.getByte())
+            capabilities.insert(Capability::StorageBuffer8BitAccess);
         if (mlir::isa<simt::Dot4Op>(op)) {
             capabilities.insert({Capability::DotProduct, Capability::DotProductInput4x8BitPacked});
             extensions.insert(spv::Extension::SPV_KHR_integer_dot_product);

@@ -52,8 +52,16 @@ class Speller : public mlir::ImplicitLocOpBuilder {
     }
 
     Value spell(simt::StoreOp::Adaptor op) {
-        mlir::Type const stored = op.getValue().getType();
-        spv::StoreOp::create(*this, pointer(op.getAddress(), stored), op.getValue(), aligned(), size_of(stored));
+        Value const value =
+            op.getByte() ? spv::UConvertOp::create(*this, getI8Type(), op.getValue()) : Value(op.getValue());
+        spv::StoreOp::create(*this, pointer(op.getAddress(), value.getType()), value, aligned(),
+                             size_of(value.getType()));
+        return {};
+    }
+
+    Value spell(simt::AtomicMaxOp::Adaptor op) {
+        spv::AtomicUMaxOp::create(*this, getI32Type(), pointer(op.getAddress(), getI32Type()), spv::Scope::Device,
+                                  spv::MemorySemantics::None, op.getValue());
         return {};
     }
 
@@ -186,8 +194,8 @@ void add_simt_patterns(mlir::SPIRVTypeConverter &converter, mlir::RewritePattern
                                                uses[static_cast<std::size_t>(fragment.getRole())]);
     });
     patterns.add<Spell<simt::ArgumentsOp>, Spell<simt::PositionOp>, Spell<simt::LoadOp>, Spell<simt::StoreOp>,
-                 Spell<simt::SharedOp>, Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>, Spell<simt::BarrierOp>,
-                 Spell<simt::Dot4Op>, Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>,
+                 Spell<simt::AtomicMaxOp>, Spell<simt::SharedOp>, Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>,
+                 Spell<simt::BarrierOp>, Spell<simt::Dot4Op>, Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>,
                  Spell<simt::MatrixMultiplyOp>, Spell<simt::MatrixStoreOp>>(converter, patterns.getContext(),
                                                                             vulkan_model);
 }
