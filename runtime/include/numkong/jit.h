@@ -18,9 +18,10 @@ char const *nk_jit_last_error(void);
  * A packed product over columns [columns_begin, columns_end) of the pack alone, so that threads can share out a large
  * pack. Each cell gets the bits that the whole product would give it.
  *
- * `kind` is nk_kernel_dots_packed_k, and the other arguments are that verb's. `columns` is the whole pack's, and
- * `columns_end` is clamped to it. The window may start and end anywhere. `c` points at the window's first column, so
- * each of its rows needs room for the window only. The workspace reported for the whole product suits any window.
+ * `kind` is that of any packed product, such as nk_kernel_angulars_packed_k, and the other arguments are that verb's.
+ * `columns` is the whole pack's, and `columns_end` is clamped to it. The window may start and end anywhere. `c` points
+ * at the window's first column, so each of its rows needs room for the window only. The workspace reported for the
+ * whole product suits any window.
  */
 nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void const *a, void const *b_packed, void *c,
                                   nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
@@ -74,7 +75,8 @@ enum {
  *
  * Values round to nearest even and saturate, and a cast to a block-scaled dtype chooses the scales. docs/dtypes.md has
  * the rules. A block-scaled `from` is the address of an nk_<dtype>_cref_t, and such a `to` of an nk_<dtype>_ref_t.
- * Strides are in bytes. The two matrices must not overlap. Rows are independent, so threads can share them out.
+ * Strides are in bytes. The matrices must not overlap, except that a copy may be in place. Rows are independent, so
+ * threads can share them out.
  */
 nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, void *to, nk_size_t rows,
                         nk_size_t depth, nk_size_t from_stride, nk_size_t to_stride, nk_jit_cast_flags_t flags,
@@ -82,7 +84,7 @@ nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_d
 
 /**
  * Writes the tensor scale with which a matrix of f32 or bf16 fills the range of `to_dtype`, which is nk_nvfp4_k: its
- * largest finite magnitude over 6 x 448. That of a matrix in parts is the largest of the parts'.
+ * largest finite magnitude over 6 x 448, or 0 if it has none. That of a matrix in parts is the largest of the parts'.
  * On a GPU, `tensor_scale` is memory that the device reaches, so a cast can be queued straight after.
  */
 nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, nk_f32_t *tensor_scale,

@@ -1,0 +1,135 @@
+"""Calls the library through ctypes, with every operand between guards."""
+
+import ctypes
+import mmap
+import os
+from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+
+import numpy as np
+from formats import NVFP4, Matrix, from_bytes, to_bytes
+
+library = ctypes.CDLL(os.environ["NKJIT_TEST_LIBRARY"])
+library.nk_jit_last_error.restype = ctypes.c_char_p
+MASK_AND_STREAM = [c_uint64, c_void_p]
+library.nk_jit_cast.argtypes = [c_int, c_void_p, c_int, c_void_p, *[c_size_t] * 4, c_uint32, *MASK_AND_STREAM]
+library.nk_jit_tensor_scale.argtypes = [c_int, c_void_p, c_int, c_void_p, *[c_size_t] * 3, *MASK_AND_STREAM]
+library.nk_memory_allocate_unified_best.argtypes = [c_size_t, c_void_p, *MASK_AND_STREAM]
+library.nk_memory_free_unified_best.argtypes = [c_void_p, c_size_t, *MASK_AND_STREAM]
+library.nk_stream_synchronize_best.argtypes = MASK_AND_STREAM
+mprotect = ctypes.CDLL(None).mprotect
+mprotect.argtypes = [c_void_p, c_size_t, c_int]
+
+VULKAN = 1 << 63
+FROM_LOW, TO_LOW = 1, 2
+FILLER = 0x7E  # A large finite number in every float type, so padding that is read shows.
+
+
+def last_error():
+    return library.nk_jit_last_error().decode()
+
+
+def succeed(status):
+    assert status == 0, last_error()
+
+
+def text_of(function, *arguments):
+    text = ctypes.create_string_buffer(1024)
+    function(*arguments, text, c_size_t(len(text)))
+    return text.value.decode()
+
+
+def masks_under_test():
+    """One bit each, by name."""
+    if os.environ["NKJIT_TEST_GROUP"] == "vulkan":
+        return {"vulkan": VULKAN}
+    enabled = c_uint64()
+    succeed(library.nk_cpu_capabilities_enabled(byref(enabled)))
+    masks = [1 << bit for bit in range(64) if enabled.value >> bit & 1]
+    return {text_of(library.nk_capabilities_name, c_uint64(mask)): mask for mask in masks}
+
+
+class Rows:
+    """Strided bytes that end at a page that faults or, on a GPU, before more filler."""
+
+    def __init__(self, device, count, row_bytes, stride):
+        size = (count - 1) * stride + row_bytes
+        self.memory, start = device.allocate(size)
+        self.memory[:] = FILLER
+        self.address = self.memory.ctypes.data + start
+        self.cells = np.lib.stride_tricks.as_strided(self.memory[start:], (count, row_bytes), (stride, 1))
+
+    def take(self):
+        """The rows, having checked that nothing around them was written."""
+        cells = self.cells.copy()
+        self.cells[:] = FILLER
+        assert (self.memory == FILLER).all(), "a byte outside the rows was written"
+        return cells
+
+
+class Operand:
+    def __init__(self, device, format, shape, padding=0, tensor_scale=None):
+        rows, depth = shape
+        row_bytes, block_bytes = depth * format.bits // 8, format.block * format.bits // 8
+        unit = max(block_bytes, 16 if device.is_gpu else 1)
+        self.stride = (-(-row_bytes // unit) + padding) * unit
+        self.codes = Rows(device, rows, row_bytes, self.stride)
+        self.pointer, self.scales = self.codes.address, None
+        if format.block:
+            self.scales = Rows(device, rows, depth // format.block, self.stride // block_bytes)
+            self.reference = (c_void_p * (3 if format is NVFP4 else 2))(self.codes.address, self.scales.address)
+            self.pointer = ctypes.addressof(self.reference)
+        if tensor_scale is not None:
+            self.tensor_scale = Rows(device, 1, 4, 4)
+            self.tensor_scale.cells[:] = np.float32([tensor_scale]).view(np.uint8)
+            self.reference[2] = self.tensor_scale.address
+
+
+class Device:
+    def __init__(self, mask):
+        self.mask, self.is_gpu, self.allocations = mask, mask == VULKAN, []
+        self.features = text_of(library.nk_jit_device_features, c_uint64(mask), c_size_t(0)).split(",")
+
+    def has(self, feature):
+        return not self.is_gpu or feature in self.features
+
+    def allocate(self, size):
+        """Memory, and where in it `size` bytes start."""
+        if self.is_gpu:
+            pointer, total = c_void_p(), size + 32
+            succeed(library.nk_memory_allocate_unified_best(total, byref(pointer), self.mask, None))
+            self.allocations.append((pointer, total))
+            return np.frombuffer((ctypes.c_uint8 * total).from_address(pointer.value), np.uint8), 16
+        usable = (size // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+        memory = np.frombuffer(mmap.mmap(-1, usable + mmap.PAGESIZE), np.uint8)
+        assert mprotect(memory.ctypes.data + usable, mmap.PAGESIZE, 0) == 0
+        return memory[:usable], usable - size
+
+    def free_all(self):
+        while self.allocations:
+            succeed(library.nk_memory_free_unified_best(*self.allocations.pop(), self.mask, None))
+
+    def finish(self, status):
+        succeed(status)
+        succeed(library.nk_stream_synchronize_best(self.mask, None))
+
+    def place(self, matrix, padding=0, low_first=False):
+        operand = Operand(self, matrix.format, matrix.codes.shape, padding, matrix.tensor_scale)
+        operand.codes.cells[:] = to_bytes(matrix.format, matrix.codes, low_first)
+        if operand.scales:
+            operand.scales.cells[:] = matrix.scales
+        return operand
+
+    def cast(self, matrix, format, tensor_scale=None, padding=(0, 0), flags=0):
+        shape = matrix.codes.shape
+        source = self.place(matrix, padding[0], flags & FROM_LOW)
+        result = Operand(self, format, shape, padding[1], tensor_scale)
+        sides = matrix.format.code, source.pointer, format.code, result.pointer
+        self.finish(library.nk_jit_cast(*sides, *shape, source.stride, result.stride, flags, self.mask, None))
+        codes = from_bytes(format, result.codes.take(), flags & TO_LOW)
+        return Matrix(format, codes, result.scales and result.scales.take(), tensor_scale)
+
+    def tensor_scale(self, matrix, padding=0):
+        source, scale = self.place(matrix, padding), Rows(self, 1, 4, 4)
+        sides = matrix.format.code, source.pointer, NVFP4.code, scale.address
+        self.finish(library.nk_jit_tensor_scale(*sides, *matrix.codes.shape, source.stride, self.mask, None))
+        return scale.take().view(np.float32).item()
