@@ -38,7 +38,8 @@ struct Launch {
     std::uint32_t tile_rows = 0; // 0 for a pack, whose grid has only columns.
     std::uint32_t tile_columns = 0;
     std::uint32_t depth_span = 0;
-    std::uint32_t subgroup = 0; // If not 0, it must run on full subgroups of this size.
+    std::uint32_t subgroup = 0;    // If not 0, it must run on full subgroups of this size.
+    std::uint32_t carry_bytes = 0; // What each workgroup hands from one span to the next, beside its cells of C.
 };
 
 /// Valid only during the call that delivers it.

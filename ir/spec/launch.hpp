@@ -46,6 +46,7 @@ struct GpuDispatch {
     std::uint32_t first_x, first_y;
     std::uint32_t span;
     std::uint32_t unused = 0;
+    std::uint64_t carry = 0; // With several spans, the address of Launch::carry_bytes for each tile. A multiple of 8.
 };
 
 /// CPU kernels keep their buffers in `scratch`: `scratch_alignment`-aligned, and at least `least_scratch_bytes` long.
