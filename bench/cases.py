@@ -16,26 +16,49 @@ class Shape(NamedTuple):
 
 class Dtype(NamedTuple):
     bits: int
-    result: str
+    result: str  # Of a dot.
     # The least share of the limit, in percent.
     large: int
     few_rows: int
     stream: int
+    block: int = 1
+
+    def fit(self, shape: Shape) -> Shape:
+        """Rounds the depth up, so that it splits no byte or block."""
+        multiple = max(self.block, 8 // self.bits)
+        return shape._replace(depth=-(-shape.depth // multiple) * multiple)
 
 
 DTYPES = {
+    "f64": Dtype(64, "f64", large=18, few_rows=18, stream=80),
+    "f32": Dtype(32, "f64", large=90, few_rows=70, stream=80),
     "bf16": Dtype(16, "f32", large=92, few_rows=78, stream=85),
     "f16": Dtype(16, "f32", large=90, few_rows=78, stream=80),
-    "f32": Dtype(32, "f64", large=90, few_rows=70, stream=80),
     "i8": Dtype(8, "i32", large=90, few_rows=80, stream=85),
     "u8": Dtype(8, "u32", large=90, few_rows=80, stream=85),
+    "e4m3": Dtype(8, "f32", large=88, few_rows=70, stream=75),
+    "e5m2": Dtype(8, "f32", large=88, few_rows=70, stream=75),
+    "mxfp8e4m3": Dtype(8, "f32", large=82, few_rows=60, stream=55, block=32),
+    "mxfp8e5m2": Dtype(8, "f32", large=82, few_rows=60, stream=55, block=32),
+    "e2m3": Dtype(8, "f32", large=88, few_rows=78, stream=80),
+    "e3m2": Dtype(8, "f32", large=88, few_rows=70, stream=75),
+    "mxfp6e2m3": Dtype(8, "f32", large=72, few_rows=62, stream=80, block=32),
+    "mxfp6e3m2": Dtype(8, "f32", large=82, few_rows=60, stream=55, block=32),
+    "i4": Dtype(4, "i32", large=88, few_rows=78, stream=80),
+    "u4": Dtype(4, "u32", large=88, few_rows=78, stream=80),
+    "e2m1": Dtype(4, "f32", large=88, few_rows=78, stream=80),
+    "mxfp4": Dtype(4, "f32", large=72, few_rows=62, stream=80, block=32),
+    "nvfp4": Dtype(4, "f32", large=55, few_rows=50, stream=70, block=16),
+    "u1": Dtype(1, "u32", large=85, few_rows=80, stream=80),
 }
 
-# The contenders. native.cpp and peers.py know them by these names.
+# The contenders. native.cpp and peers.py know them by these names, and a distance's by its metric.
 OURS, NO_WORKSPACE, SYMMETRIC = "numkong-jit", "no workspace", "symmetric"
+SPATIALS, SETS = ("angulars", "euclideans"), ("hammings", "jaccards")
 COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
-PEAK, READ = "peak", "read"
-ONEDNN, NUMKONG, NUMPY = PEERS = "oneDNN", "NumKong", "NumPy"
+TO_F32, FROM_F32 = "to f32", "from f32"
+PEAK, READ, COPY = "peak", "read", "copy"
+ONEDNN, NUMKONG, NUMPY = PEERS = "oneDNN", "NumKong", "NumPy"  # For a distance, its metric follows a space.
 PLAIN_SHADER = "plain shader"
 
 VULKAN = "vulkan"
@@ -61,7 +84,8 @@ class Group:
     shapes: Callable[[Dtype], list[Shape]]
     contenders: tuple[str, ...]  # The first is the one under test.
     goals: tuple[Goal, ...]
-    unit: Literal["GOP/s", "ns", "ms"] = "GOP/s"
+    seconds: float = 1  # For a row. Slow contenders take longer, since each gets three turns.
+    unit: Literal["GOP/s", "GB/s of f32", "ns", "ms"] = "GOP/s"
     dtypes: tuple[str, ...] = tuple(DTYPES)
     target: str = "native"
     remark: str = ""
@@ -79,12 +103,31 @@ CUBE, WIDE = Shape(1024, 1024, 1024), Shape(128, 10000, 768)
 HALF_CUBE = Shape(512, 512, 512)
 LEVEL_WITH_ONEDNN = Goal("Of oneDNN", OURS, ONEDNN, "speed", {"bf16": 97, "i8": 97})
 
+
+def distances(title: str, metrics: tuple[str, ...], dtypes: tuple[str, ...], bound: float) -> Group:
+    return Group(
+        title,
+        lambda _: [CUBE, WIDE],
+        (OURS, *metrics, *(f"{NUMKONG} {metric}" for metric in metrics)),
+        tuple(Goal(f"Time of {metric} over dots", metric, OURS, "time", every_dtype(bound)) for metric in metrics),
+        dtypes=dtypes,
+    )
+
+
 GROUPS = {
     "large": Group(
         "Large products",
-        lambda _: [CUBE, Shape(1023, 1025, 1027), WIDE, Shape(127, 9999, 771)],
+        lambda _: [CUBE, WIDE],
         (OURS, PEAK, *PEERS),
         (share_of(PEAK, lambda dtype: dtype.large), LEVEL_WITH_ONEDNN),
+        seconds=1.5,
+    ),
+    "odd": Group(
+        "Large products of odd sizes",
+        lambda _: [Shape(1023, 1025, 1027), Shape(127, 9999, 771)],
+        (OURS, PEAK, ONEDNN),
+        (share_of(PEAK, lambda dtype: dtype.large), LEVEL_WITH_ONEDNN),
+        seconds=0.6,
     ),
     "few": Group(
         "Few rows",
@@ -97,6 +140,7 @@ GROUPS = {
         lambda _: [Shape(1, 4096, 4096)],
         (OURS, READ, *PEERS),
         (Goal("Of read", OURS, READ, "speed", {}), LEVEL_WITH_ONEDNN),
+        seconds=0.4,
     ),
     "stream": Group(
         "One row against a 256 MiB pack",
@@ -109,13 +153,17 @@ GROUPS = {
         lambda _: [Shape(32, 32, 64)],
         (OURS, PEAK, *PEERS),
         (Goal("Time over oneDNN's", OURS, ONEDNN, "time", {"bf16": 0.5, "i8": 0.5}),),
+        seconds=0.3,
         unit="ns",
     ),
+    "spatials": distances("Distances against dots", SPATIALS, tuple(name for name in DTYPES if name != "u1"), 1.08),
+    "sets": distances("Distances of sets against dots", SETS, ("u1",), 1.3),
     "symmetric": Group(
         "Symmetric against packed",
         lambda _: [CUBE],
         (SYMMETRIC, OURS),
         (Goal("Time over packed", SYMMETRIC, OURS, "time", every_dtype(0.6)),),
+        seconds=0.6,
         unit="ms",
     ),
     "workspace": Group(
@@ -123,6 +171,17 @@ GROUPS = {
         lambda _: [CUBE, WIDE],
         (NO_WORKSPACE, OURS),
         (Goal("Of the speed with one", NO_WORKSPACE, OURS, "speed", every_dtype(90)),),
+        seconds=0.4,
+    ),
+    "casts": Group(
+        "Casts, against a copy of the f32 side",
+        lambda _: [Shape(1, 4096, 4096)],
+        (FROM_F32, TO_F32, COPY),
+        tuple(Goal(f"{cast.capitalize()}, of copy", cast, COPY, "speed", {}) for cast in (FROM_F32, TO_F32)),
+        seconds=0.3,
+        unit="GB/s of f32",
+        dtypes=tuple(name for name in DTYPES if name != "f32"),
+        remark="The matrix is B: columns x depth.",
     ),
     "haswell": Group(
         "Held to AVX2",
@@ -141,12 +200,14 @@ GROUPS = {
             Goal("Slowest, in products", SLOWEST_COMPILE, OURS, "time", every_dtype(10)),
         ),
         unit="ms",
+        dtypes=("f64", "f32", "bf16", "i8", "e4m3", "mxfp8e4m3", "i4", "nvfp4", "u1"),  # One of each kind.
     ),
     "vulkan": Group(
         "Vulkan, against one invocation for each cell",
         lambda _: [HALF_CUBE, Shape(1, 4096, 4096)],
         (OURS, PLAIN_SHADER),
         (Goal("Speedup", OURS, PLAIN_SHADER, "speedup", every_dtype(3), only_at=HALF_CUBE),),
+        dtypes=("f32", "bf16", "f16", "i8", "u8"),  # Those that the plain shader reads.
         target=VULKAN,
         remark="Not pinned to a core. llvmpipe is lavapipe, a CPU emulation whose times say little of a real GPU.",
     ),

@@ -6,17 +6,31 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from cases import COMPILE, DTYPES, GROUPS, ONEDNN, OURS, PEERS, SLOWEST_COMPILE, SYMMETRIC, VULKAN, Group, Shape
+from cases import (
+    COMPILE,
+    COPY,
+    DTYPES,
+    FROM_F32,
+    GROUPS,
+    ONEDNN,
+    OURS,
+    PEERS,
+    SLOWEST_COMPILE,
+    SYMMETRIC,
+    TO_F32,
+    VULKAN,
+    Group,
+    Shape,
+)
 from drivers import time_on_each_driver
 from native import Match, NativeError, describe_machine
+from page import page_of
 from peers import PYTHON_PEERS, installed_version
 from report import write_report
 from results import Result, tally
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
-
 EXAMPLES = """examples:
-  bench/run                                        everything, into docs/performance.md
+  bench/run                                        everything, into this processor's page in docs/figures
   bench/run --dtype bf16,i8 --group large,few      a part, to the terminal only
   bench/run --group large --shape 512x512x512 --peers none --seconds 0.5
 """
@@ -26,13 +40,23 @@ def time_product(group: Group, dtype: str, shape: Shape, peers: set[str], second
     match = Match(dtype, shape, group.target, symmetric=SYMMETRIC in group.contenders)
     notes = []
     for name in group.contenders:
-        if name in PEERS and name not in peers:
+        library, _, metric = name.partition(" ")
+        metric = metric or "dots"
+        if library in PEERS and library not in peers:
             continue
-        if name not in PYTHON_PEERS:
+        if library not in PYTHON_PEERS:
             match.enter(name)
-        elif (multiply := PYTHON_PEERS[name](match)) and (mistake := match.enter_python(name, multiply)):
+        elif (multiply := PYTHON_PEERS[library](match, metric)) and (
+            mistake := match.enter_python(name, metric, multiply)
+        ):
             notes.append(f"{name} is left out: {mistake}")
     return Result(group, dtype, shape, match.play(seconds), match.pack_bytes, "; ".join(notes))
+
+
+def time_casts(group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
+    match = Match(dtype, shape, group.target, symmetric=False)
+    match.enter_casts(TO_F32, FROM_F32, COPY)
+    return Result(group, dtype, shape, match.play(seconds))
 
 
 def time_compile(group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
@@ -50,6 +74,8 @@ def time_group(group: Group, cases: list[tuple[str, Shape]], peers: set[str], se
         return time_on_each_driver(group, cases, seconds)
     if COMPILE in group.contenders:
         return (time_compile(group, dtype, shape, seconds) for dtype, shape in cases)
+    if COPY in group.contenders:
+        return (time_casts(group, dtype, shape, seconds) for dtype, shape in cases)
     return (time_product(group, dtype, shape, peers, seconds) for dtype, shape in cases)
 
 
@@ -84,18 +110,19 @@ def parse_arguments() -> argparse.Namespace:
     for option, choices in {"--dtype": [*DTYPES], "--group": [*GROUPS], "--peers": [*PEERS, "none"]}.items():
         parser.add_argument(option, type=some_of(choices), metavar="NAMES", help=f"some of {','.join(choices)}")
     parser.add_argument("--shape", type=shapes, metavar="RxCxD", help="shapes to time in place of each group's own")
-    parser.add_argument("--seconds", type=float, default=2, help="time for each row of a table (default: 2)")
+    parser.add_argument("--seconds", type=float, help="time for each row of a table (default: each group's own)")
     parser.add_argument("--report", type=Path, metavar="PAGE", help="a Markdown page to write, with a chart beside it")
-    arguments = parser.parse_args()
-    # Part of a run must not replace the whole one in the docs.
-    if not (arguments.report or arguments.dtype or arguments.group or arguments.peers or arguments.shape):
-        arguments.report = PAGE
-    return arguments
+    return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     machine = describe_machine()
+    # Part of a run must not replace the whole one in the docs.
+    is_whole = not (arguments.dtype or arguments.group or arguments.peers or arguments.shape)
+    page = arguments.report or (page_of(machine.processor) if is_whole else None)
+    times = sorted(group.seconds for group in GROUPS.values())
+    time = f"{times[0]:g} to {times[-1]:g}" if arguments.seconds is None else f"{arguments.seconds:g}"
     versions = {peer: machine.onednn if peer == ONEDNN else installed_version(peer) for peer in PEERS}
     versions = {peer: version for peer, version in versions.items() if peer in (arguments.peers or PEERS)}
     peers = {peer for peer, version in versions.items() if version}
@@ -104,7 +131,7 @@ def main() -> None:
         f"{machine.processor}, {'pinned to one core' if machine.core >= 0 else 'not pinned'}.",
         f"Memory: malloc's, {page_kind()}.",
         f"Peers: {'; '.join(listed) or 'none'}.",
-        f"Best turn in {arguments.seconds:g} s a row; the percentage after a timing is its spread.",
+        f"Best turn in {time} s a row; the percentage after a timing is its spread.",
         f"Loading the compiler took {machine.load_seconds * 1e3:.0f} ms, once.",
     ]
     print(*conditions, sep="\n")
@@ -118,19 +145,24 @@ def main() -> None:
             print(f"Skipped: this machine cannot run {group.target}.")
             continue
         dtypes = (name for name in group.dtypes if name in (arguments.dtype or DTYPES))
-        cases = [(dtype, shape) for dtype in dtypes for shape in arguments.shape or group.shapes(DTYPES[dtype])]
-        for result in time_group(group, cases, peers, arguments.seconds):
+        cases = [
+            (dtype, DTYPES[dtype].fit(shape))
+            for dtype in dtypes
+            for shape in arguments.shape or group.shapes(DTYPES[dtype])
+        ]
+        seconds = group.seconds if arguments.seconds is None else arguments.seconds
+        for result in time_group(group, cases, peers, seconds):
             results.append(result)
             print(result.line(), flush=True)
     print(f"\n{tally(results)}")
 
-    if arguments.report:
+    if page:
         from chart import draw_chart  # matplotlib takes longer to load than a quick run takes.
 
-        chart = arguments.report.with_suffix(".svg")
+        chart = page.with_suffix(".svg")
         drawn = draw_chart(chart, f"One core of {machine.processor}", results)
-        write_report(arguments.report, chart if drawn else None, conditions, results)
-        print(f"Wrote {arguments.report}")
+        write_report(page, machine.processor, chart if drawn else None, conditions, results)
+        print(f"Wrote {page}")
 
 
 if __name__ == "__main__":

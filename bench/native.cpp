@@ -2,6 +2,7 @@
 // contenders and reports on them, and every loop that is timed runs here.
 #include "bench/onednn.hpp"
 #include "bench/plain_shader.hpp"
+#include "tools/measure/casts.hpp"
 #include "tools/measure/compile.hpp"
 #include "tools/measure/limits.hpp"
 
@@ -30,12 +31,18 @@ spec::Capability const &capability_for(spec::Dtype const &dtype, std::string con
     throw std::runtime_error("this machine cannot run target " + target);
 }
 
+std::optional<spec::Metric> metric_named(std::string_view name) {
+    auto const *const found = std::ranges::find(spec::metric_names, name);
+    if (found == spec::metric_names.end()) return std::nullopt;
+    return static_cast<spec::Metric>(found - spec::metric_names.begin());
+}
+
 /// One problem, and those who will take turns at it.
 struct Match {
     explicit Match(json const &request)
         : problem(dtype_of(request), {request.at("rows"), request.at("columns"), request.at("depth")},
                   capability_for(dtype_of(request), request.at("target")),
-                  request.at("symmetric") ? measure::Cells::upper_triangle : measure::Cells::all),
+                  request.at("symmetric") ? spec::Form::symmetric : spec::Form::packed),
           pack(measure::pack_for(problem)) {}
 
     measure::Problem problem;
@@ -57,9 +64,12 @@ std::uintptr_t address(measure::Buffer const &buffer) { return reinterpret_cast<
 Contenders native_contenders(std::string const &name) {
     using measure::Workspace;
     auto const &[problem, pack, contenders, lent] = match();
-    if (name == "numkong-jit") return {packed_product(name, problem, pack, Workspace::reported)};
-    if (name == "no workspace") return {packed_product(name, problem, pack, Workspace::none)};
-    if (name == "symmetric") return {symmetric_product(name, problem, Workspace::reported)};
+    constexpr spec::Metric dots = spec::Metric::dots;
+    if (name == "numkong-jit") return {packed_product(name, problem, dots, pack, Workspace::reported)};
+    if (name == "no workspace") return {packed_product(name, problem, dots, pack, Workspace::none)};
+    if (name == "symmetric") return {symmetric_product(name, problem, dots, Workspace::reported)};
+    if (auto const metric = metric_named(name))
+        return {packed_product(name, problem, *metric, pack, Workspace::reported)};
     if (name == "peak")
         return {measure::arithmetic_limit(name, problem.dtype, problem.capability, problem.multiply_adds())};
     if (name == "read") return read_limits(name, pack);
@@ -74,10 +84,16 @@ Contenders native_contenders(std::string const &name) {
 
 /// A key of each kind that calls on `dtype` can lead to, at a depth that leaves a remainder in every loop.
 std::vector<spec::Key> every_kind_of_key(spec::Dtype const &dtype) {
-    constexpr std::uint64_t depth = 1027;
+    std::uint64_t const depth =
+        (1027 + dtype.depth_multiple() - 1) / dtype.depth_multiple() * std::uint64_t{dtype.depth_multiple()};
     auto const generic = [&](spec::Verb verb) { return measure::default_key(verb, dtype, capability_for(dtype)); };
     spec::Key const packed = generic(spec::Verb::dots_packed), symmetric = generic(spec::Verb::dots_symmetric);
     std::vector keys{generic(spec::Verb::dots_pack), packed, symmetric, symmetric.specialised(depth, depth, depth)};
+    // Of the metrics, these have the most to do once the dot is summed.
+    spec::Metric const metric =
+        spec::serves(spec::Metric::angulars, dtype) ? spec::Metric::angulars : spec::Metric::jaccards;
+    for (spec::Form const form : {spec::Form::packed, spec::Form::symmetric})
+        keys.push_back(generic(spec::product_verb(metric, form)).specialised(depth, depth, depth));
     for (spec::SizeClass const rows : std::span(spec::row_classes).subspan(1))
         for (spec::SizeClass const columns : std::span(spec::column_classes).subspan(1))
             keys.push_back(packed.specialised(rows.least, columns.least, depth));
@@ -102,7 +118,7 @@ json describe_gpu([[maybe_unused]] json const &request) {
     std::vector<common::Gpu> const gpus = common::list_gpus(capability_for(spec::f32, request.at("target")));
     if (gpus.empty()) return {{"obstacle", nk_jit_last_error()}};
     json reply{{"name", gpus.front().name}};
-    for (spec::Dtype const *dtype : spec::operand_dtypes)
+    for (spec::Dtype const *dtype : spec::kernel_dtypes)
         if (gpus.front().device.serves(*dtype)) reply["dtypes"].push_back(dtype->name);
     return reply;
 #else
@@ -112,8 +128,8 @@ json describe_gpu([[maybe_unused]] json const &request) {
 
 json open_match(json const &request) {
     Match const &opened = current.emplace(request);
-    return {{"a", address(opened.problem.a)},
-            {"b", address(opened.problem.b)},
+    return {{"a", address(opened.problem.a.codes)},
+            {"b", address(opened.problem.b.codes)},
             {"c", address(opened.problem.c)},
             {"pack_bytes", opened.pack.bytes}};
 }
@@ -125,13 +141,22 @@ json enter(json const &request) {
     return {};
 }
 
+json enter_casts(json const &request) {
+    auto const [to_f32, from_f32, copy] =
+        casts_of(match().problem, request.at("to_f32"), request.at("from_f32"), request.at("copy"));
+    match().contenders.insert(match().contenders.end(), {to_f32, from_f32, copy});
+    return {};
+}
+
 /// Replies with the contender's first mistake, and enters it only if there is none.
 json enter_callback(json const &request) {
     auto const run = reinterpret_cast<bool (*)(std::uint64_t)>(request.at("address").get<std::uintptr_t>());
     Contender contender{request.at("name"), [run](std::uint64_t repeats) {
                             if (!run(repeats)) throw std::runtime_error("a contender in Python raised an exception");
                         }};
-    std::string mistake = match().problem.first_mistake(contender);
+    auto const metric = metric_named(request.at("metric").get<std::string>());
+    if (!metric) throw std::runtime_error("no metric is named " + request.at("metric").dump());
+    std::string mistake = match().problem.first_mistake(contender, spec::product_verb(*metric, spec::Form::packed));
     if (mistake.empty()) match().contenders.push_back(std::move(contender));
     return mistake;
 }
@@ -170,6 +195,7 @@ json serve(json const &request) {
                                                                        {"lend", lend},
                                                                        {"enter", enter},
                                                                        {"enter_callback", enter_callback},
+                                                                       {"enter_casts", enter_casts},
                                                                        {"enter_compiles", enter_compiles},
                                                                        {"play", play}};
     return actions.at(request.at("action"))(request);

@@ -81,7 +81,7 @@ class Match:
     def enter(self, name: str) -> None:
         self._ask("enter", name=name)
 
-    def enter_python(self, name: str, multiply: Callable[[], object]) -> str:
+    def enter_python(self, name: str, metric: str, multiply: Callable[[], object]) -> str:
         """Returns the first mistake that `multiply` makes, and enters it only if there is none."""
 
         def run(repeats: int) -> bool:
@@ -96,7 +96,12 @@ class Match:
 
         callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint64)(run)
         self._callbacks.append(callback)
-        return str(self._run("enter_callback", name=name, address=ctypes.cast(callback, ctypes.c_void_p).value))
+        address = ctypes.cast(callback, ctypes.c_void_p).value
+        return str(self._run("enter_callback", name=name, metric=metric, address=address))
+
+    def enter_casts(self, to_f32: str, from_f32: str, copy: str) -> None:
+        """Enters, under these names, the casts of B to f32 and back, and a copy of it as f32."""
+        self._ask("enter_casts", to_f32=to_f32, from_f32=from_f32, copy=copy)
 
     def enter_compiles(self, name: str, dtype: str) -> list[str]:
         """Enters the compile of this shape in `dtype`, and of that dtype's slowest kernels, whose names it returns."""

@@ -49,14 +49,13 @@ class Product {
     Product(measure::Problem const &problem, Form const &form, dnnl::matmul::primitive_desc const &plan)
         : stream_(cpu()), matmul_(plan) {
         measure::Shape const shape = problem.shape;
-        bind(DNNL_ARG_SRC, plan.src_desc(),
-             shifted(problem.a, shape.rows * problem.operand_stride(), form.a_zero_point));
+        bind(DNNL_ARG_SRC, plan.src_desc(), shifted(problem.a.codes, shape.rows * problem.a.stride, form.a_zero_point));
         bind(DNNL_ARG_DST, plan.dst_desc(), problem.c);
         bind(DNNL_ARG_SCRATCHPAD, plan.scratchpad_desc(), measure::allocate(plan.scratchpad_desc().get_size()));
         bind_zero_point(DNNL_ARG_SRC, form.a_zero_point);
         bind_zero_point(DNNL_ARG_WEIGHTS, form.b_zero_point);
 
-        measure::Buffer const b = shifted(problem.b, shape.columns * problem.operand_stride(), form.b_zero_point);
+        measure::Buffer const b = shifted(problem.b.codes, shape.columns * problem.b.stride, form.b_zero_point);
         memory plain({plan.weights_desc().get_dims(), form.b, Layout::ba}, cpu(), b.get());
         memory packed = bind(DNNL_ARG_WEIGHTS, plan.weights_desc(), measure::allocate(plan.weights_desc().get_size()));
         dnnl::reorder(plain, packed).execute(stream_, plain, packed);

@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cases import DTYPES, NUMKONG, NUMPY
+from cases import DTYPES, NUMKONG, NUMPY, SETS
 from native import Match
 
 Multiply = Callable[[], object]
 
 NUMPY_TYPES = {"bf16": "uint16", "f16": "float16", "f32": "float32", "f64": "float64"}
 
-# Where NumKong's spelling differs: it reads "i8" as NumPy does, as eight bytes.
-NUMKONG_TYPES = {"i8": "int8", "u8": "uint8", "i32": "int32", "u32": "uint32"}
+# NumKong's names for the types that it has. It reads "i8" as NumPy does, as eight bytes.
+NUMKONG_TYPES = {
+    **{name: name for name in (*NUMPY_TYPES, "e4m3", "e5m2", "e2m3", "e3m2")},
+    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 32)},
+    **{f"u{bits}": f"uint{bits}" for bits in (1, 4, 8, 32)},
+}
 
 
 def view(address: int, rows: int, columns: int, dtype: str) -> NDArray[Any]:
@@ -25,9 +29,9 @@ def view(address: int, rows: int, columns: int, dtype: str) -> NDArray[Any]:
     return np.frombuffer(memoryview(memory), element).reshape(rows, columns)
 
 
-def numpy_product(match: Match) -> Multiply | None:
-    """OpenBLAS, on operands widened beforehand to the type that we sum in: sgemm for bf16 and f16, dgemm for f32."""
-    if match.dtype not in NUMPY_TYPES:
+def numpy_product(match: Match, metric: str) -> Multiply | None:
+    """OpenBLAS, on operands widened beforehand to the type that we sum in: sgemm for bf16 and f16, or else dgemm."""
+    if match.dtype not in NUMPY_TYPES or metric != "dots":
         return None
     rows, columns, depth = match.shape
     result = DTYPES[match.dtype].result
@@ -46,18 +50,24 @@ def numpy_product(match: Match) -> Multiply | None:
     return lambda: np.matmul(a, b, out=c)
 
 
-def numkong_product(match: Match) -> Multiply | None:
+def numkong_product(match: Match, metric: str) -> Multiply | None:
     import numkong
 
+    if match.dtype not in NUMKONG_TYPES:
+        return None
     rows, columns, depth = match.shape
-    dtype, result = (NUMKONG_TYPES.get(name, name) for name in (match.dtype, DTYPES[match.dtype].result))
-    a = numkong.from_pointer(match.a, (rows, depth), dtype)
-    b = numkong.dots_pack(numkong.from_pointer(match.b, (columns, depth), dtype), dtype=dtype)
-    c = numkong.from_pointer(match.c, (rows, columns), result)
-    return lambda: numkong.dots_packed(a, b, out=c)
+    record, dtype = DTYPES[match.dtype], NUMKONG_TYPES[match.dtype]
+    width = depth * min(record.bits, 8) // 8  # It counts the elements that share a byte as one.
+    result = record.result if metric in ("dots", "hammings") or record.result == "f64" else "f32"
+    pack = numkong.hammings_pack if metric in SETS else numkong.dots_pack
+    a = numkong.from_pointer(match.a, (rows, width), dtype)
+    b = pack(numkong.from_pointer(match.b, (columns, width), dtype), dtype=dtype)
+    c = numkong.from_pointer(match.c, (rows, columns), NUMKONG_TYPES[result])
+    product = getattr(numkong, f"{metric}_packed")
+    return lambda: product(a, b, out=c)
 
 
-PYTHON_PEERS: dict[str, Callable[[Match], Multiply | None]] = {NUMKONG: numkong_product, NUMPY: numpy_product}
+PYTHON_PEERS: dict[str, Callable[[Match, str], Multiply | None]] = {NUMKONG: numkong_product, NUMPY: numpy_product}
 
 
 def installed_version(peer: str) -> str | None:

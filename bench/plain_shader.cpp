@@ -25,24 +25,25 @@ constexpr std::uint32_t u8_module[]{
 };
 
 std::span<std::uint32_t const> module_for(spec::Dtype const &dtype) {
-#define NKJIT_CASE(operand, result)                                                                                    \
-    if (dtype == spec::operand) return operand##_module;
-    NKJIT_OPERAND_DTYPES(NKJIT_CASE)
-#undef NKJIT_CASE
+    using Form = std::pair<spec::Dtype const *, std::span<std::uint32_t const>>;
+    for (auto const &[served, words] :
+         {Form{&spec::bf16, bf16_module}, Form{&spec::f16, f16_module}, Form{&spec::f32, f32_module},
+          Form{&spec::i8, i8_module}, Form{&spec::u8, u8_module}})
+        if (*served == dtype) return words;
     throw std::runtime_error("the plain shader has no form for " + std::string(dtype.name));
 }
 
 constexpr std::uint64_t workgroup_columns = 64, word_bytes = 4;
 
 /// Copies `rows` rows of an operand so that word w of row r is word `r * row_step + w * word_step` of `target`.
-void place(measure::Problem const &problem, std::byte const *source, std::uint64_t rows, std::span<std::byte> target,
-           std::uint64_t row_step, std::uint64_t word_step) {
+void place(measure::Problem const &problem, measure::Matrix const &source, std::uint64_t rows,
+           std::span<std::byte> target, std::uint64_t row_step, std::uint64_t word_step) {
     std::uint64_t const row_bytes = problem.dtype.bytes(problem.shape.depth);
     std::memset(target.data(), 0, target.size());
     for (std::uint64_t row = 0; row != rows; ++row)
         for (std::uint64_t byte = 0; byte < row_bytes; byte += word_bytes)
             std::memcpy(&target[row * row_step * word_bytes + byte * word_step],
-                        source + row * problem.operand_stride() + byte, std::min(word_bytes, row_bytes - byte));
+                        source.codes.get() + row * source.stride + byte, std::min(word_bytes, row_bytes - byte));
 }
 
 measure::Contender plain_product(std::string const &name, measure::Problem const &problem, bool transposed) {
@@ -56,8 +57,8 @@ measure::Contender plain_product(std::string const &name, measure::Problem const
         .buffer_bytes = {shape.rows * words * word_bytes, shape.columns * words * word_bytes, shape.rows * c_row_bytes},
         .constants = {shape.columns, words, column_step, word_step},
         .workgroups = {(shape.columns + workgroup_columns - 1) / workgroup_columns, shape.rows}});
-    place(problem, problem.a.get(), shape.rows, harness->buffer(0), words, 1);
-    place(problem, problem.b.get(), shape.columns, harness->buffer(1), column_step, word_step);
+    place(problem, problem.a, shape.rows, harness->buffer(0), words, 1);
+    place(problem, problem.b, shape.columns, harness->buffer(1), column_step, word_step);
 
     // Only the check pays for fetching C.
     problem.checked(measure::repeating(name, [&] {

@@ -1,16 +1,10 @@
-"""Writes the results into a Markdown page, between its markers."""
+"""Writes the results into a Markdown page."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from cases import GROUPS
+from page import table_row, write_section
 from results import Result, tally
-
-BEGIN, END = "<!-- bench/run: begin -->", "<!-- bench/run: end -->"
-
-
-def table_row(cells: Iterable[str]) -> str:
-    return "| " + " | ".join(cells) + " |"
 
 
 def table(results: list[Result]) -> str:
@@ -34,13 +28,11 @@ def table(results: list[Result]) -> str:
     return "\n".join(lines)
 
 
-def write_report(page: Path, chart: Path | None, conditions: list[str], results: list[Result]) -> None:
-    """Replaces what lies between the markers. A page that lacks them gets them at its end."""
+def write_report(page: Path, processor: str, chart: Path | None, conditions: list[str], results: list[Result]) -> None:
     by_group = ([result for result in results if result.group is group] for group in GROUPS.values())
     parts = [
         "\n".join(f"- {line}" for line in [*conditions, tally(results)]),
         *([f"![Each library's share of the core's limit]({chart.name})"] if chart else []),
         *(table(members) for members in by_group if members),
     ]
-    before, _, rest = (page.read_text() if page.exists() else "").partition(BEGIN)
-    page.write_text(before + "\n\n".join([BEGIN, *parts, END]) + (rest.partition(END)[2] or "\n"))
+    write_section(page, processor, "bench/run", ["## Kernels", *parts])

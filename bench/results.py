@@ -47,7 +47,12 @@ class Result:
             return "-"
         rows, columns, depth = self.shape
         speed = 2 * rows * columns * depth / timing.seconds / 1e9
-        by_unit = {"GOP/s": f"{speed:.1f}", "ns": f"{timing.seconds * 1e9:.0f}", "ms": f"{timing.seconds * 1e3:.2f}"}
+        by_unit = {
+            "GOP/s": f"{speed:.1f}",
+            "GB/s of f32": f"{4 * columns * depth / timing.seconds / 1e9:.1f}",
+            "ns": f"{timing.seconds * 1e9:.0f}",
+            "ms": f"{timing.seconds * 1e3:.2f}",
+        }
         value = f"{self.pack_bytes / timing.seconds / 1e9:.1f} GB/s" if contender == READ else by_unit[self.group.unit]
         return f"{value} ~{timing.spread:.0%}"
 
@@ -56,7 +61,7 @@ class Result:
         timings = [f"{name} {self.timing_text(name)}" for name in self.group.contenders if name in self.timings]
         verdicts = [f"{goal.heading}: {self.verdict_text(goal)}" for goal in goals]
         parts = ["; ".join(verdicts), ", ".join(timings), self.note, self.device]
-        return f"{self.dtype:<5}{self.shape!s:<16}" + " | ".join(part for part in parts if part)
+        return f"{self.dtype:<10}{self.shape!s:<16}" + " | ".join(part for part in parts if part)
 
 
 def tally(results: list[Result]) -> str:

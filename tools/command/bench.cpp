@@ -53,7 +53,7 @@ Match packing_match(measure::Problem const &problem) {
     Amount const bytes{static_cast<double>(problem.dtype.bytes(problem.shape.columns * problem.shape.depth)), "GB/s"};
     Match match{bytes, {measure::packing(kernel_name, problem, measure::pack_for(problem))}, {}};
     if (problem.capability.is_gpu()) return match;
-    match.contenders.push_back(measure::copy_limit("limit", problem));
+    match.contenders.push_back(measure::copy_limit("limit", problem.b.codes, problem.shape.columns * problem.b.stride));
     match.limits.push_back({"limit", "a plain copy of B", bytes});
     return match;
 }

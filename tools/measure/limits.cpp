@@ -63,9 +63,8 @@ std::vector<Contender> read_limits(std::string const &name, Pack const &pack) {
     return contenders;
 }
 
-Contender copy_limit(std::string name, Problem const &problem) {
-    std::size_t const bytes = problem.shape.columns * problem.b.stride;
-    return repeating(std::move(name), [source = problem.b.codes, copy = allocate(bytes), bytes] {
+Contender copy_limit(std::string name, Buffer const &source, std::size_t bytes) {
+    return repeating(std::move(name), [source, copy = allocate(bytes), bytes] {
         std::memcpy(copy.get(), source.get(), bytes);
         keep(reinterpret_cast<std::uintptr_t>(copy.get()));
     });

@@ -11,6 +11,7 @@ namespace {
 
 constexpr double sample_seconds = 2e-3; // Long enough that reading the clock is nothing.
 constexpr double turn_seconds = 20e-3;  // Long enough to win the caches back from the contender before.
+constexpr double long_seconds = 50e-3;  // So long that filling the caches is nothing.
 constexpr unsigned least_rounds = 3;
 
 class Player {
@@ -19,10 +20,10 @@ class Player {
         while (sample() < sample_seconds) repeats_ *= 2;
     }
 
-    /// Returns the time that the turn took. Its first sample runs on cold caches, so there is always a second.
+    /// Returns the time that the turn took. Its first sample runs on cold caches, so a short one gets a second.
     double take_turn() {
         double spent = 0, best = std::numeric_limits<double>::infinity();
-        for (unsigned samples = 0; samples < 2 || spent < turn_seconds; ++samples) {
+        for (unsigned samples = 0; spent < (samples < 2 ? long_seconds : turn_seconds); ++samples) {
             double const seconds = sample();
             best = std::min(best, seconds / static_cast<double>(repeats_));
             spent += seconds;
