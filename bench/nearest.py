@@ -174,7 +174,7 @@ def main() -> None:
 
     paragraphs = [
         "## Choosing a dtype",
-        f"Every token's {PLACES} nearest by cosine among {len(table):,} embeddings of {table.shape[1]} dimensions from\n"
+        f"Every token's {PLACES} nearest by cosine among {len(table):,} embeddings of {table.shape[1]} numbers from\n"
         f"{MODEL}. Threads: {options.threads}; turns: {options.turns}. Recall is of NumPy's f32 answer.",
         "\n".join(lines),
     ]
