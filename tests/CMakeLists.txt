@@ -5,7 +5,8 @@ add_library(nkjit_test_main STATIC support/main.cpp)
 target_link_libraries(nkjit_test_main PUBLIC Catch2::Catch2)
 
 add_library(nkjit_test_support STATIC
-    support/buffer.cpp support/caller.cpp support/format.cpp support/fresh_process.cpp support/reference.cpp)
+    support/buffer.cpp support/caller.cpp support/documented_pack.cpp support/format.cpp support/fresh_process.cpp
+    support/operand.cpp support/reference.cpp support/scenarios.cpp)
 target_link_libraries(nkjit_test_support PUBLIC Catch2::Catch2 numkong::jit nkjit_spec Threads::Threads)
 
 # The time goes in the compiler and the reference, so optimising the tests themselves would only slow the build.

@@ -15,7 +15,9 @@ target_compile_definitions(runtime_tests PRIVATE
     NKJIT_LIBRARY_COPIES="${library_copies}")
 nkjit_build_tests_unoptimised(runtime_tests)
 
-catch_discover_tests(runtime_tests TEST_SPEC "~[full]~[.]" TEST_PREFIX runtime.)
+catch_discover_tests(runtime_tests TEST_SPEC "~[quick]~[full]~[.]" TEST_PREFIX runtime.)
+# These share their kernels, so one process runs them all.
+add_test(NAME "runtime.every dtype and metric on every capability" COMMAND runtime_tests [quick])
 catch_discover_tests(runtime_tests TEST_SPEC "[full]" TEST_PREFIX runtime. PROPERTIES LABELS full)
 
 # Copies of the library for misses_test.cpp: one alone, and one beside a stand-in for the compiler.

@@ -100,8 +100,8 @@ TEST_CASE("a thread with a 256 KiB stack can call on a cold cache") {
     in_fresh_process({}, [] {
         std::packaged_task<void()> task([] {
             for (Format const &format : formats()) {
-                multiply(60, 3000, format.dtype);
-                Caller{.with_workspace = false}.symmetric({&format, 70, 3000});
+                multiply(60, 3008, format.dtype);
+                Caller{.with_workspace = false, .metric = format.measures.back().metric}.symmetric({&format, 70, 3008});
             }
         });
         auto const run_task = [](void *opaque) -> void * {

@@ -1,6 +1,7 @@
 // The finders, and the choice of capability that they reveal.
 #include "ir/spec/selection.hpp"
 #include "tests/support/caller.hpp"
+#include "tests/support/scenarios.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -9,18 +10,26 @@ using namespace nkjit::test;
 
 namespace {
 
+using Finder = decltype(&nk_dots_find_kernel);
+constexpr std::array<Finder, 3> family_finders{nk_dots_find_kernel, nk_spatials_find_kernel, nk_sets_find_kernel};
+
+/// Through its family's finder, which alone must know it, and through the finder of all.
 template <typename Punned>
-Punned find(nk_kernel_kind_t kind, Format const &format, nk_capability_t mask) {
+Punned find(nk_kernel_kind_t kind, Metric metric, Format const &format, nk_capability_t mask) {
     nk_kernel_punned_t kernel = nullptr, forwarded = nullptr;
     nk_capability_t capability = 0;
+    Finder const own = family_finders[metric == Metric::dots ? 0 : format.dtype == nk_u1_k ? 2 : 1];
+    for (Finder const other : family_finders)
+        if (other != own) REQUIRE(other(kind, format.dtype, mask, &kernel, &capability) == nk_missing_kernel_k);
     succeed(nk_find_kernel_punned(kind, format.dtype, mask, &forwarded, &capability));
-    succeed(nk_dots_find_kernel(kind, format.dtype, mask, &kernel, &capability));
+    succeed(own(kind, format.dtype, mask, &kernel, &capability));
     REQUIRE((kernel == forwarded));
     REQUIRE(capability == mask);
     return reinterpret_cast<Punned>(kernel);
 }
 
-#define NKJIT_FIND(verb) find<nk_dots_##verb##_punned_t>(nk_kernel_dots_##verb##_k, format, mask)
+#define NKJIT_FIND_PACK(verb) find<nk_dots_##verb##_punned_t>(nk_kernel_dots_##verb##_k, Metric::dots, format, mask)
+#define NKJIT_FIND(verb) find<nk_dots_##verb##_punned_t>(measure.verb##_kind, measure.metric, format, mask)
 
 nk_capability_t pick(nk_dtype_t dtype, nk_capability_t mask) {
     nk_kernel_punned_t kernel = nullptr;
@@ -31,41 +40,43 @@ nk_capability_t pick(nk_dtype_t dtype, nk_capability_t mask) {
 
 } // namespace
 
-TEST_CASE("found functions do what the named ones do") {
-    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        std::size_t const count = 40, depth = 21;
-        Operand const a = Operand::random(format, count, depth, Values::exact, 13);
-        Buffer const source = a.place(), c(count, count * format.result_bytes),
-                     result(count, count * format.result_bytes);
+TEST_CASE("found functions do what the named ones do", "[quick]") {
+    for_each_product([](Format const &format, Caller const &caller) {
+        Measure const &measure = format.measure(caller.metric);
+        nk_capability_t const mask = caller.mask;
+        Operand const a = some(format, 50);
+        std::size_t const count = a.rows, depth = a.depth, deep = 1024;
+        Placed const source(a);
+        Buffer const c(count, count * measure.result_bytes), result(count, count * measure.result_bytes);
 
         nk_size_t bytes = 0, named_bytes = 0, columns = 0, stored_depth = 0;
-        succeed(NKJIT_FIND(pack_size)(count, depth, &bytes));
+        succeed(NKJIT_FIND_PACK(pack_size)(count, depth, &bytes));
         Buffer const pack(1, bytes);
-        succeed(NKJIT_FIND(pack)(source.data(), count, depth, source.stride(), pack.data(), 0, count, nullptr));
+        succeed(NKJIT_FIND_PACK(pack)(source.data(), count, depth, source.stride(), pack.data(), 0, count, nullptr));
         REQUIRE((pack.bytes() == Caller{mask}.pack(a).buffer.bytes()));
-        succeed(NKJIT_FIND(packed_shape)(pack.data(), &columns, &stored_depth, nullptr));
+        succeed(NKJIT_FIND_PACK(packed_shape)(pack.data(), &columns, &stored_depth, nullptr));
         REQUIRE(std::array{columns, stored_depth} == std::array{count, depth});
 
         Reference const reference(a, a, Values::exact);
         succeed(NKJIT_FIND(packed)(source.data(), pack.data(), c.data(), count, count, depth, source.stride(),
                                    c.stride(), nullptr, 0, nullptr));
-        REQUIRE(reference.judge(Cells::read(format, c, count, count)) == "");
+        REQUIRE(reference.judge(Cells::read(measure, c, count, count)) == "");
         succeed(NKJIT_FIND(symmetric)(source.data(), count, depth, source.stride(), result.data(), result.stride(), 3,
                                       30, nullptr, 0, nullptr));
-        REQUIRE(reference.judge_triangle(Cells::read(format, result, count, count), {3, 30}) == "");
+        REQUIRE(reference.judge_triangle(Cells::read(measure, result, count, count), {3, 30}) == "");
 
-        succeed(NKJIT_FIND(packed_workspace_size)(900, 1, 900, &bytes));
-        succeed(format.packed_workspace_size(900, 1, 900, mask, &named_bytes));
+        succeed(NKJIT_FIND(packed_workspace_size)(900, 1, deep, &bytes));
+        succeed(measure.packed_workspace_size(900, 1, deep, mask, &named_bytes));
         REQUIRE(bytes == named_bytes);
-        succeed(NKJIT_FIND(symmetric_workspace_size)(900, 900, 1, 800, &bytes));
-        succeed(format.symmetric_workspace_size(900, 900, 1, 800, mask, &named_bytes));
+        succeed(NKJIT_FIND(symmetric_workspace_size)(900, deep, 1, 800, &bytes));
+        succeed(measure.symmetric_workspace_size(900, deep, 1, 800, mask, &named_bytes));
         REQUIRE(bytes == named_bytes);
     });
 }
 
 TEST_CASE("the pick is the first of the ranking that the mask and the machine share", "[sample]") {
     std::vector<nk_capability_t> const each = machine_capabilities();
-    for (spec::Dtype const *dtype : spec::operand_dtypes)
+    for (spec::Dtype const *dtype : spec::kernel_dtypes)
         for (unsigned subset = 1; subset != 1U << each.size(); ++subset) {
             nk_capability_t mask = nk_cap_neon_k; // Ignored, since the machine lacks it.
             for (std::size_t index = 0; index != each.size(); ++index) mask |= subset >> index & 1 ? each[index] : 0;
@@ -83,6 +94,7 @@ TEST_CASE("each dtype gets the capability with its best instruction") {
     }
     CHECK(pick(nk_bf16_k, nk_cap_any_k) == nk_cap_genoa_k);
     CHECK(pick(nk_i8_k, nk_cap_any_k) == nk_cap_icelake_k);
+    CHECK(pick(nk_u1_k, nk_cap_any_k) == nk_cap_icelake_k);
     CHECK(pick(nk_f32_k, nk_cap_any_k) == nk_cap_skylake_k);
 }
 
@@ -93,14 +105,21 @@ TEST_CASE("a finder that has nothing clears its outputs") {
         {static_cast<nk_kernel_kind_t>(-1), nk_bf16_k, nk_cap_any_k},
         {nk_kernel_dots_packed_k, nk_u64_k, nk_cap_any_k},
         {nk_kernel_dots_packed_k, static_cast<nk_dtype_t>(-1), nk_cap_any_k},
+        {nk_kernel_dots_pack_k, nk_ue8m0_k, nk_cap_any_k},
+        {nk_kernel_angulars_packed_k, nk_u1_k, nk_cap_any_k},
+        {nk_kernel_euclideans_symmetric_workspace_size_k, nk_u1_k, nk_cap_any_k},
+        {nk_kernel_hammings_packed_k, nk_u8_k, nk_cap_any_k},
+        {nk_kernel_jaccards_symmetric_k, nk_u1_k, 0},
         {nk_kernel_dots_packed_k, nk_bf16_k, 0},
         {nk_kernel_dots_packed_k, nk_bf16_k, nk_cap_cuda_k | nk_cap_serial_k},
     }));
+    Finder const finder = GENERATE(as<Finder>{}, nk_find_kernel_punned, nk_dots_find_kernel, nk_spatials_find_kernel,
+                                   nk_sets_find_kernel);
     nk_kernel_punned_t kernel = [] {};
     nk_capability_t capability = 1;
-    CHECK(nk_dots_find_kernel(kind, dtype, mask, &kernel, &capability) == nk_missing_kernel_k);
+    CHECK(finder(kind, dtype, mask, &kernel, &capability) == nk_missing_kernel_k);
     CHECK(!kernel);
     CHECK(capability == 0);
-    CHECK(nk_dots_find_kernel(kind, dtype, mask, nullptr, &capability) == nk_unexpected_dimensions_k);
-    CHECK(nk_dots_find_kernel(kind, dtype, mask, &kernel, nullptr) == nk_unexpected_dimensions_k);
+    CHECK(finder(kind, dtype, mask, nullptr, &capability) == nk_unexpected_dimensions_k);
+    CHECK(finder(kind, dtype, mask, &kernel, nullptr) == nk_unexpected_dimensions_k);
 }

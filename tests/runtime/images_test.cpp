@@ -56,37 +56,51 @@ spec::OperandWords words(Buffer const &buffer, std::size_t rows) {
     return {reinterpret_cast<std::uintptr_t>(buffer.data()), buffer.stride(), rows};
 }
 
+spec::OperandWords words(Placed const &placed, Operand const &operand) {
+    spec::OperandWords all = words(placed.codes, operand.rows);
+    all.scales = reinterpret_cast<std::uintptr_t>(placed.scales.data());
+    if (operand.tensor_scale) all.tensor_scale = reinterpret_cast<std::uintptr_t>(placed.tensor_scale.data());
+    return all;
+}
+
 struct GenericKernels {
     spec::Dtype const &dtype;
     spec::Capability const &capability;
     Kernel (*make)(spec::Key const &);
+    std::size_t turn; // Picks the metric.
+    Format const &format = format_of(static_cast<nk_dtype_t>(dtype.code));
+    Measure const &measure = format.measures[turn % 3];
+    spec::Metric metric = static_cast<spec::Metric>(std::ranges::find(spec::metric_names, measure.metric_name) -
+                                                    spec::metric_names.begin());
     spec::PackLayout layout = spec::default_layout(capability, dtype);
     Kernel pack = make(spec::generic_key(spec::Verb::dots_pack, dtype, capability, layout));
-    Kernel packed = make(spec::generic_key(spec::Verb::dots_packed, dtype, capability, layout));
-    Kernel symmetric = make(spec::generic_key(spec::Verb::dots_symmetric, dtype, capability, layout));
+    Kernel packed = make(spec::generic_key(spec::product_verb(metric, spec::Form::packed), dtype, capability, layout));
+    Kernel symmetric =
+        make(spec::generic_key(spec::product_verb(metric, spec::Form::symmetric), dtype, capability, layout));
 
-    void check(std::size_t rows, std::size_t columns, std::size_t depth) const {
-        CAPTURE(rows, columns, depth);
-        Format const &format = format_of(static_cast<nk_dtype_t>(dtype.code));
+    void check(std::size_t rows, std::size_t columns, std::size_t size) const {
+        std::size_t const depth = format.depth(size);
+        CAPTURE(measure.metric_name, rows, columns, depth);
         Operand const a = Operand::random(format, rows, depth, Values::exact, 16),
                       b = Operand::random(format, columns, depth, Values::exact, 17);
         std::size_t const panel_count = (columns + layout.panel_columns - 1) / layout.panel_columns;
-        Buffer const left = a.place(), right = b.place(), panels(panel_count, layout.panel_bytes(dtype, depth), {0});
-        Buffer const c(rows, columns * format.result_bytes), result(rows, rows * format.result_bytes);
+        Placed const left(a), right(b);
+        Buffer const panels(panel_count, layout.panel_bytes(dtype, depth), {0});
+        Buffer const c(rows, columns * measure.result_bytes), result(rows, rows * measure.result_bytes);
         Buffer const scratch(1, spec::least_scratch_bytes);
 
-        spec::PackArguments const packing{words(right, columns), words(panels, columns), 0,
+        spec::PackArguments const packing{words(right, b), words(panels, columns), 0,
                                           panel_count * layout.panel_columns, depth};
         spec::ProductArguments const product{
-            words(left, rows), words(panels, columns), words(c, rows), 0, rows, 0, columns, depth};
-        spec::ProductArguments const triangle{
-            words(left, rows), words(left, rows), words(result, rows), 0, rows, 0, rows, depth};
+            words(left, a), words(panels, columns), words(c, rows), 0, rows, 0, columns, depth};
+        spec::ProductArguments const triangle{words(left, a), words(left, a), words(result, rows), 0, rows, 0,
+                                              rows,           depth};
         pack(&packing, scratch.data(), scratch.size());
         packed(&product, scratch.data(), scratch.size());
         symmetric(&triangle, scratch.data(), scratch.size());
 
-        REQUIRE(Reference(a, b, Values::exact).judge(Cells::read(format, c, rows, columns)) == "");
-        REQUIRE(Reference(a, a, Values::exact).judge_triangle(Cells::read(format, result, rows, rows)) == "");
+        REQUIRE(Reference(a, b, Values::exact).judge(Cells::read(measure, c, rows, columns)) == "");
+        REQUIRE(Reference(a, a, Values::exact).judge_triangle(Cells::read(measure, result, rows, rows)) == "");
         REQUIRE((c.is_blank_outside_rows() && result.is_blank_outside_rows()));
     }
 };
@@ -95,13 +109,16 @@ struct GenericKernels {
 
 TEST_CASE("generic kernels compile for every capability, and are right wherever they can run") {
     spec::Features const machine = os::detect_features();
+    std::size_t turn = 0;
     for (spec::Capability const &capability : spec::capabilities)
-        for (spec::Dtype const *dtype : spec::operand_dtypes) {
+        for (spec::Dtype const *dtype : spec::kernel_dtypes) {
+            // The plain dtypes take every capability, and each of the others about two.
+            if (++turn % 3 != 0 && !format_of(static_cast<nk_dtype_t>(dtype->code)).is_plain()) continue;
             std::string const name = std::string(dtype->name) + " on " + std::string(capability.name);
             INFO(name);
             spec::Features const lacking = features_used(capability, *dtype) & ~machine;
             bool const reencode = lacking == spec::feature::avxvnni && spec::includes(machine, spec::feature::icelake);
-            GenericKernels const kernels{*dtype, capability, reencode ? compile_without_vex : compile};
+            GenericKernels const kernels{*dtype, capability, reencode ? compile_without_vex : compile, turn + turn / 3};
             if (lacking && !reencode) {
                 WARN(name << " was compiled but not run");
                 continue;

@@ -1,8 +1,11 @@
 // The stored format, read here by the offsets that docs/packs.md gives rather than through ir/spec.
 #include "tests/support/caller.hpp"
+#include "tests/support/documented_pack.hpp"
+#include "tests/support/scenarios.hpp"
 
 #include <catch2/catch.hpp>
 
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -11,9 +14,7 @@ using namespace nkjit::test;
 
 namespace {
 
-using Bytes = std::vector<std::uint8_t>;
-
-constexpr std::size_t header_bytes = 128, capability_offset = 16;
+constexpr std::size_t header_bytes = 128, capability_offset = 16, group_offset = 42;
 
 std::uint64_t field(Bytes const &bytes, std::size_t offset, std::size_t size) {
     if (offset + size > bytes.size()) throw std::out_of_range("a field lies past the end of the pack");
@@ -22,82 +23,66 @@ std::uint64_t field(Bytes const &bytes, std::size_t offset, std::size_t size) {
     return value;
 }
 
-void append(Bytes &bytes, std::uint64_t value, std::size_t size) {
-    for (std::size_t index = 0; index != size; ++index) bytes.push_back(value >> (8 * index));
+/// A norm is the dot of a column with itself, to the bit, but for the tensor scale.
+std::vector<std::uint64_t> norms_by_product(Operand b, Caller const &caller) {
+    b.tensor_scale.reset();
+    Cells const products = caller.symmetric(b);
+    std::vector<std::uint64_t> norms(b.rows);
+    for (std::size_t row = 0; row != b.rows; ++row) norms[row] = products.at(row, row);
+    return norms;
 }
 
-void append_panel(Bytes &bytes, Operand const &b, Cells const &products, std::size_t first, std::size_t width,
-                  std::size_t group) {
-    Format const &format = *b.format;
-    auto const code = [&](std::size_t column, std::size_t index) {
-        return column < b.rows && index < b.depth ? b.at(column, index) : 0;
-    };
-    for (std::size_t column = first; column != first + width; ++column)
-        append(bytes, column < b.rows ? products.at(column, column) : 0, format.result_bytes);
-    for (std::size_t column = first; column != first + width && !format.is_float(); ++column) {
-        double sum = 0;
-        for (std::size_t index = 0; index != b.depth; ++index) sum += format.decode(code(column, index));
-        append(bytes, static_cast<std::int64_t>(sum), format.result_bytes);
-    }
-    for (std::size_t step = 0; step < b.depth; step += group)
-        for (std::size_t column = first; column != first + width; ++column)
-            for (std::size_t index = step; index != step + group; ++index)
-                append(bytes, code(column, index), format.bytes);
+void check_documented(Format const &format, Caller const &caller, Operand const &b,
+                      std::vector<std::uint64_t> const &norms) {
+    CAPTURE(b.rows, b.depth);
+    Pack const pack = caller.pack(b);
+    Bytes const bytes = pack.buffer.bytes();
+    CHECK(difference(bytes, documented_pack(b, norms, caller.mask, field(bytes, group_offset, 2))) == "");
+
+    nk_size_t columns = 0, depth = 0;
+    succeed(format.packed_shape(pack.buffer.data(), &columns, &depth, caller.mask, nullptr));
+    REQUIRE(std::array{columns, depth} == std::array{b.rows, b.depth});
 }
 
-/// The documented bytes. A norm is the dot of a column with itself, to the bit, so norms come from `products`.
-Bytes documented_pack(Operand const &b, Cells const &products, nk_capability_t mask, std::size_t width,
-                      std::size_t group) {
-    Bytes bytes{'N', 'K', 'J', 'D', 'O', 'T', 'S', 0};
-    append(bytes, 1, 4);
-    append(bytes, b.format->dtype, 4);
-    append(bytes, mask, 8);
-    append(bytes, b.rows, 8);
-    append(bytes, b.depth, 8);
-    append(bytes, width, 2);
-    append(bytes, group, 2);
-    bytes.resize(header_bytes);
-    for (std::size_t first = 0; first < b.rows; first += width) append_panel(bytes, b, products, first, width, group);
-    return bytes;
+void require_same(Bytes const &got, Bytes const &wanted) { REQUIRE(difference(got, wanted) == ""); }
+
+Operand rounded(Format const &format, std::size_t columns, unsigned seed) {
+    return Operand::random(format, columns, format.depth(usual_depth), Values::rounded, seed);
 }
 
-void require_same(Bytes const &got, Bytes const &wanted) {
-    REQUIRE(got.size() == wanted.size());
-    std::size_t const first_difference = std::ranges::mismatch(got, wanted).in1 - got.begin();
-    REQUIRE(first_difference == got.size());
+Bytes read_file(std::filesystem::path const &path) {
+    std::ifstream file(path, std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
 }
 
 /// The matrix in every fixture. Changing it orphans them.
 Operand fixture_matrix(Format const &format) {
-    Operand b{&format, 3, 5};
-    for (std::size_t index = 0; index != b.codes.size(); ++index)
-        b.codes[index] = format.encode(static_cast<double>(index) * 3 - 20);
+    Operand b{&format, 3, format.block() ? 2 * format.block() : format.depth(5)};
+    for (std::size_t index = 0; index != b.codes.size(); ++index) {
+        auto const place = static_cast<double>(index);
+        b.codes[index] = format.encode(format.is_plain() ? place * 3 - 20 : std::fmod(place * 5, 9) - 4);
+    }
+    for (std::size_t index = 0; index != b.scales.size(); ++index)
+        b.scales[index] = format.encode_scale(static_cast<int>(index) - 2);
+    if (format.dtype == nk_nvfp4_k) b.tensor_scale = 0.5F;
     return b;
 }
 
 } // namespace
 
-TEST_CASE("a pack has the documented bytes") {
+TEST_CASE("a pack has the documented bytes", "[quick]") {
     for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        for (auto const &[columns, depth] : {std::pair{64, 3}, {129, 1501}}) {
-            CAPTURE(columns, depth);
-            Operand const b = Operand::random(format, columns, depth, Values::rounded, 7);
-            Pack const pack = Caller{mask}.pack(b);
-            Bytes const bytes = pack.buffer.bytes();
-            require_same(bytes, documented_pack(b, Caller{mask}.packed(b, pack), mask, field(bytes, 40, 2),
-                                                field(bytes, 42, 2)));
-
-            nk_size_t stored_columns = 0, stored_depth = 0;
-            succeed(format.packed_shape(pack.buffer.data(), &stored_columns, &stored_depth, mask, nullptr));
-            REQUIRE(stored_columns == b.rows);
-            REQUIRE(stored_depth == b.depth);
-        }
+        Caller const caller{mask};
+        for (Operand const &b : {some(format, 64, 3), some(format, 129, 4501)})
+            check_documented(format, caller, b, exact_norms(b));
+        Operand const b = rounded(format, 70, 7);
+        check_documented(format, caller, b, norms_by_product(b, caller));
     });
 }
 
-TEST_CASE("a pack's bytes do not depend on its windows") {
+TEST_CASE("a pack's bytes do not depend on its windows", "[quick]") {
     for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        Operand const b = Operand::random(format, 150, 35, Values::rounded, 8);
+        Operand const b = rounded(format, 150, 8);
         Bytes const whole = Caller{mask}.pack(b).buffer.bytes();
         std::vector<Range> one_by_one;
         for (std::size_t end = b.rows; end != 0; --end) one_by_one.push_back({end - 1, end});
@@ -108,9 +93,9 @@ TEST_CASE("a pack's bytes do not depend on its windows") {
     });
 }
 
-TEST_CASE("packing windows write disjoint bytes, so threads can share a pack") {
+TEST_CASE("packing windows write disjoint bytes, so threads can share a pack", "[quick]") {
     for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        Operand const b = Operand::random(format, 70, 35, Values::rounded, 9);
+        Operand const b = rounded(format, 70, 9);
         std::vector<Bytes> parts;
         for (Range const window : {Range{0, 13}, Range{13, 66}, Range{66, 70}})
             parts.push_back(Caller{mask}.pack(b, {window}).buffer.bytes());
@@ -122,9 +107,9 @@ TEST_CASE("packing windows write disjoint bytes, so threads can share a pack") {
     });
 }
 
-TEST_CASE("a pack works read-only at any other address") {
+TEST_CASE("a pack works read-only at any other address", "[quick]") {
     for (Format const &format : formats()) {
-        Operand const b = Operand::random(format, 70, 35, Values::exact, 10);
+        Operand const b = some(format, 70);
         Bytes const bytes = Caller{}.pack(b).buffer.bytes();
         for (std::size_t const gap : {0, 1, 16, 77}) {
             CAPTURE(format.name, gap);
@@ -137,13 +122,15 @@ TEST_CASE("a pack works read-only at any other address") {
 
 TEST_CASE("a pack of no columns is a header, and a large one is little more than its codes") {
     for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        Pack const empty = Caller{mask}.pack({&format, 0, 9});
+        Pack const empty = Caller{mask}.pack({&format, 0, 96});
         nk_size_t columns = 1, depth = 0, bytes = 0;
         succeed(format.packed_shape(empty.buffer.data(), &columns, &depth, mask, nullptr));
-        REQUIRE(std::array{empty.buffer.size(), columns, depth} == std::array<std::size_t, 3>{header_bytes, 0, 9});
+        REQUIRE(std::array{empty.buffer.size(), columns, depth} == std::array<std::size_t, 3>{header_bytes, 0, 96});
 
         succeed(format.pack_size(4096, 4096, mask, &bytes));
-        REQUIRE(bytes <= format.bytes * 4096 * 4096 * 101 / 100);
+        std::size_t const codes = format.bytes(4096) * 4096, scales = format.blocks(4096) * 4096;
+        REQUIRE(bytes <= (codes + scales) * 101 / 100);
+        REQUIRE(bytes <= codes * 5 / 4);
     });
 }
 
@@ -155,10 +142,10 @@ TEST_CASE("a product follows the capability in the pack's header") {
     REQUIRE(difference(Caller{}.packed(b, pack), serial.packed(b, pack)) == "");
 }
 
-TEST_CASE("a product follows a layout that is not its capability's default") {
+TEST_CASE("a product follows a layout that is not its capability's default", "[quick]") {
     // Such packs are what a change of default leaves behind: genoa lays bf16 out in pairs, and skylake singly.
     for (Format const &format : formats()) {
-        Operand const b = Operand::random(format, 70, 35, Values::exact, 12);
+        Operand const b = some(format, 70);
         Bytes bytes = Caller{nk_cap_serial_k}.pack(b).buffer.bytes();
         for (nk_capability_t const mask : machine_capabilities()) {
             INFO(label(format, mask));
@@ -174,12 +161,30 @@ TEST_CASE("packs that earlier releases stored still open") {
     std::size_t opened = 0;
     for (std::filesystem::path const &path : std::filesystem::directory_iterator(NKJIT_PACK_FIXTURES)) {
         CAPTURE(path);
-        std::ifstream file(path, std::ios::binary);
-        Bytes const bytes(std::istreambuf_iterator<char>(file), {});
+        Bytes const bytes = read_file(path);
         if (!(field(bytes, capability_offset, 8) & enabled)) continue;
         Operand const b = fixture_matrix(format_of(static_cast<nk_dtype_t>(field(bytes, 12, 4))));
+        // A distance reads the stored norms as well as the codes.
+        Caller const caller{.metric = b.format->measures.back().metric};
+        REQUIRE(Reference(b, b, Values::exact).judge(caller.packed(b, Pack{Buffer(bytes), b.rows})) == "");
         REQUIRE(Reference(b, b, Values::exact).judge(Caller{}.packed(b, Pack{Buffer(bytes), b.rows})) == "");
         ++opened;
     }
-    REQUIRE(opened >= 5); // The serial ones open anywhere.
+    REQUIRE(opened >= formats().size()); // The serial ones open anywhere.
+}
+
+// Run it by name when a dtype or a layout is new. It leaves alone the files that are there.
+TEST_CASE("store the packs that are missing", "[.]") {
+    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
+        Bytes const bytes = Caller{mask}.pack(fixture_matrix(format)).buffer.bytes();
+        for (std::filesystem::path const &path : std::filesystem::directory_iterator(NKJIT_PACK_FIXTURES)) {
+            Bytes const stored = read_file(path);
+            if (field(stored, 8, 8) == field(bytes, 8, 8) && field(stored, 40, 4) == field(bytes, 40, 4)) return;
+        }
+        std::string const name =
+            "v" + std::to_string(field(bytes, 8, 4)) + "-" + format.name + "-" + capability_name(mask) + ".pack";
+        std::ofstream file(std::filesystem::path(NKJIT_PACK_FIXTURES) / name, std::ios::binary | std::ios::app);
+        REQUIRE(file.tellp() == 0);
+        REQUIRE(file.write(reinterpret_cast<char const *>(bytes.data()), std::ssize(bytes)));
+    });
 }

@@ -16,35 +16,41 @@ constexpr nk_size_t too_deep = (nk_size_t{1} << 30) + 1, huge = NUMKONG_SIZE_MAX
 
 /// Valid arguments for every verb, for a test to spoil one at a time. The shape is large enough to want a workspace.
 struct Calls {
-    Format const &format = format_of(nk_bf16_k);
-    Operand operand{&format, 100, 400};
-    Buffer input = operand.place({0}), output{1, 1 << 20}, scratch{1, 1 << 20};
+    nk_dtype_t dtype = nk_bf16_k;
+    Metric metric = Metric::dots;
+    Format const &format = format_of(dtype);
+    Measure const &measure = format.measure(metric);
+    Operand operand{&format, 100, format.depth(400)};
+    Placed input{operand, {0}};
+    Buffer output{1, 1 << 20}, scratch{1, 1 << 20};
     Buffer stored{Caller{nk_cap_serial_k}.pack(operand).buffer.bytes()};
 
     void const *source = input.data(), *b_packed = stored.data();
     void *target = output.data(), *workspace = nullptr;
-    nk_size_t rows = 100, columns = 100, depth = 400, source_stride = 800, target_stride = 400, workspace_bytes = 0;
+    nk_size_t rows = 100, columns = 100, depth = operand.depth, source_stride = input.stride(), target_stride = 400,
+              workspace_bytes = 0;
     nk_size_t begin = 0, end = huge, answer = 7;
     nk_capability_t mask = nk_cap_serial_k;
 
     nk_status_t pack() const { return format.pack(source, columns, depth, source_stride, target, begin, end, mask); }
     nk_status_t packed() const {
-        return format.packed(source, b_packed, target, rows, columns, depth, source_stride, target_stride, workspace,
-                             workspace_bytes, mask);
+        return measure.packed(source, b_packed, target, rows, columns, depth, source_stride, target_stride, workspace,
+                              workspace_bytes, mask);
     }
-    nk_status_t window(nk_kernel_kind_t kind = nk_kernel_dots_packed_k, nk_dtype_t dtype = nk_bf16_k) const {
-        return nk_jit_packed_columns(kind, dtype, source, b_packed, target, rows, columns, depth, source_stride,
+    nk_status_t window() const { return window(measure.packed_kind, dtype); }
+    nk_status_t window(nk_kernel_kind_t kind, nk_dtype_t given) const {
+        return nk_jit_packed_columns(kind, given, source, b_packed, target, rows, columns, depth, source_stride,
                                      target_stride, begin, end, workspace, workspace_bytes, mask, nullptr);
     }
     nk_status_t symmetric() const {
-        return format.symmetric(source, rows, depth, source_stride, target, target_stride, begin, end, workspace,
-                                workspace_bytes, mask);
+        return measure.symmetric(source, rows, depth, source_stride, target, target_stride, begin, end, workspace,
+                                 workspace_bytes, mask);
     }
     nk_status_t pack_size() { return format.pack_size(columns, depth, mask, &answer); }
     nk_status_t shape() { return format.packed_shape(b_packed, &answer, &answer, mask, nullptr); }
-    nk_status_t packed_workspace() { return format.packed_workspace_size(rows, columns, depth, mask, &answer); }
+    nk_status_t packed_workspace() { return measure.packed_workspace_size(rows, columns, depth, mask, &answer); }
     nk_status_t symmetric_workspace() {
-        return format.symmetric_workspace_size(rows, depth, begin, end, mask, &answer);
+        return measure.symmetric_workspace_size(rows, depth, begin, end, mask, &answer);
     }
 
     void spoil_header(std::size_t offset, auto value) const {
@@ -158,6 +164,56 @@ TEST_CASE_METHOD(Calls, "a shape or stride that breaks a rule is refused") {
     }
 }
 
+TEST_CASE("a depth that splits a byte or a block is refused") {
+    auto const [dtype, metric, depth, words] = GENERATE(table<nk_dtype_t, Metric, nk_size_t, std::string>({
+        {nk_i4_k, Metric::dots, 63, "depth is 63, but must be a multiple of the 2 elements in a byte of i4"},
+        {nk_e2m1_k, Metric::angulars, 1, "the 2 elements in a byte of e2m1"},
+        {nk_u1_k, Metric::jaccards, 12, "the 8 elements in a byte of u1"},
+        {nk_nvfp4_k, Metric::euclideans, 24, "the 16 elements in a block of nvfp4"},
+        {nk_mxfp8e4m3_k, Metric::dots, 48, "the 32 elements in a block of mxfp8e4m3"},
+    }));
+    Calls calls{dtype, metric};
+    calls.depth = depth;
+    calls.every_verb_with_a_depth_refuses(bad_dimensions, words);
+    calls.spoil_header(32, depth);
+    calls.refused(calls.shape(), nk_pack_mismatch_k, "b_packed is damaged");
+}
+
+TEST_CASE("an integer distance refuses a depth whose norms could wrap") {
+    auto const [dtype, depth, most] = GENERATE(table<nk_dtype_t, nk_size_t, std::string>({
+        {nk_i8_k, 131'072, "131071"},
+        {nk_u8_k, 66'052, "66051"},
+        {nk_i4_k, 33'554'432, "33554431"},
+        {nk_u4_k, 19'088'744, "19088743"},
+    }));
+    Calls calls{dtype, GENERATE(Metric::angulars, Metric::euclideans)};
+    calls.depth = depth;
+    calls.every_product_refuses(bad_dimensions, "but may be at most " + most + " for " + calls.measure.metric_name);
+    CHECK(calls.pack_size() == nk_success_k); // Its dots may be that deep.
+}
+
+TEST_CASE("a block-scaled operand that breaks a rule is refused") {
+    Calls calls{GENERATE(nk_nvfp4_k, nk_mxfp6e3m2_k), Metric::angulars};
+    nk_nvfp4_cref_t reference{calls.input.codes.data(), calls.input.scales.data(), nullptr};
+    calls.source = &reference;
+    std::string words;
+    SECTION("no reference") { calls.source = nullptr, words = " is null"; }
+    SECTION("no codes") { reference.elements = nullptr, words = "->elements is null"; }
+    SECTION("no scales") { reference.scales = nullptr, words = "->scales is null"; }
+    SECTION("a short stride") { calls.source_stride = 32, words = "stride is 32, but must be at least"; }
+    SECTION("a stride that splits a block") {
+        calls.source_stride += 4, words = "bytes in a block of " + calls.format.name;
+    }
+    calls.every_product_refuses(bad_dimensions, words);
+    calls.refused(calls.pack(), bad_dimensions, words);
+}
+
+TEST_CASE("the pack of a block-scaled dtype is not that of its elements") {
+    Calls calls{nk_mxfp4_k};
+    calls.spoil_header(12, nk_e2m1_k);
+    calls.pack_is_refused("b_packed holds e2m1, but the call is for mxfp4");
+}
+
 TEST_CASE_METHOD(Calls, "a short or misaligned workspace is refused, and an absent one is not") {
     nk_size_t wanted = 0;
     succeed(format.packed_workspace_size(rows, columns, depth, mask, &wanted));
@@ -209,13 +265,16 @@ TEST_CASE_METHOD(Calls, "a pack that does not suit the call is refused") {
         pack_is_refused("b_packed is damaged");
     }
     SECTION("unreadable layout") {
-        spoil_header(GENERATE(40, 42), static_cast<std::uint16_t>(GENERATE(0, 2, 65, 65535)));
+        spoil_header(GENERATE(40, 42), static_cast<std::uint16_t>(GENERATE(0, 2, 3, 65, 128, 65535)));
         pack_is_refused("a layout that serial cannot read");
     }
 }
 
 TEST_CASE_METHOD(Calls, "a column window of another verb or dtype is refused") {
-    refused(window(nk_kernel_dots_symmetric_k), nk_missing_kernel_k, "must be nk_kernel_dots_packed_k");
+    refused(window(nk_kernel_dots_symmetric_k, dtype), nk_missing_kernel_k, "must be a packed product's");
+    refused(window(nk_kernel_hammings_packed_k, dtype), nk_missing_kernel_k,
+            "dtype is bf16, but hammings take only u1");
+    refused(window(nk_kernel_angulars_packed_k, nk_u1_k), nk_missing_kernel_k, "angulars take every dtype but u1");
     refused(window(nk_kernel_dots_packed_k, nk_i64_k), nk_missing_kernel_k,
             "(i64), but must be one that has kernels: bf16");
 }
@@ -241,11 +300,12 @@ TEST_CASE_METHOD(Calls, "empty calls succeed, need no memory and write nothing")
     CHECK(output.is_blank());
 }
 
-TEST_CASE_METHOD(Calls, "a single row may have any stride") {
-    rows = 1;
-    source_stride = target_stride = GENERATE(nk_size_t{0}, huge);
-    CHECK(packed() == nk_success_k);
-    CHECK(symmetric() == nk_success_k);
+TEST_CASE("a single row may have any stride") {
+    Calls calls{GENERATE(nk_bf16_k, nk_mxfp4_k)};
+    calls.rows = 1;
+    calls.source_stride = calls.target_stride = GENERATE(nk_size_t{0}, huge);
+    CHECK(calls.packed() == nk_success_k);
+    CHECK(calls.symmetric() == nk_success_k);
 }
 
 TEST_CASE("each thread has its own last error, which success leaves alone") {

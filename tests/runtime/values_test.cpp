@@ -1,9 +1,11 @@
 // The edges of each dtype's range, and the caller's floating-point mode.
 #include "tests/support/caller.hpp"
+#include "tests/support/scenarios.hpp"
 
 #include <catch2/catch.hpp>
 
 #include <cmath>
+#include <cstring>
 
 #include <xmmintrin.h>
 
@@ -11,83 +13,49 @@ using namespace nkjit::test;
 
 namespace {
 
-void check_against_itself(Operand const &a, nk_capability_t mask) {
-    Reference const reference(a, a, Values::exact);
-    REQUIRE(reference.judge(Caller{mask}.packed(a, a)) == "");
-    REQUIRE(reference.judge_triangle(Caller{mask}.symmetric(a)) == "");
-}
-
-/// Each row holds one code, at an even or an odd position by turns.
+/// Each row holds one code, which moves along a 32-bit word from row to row.
 Operand every_code(Format const &format, std::size_t first_position) {
-    Operand codes{&format, std::size_t{1} << (8 * format.bytes), 2};
-    for (std::uint32_t code = 0; code != codes.rows; ++code) {
-        bool const may_flush = format.dtype == nk_bf16_k && (code & 0x7F80) == 0;
-        codes.at(code, (code + first_position) % 2) = may_flush ? 0 : code;
+    std::size_t const count = std::size_t{1} << format.bits(), positions = 32 / format.bits();
+    Operand codes{&format, std::max<std::size_t>(count, 64), format.depth(usual_depth)};
+    for (std::size_t row = 0; row != codes.rows; ++row) {
+        bool const may_flush = format.dtype == nk_bf16_k && (row & 0x7F80) == 0;
+        codes.at(row, (row + first_position) % positions) = may_flush ? 0 : row % count;
     }
     return codes;
 }
 
+/// The product of a row of `first` bytes and a row of `second` bytes, for depths that an Operand would not fit.
+double multiply_bytes(Format const &format, Caller const &caller, std::size_t depth, int first, int second) {
+    Measure const &measure = format.measure(caller.metric);
+    Buffer const rows(2, format.bytes(depth)), result(2, 2 * measure.result_bytes);
+    std::memset(rows.row(0), first, format.bytes(depth));
+    std::memset(rows.row(1), second, format.bytes(depth));
+    succeed(measure.symmetric(rows.data(), 2, depth, rows.stride(), result.data(), result.stride(), 0, 1, nullptr, 0,
+                              caller.mask));
+    return Cells::read(measure, result, 2, 2).value(0, 1);
+}
+
 } // namespace
 
-TEST_CASE("every code times one is its own value") {
-    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        if (format.bytes > 2) return;
-        Operand const ones = Operand::constant_rows(format, {1}, 2);
-        for (std::size_t const position : {0, 1}) {
-            Operand const codes = every_code(format, position);
-            REQUIRE(Reference(codes, ones, Values::exact).judge(Caller{mask}.packed(codes, ones)) == "");
-            REQUIRE(Reference(ones, codes, Values::exact).judge(Caller{mask}.packed(ones, codes)) == "");
-        }
-    });
-}
-
-TEST_CASE("integer sums wrap, and never saturate") {
-    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        // 255 x 255 passes 2^32 within this depth, and -128 x -128 does too.
-        if (!format.is_float())
-            check_against_itself(Operand::constant_rows(format, {-128, 127, -1, 0, 1, -127}, 270'001), mask);
-    });
-}
-
-TEST_CASE("an infinity or a NaN reaches its own row and column only") {
-    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
-        if (!format.is_float()) return;
-        // The depth is odd, so the last infinity shares an instruction with padding, and must not be multiplied by it.
-        Operand a = Operand::random(format, 70, 33, Values::exact, 5);
-        a.at(1, 0) = a.at(8, 32) = a.at(69, 32) = format.encode(INFINITY);
-        a.at(20, 31) = format.encode(-INFINITY);
-        a.at(64, 7) = format.encode(INFINITY) + 1; // A signalling NaN.
-        check_against_itself(a, mask);
-    });
-}
-
-TEST_CASE("f32 is summed in f64, subnormals included") {
-    Format const &f32 = format_of(nk_f32_k);
-    for (nk_capability_t const mask : machine_capabilities()) {
-        INFO(label(f32, mask));
-        check_against_itself(Operand::constant_rows(f32, {0x1p127, -0x1p100, 1 + 0x1p-23, 0x1p-140, 0}, 9), mask);
-    }
-}
-
-TEST_CASE("the caller's floating-point mode changes no result, and is left as it was") {
+TEST_CASE("the caller's floating-point mode changes no result, and is left as it was", "[quick]") {
     constexpr unsigned standard = 0x1F80, control_bits = 0xFFC0;
     constexpr unsigned flush_subnormals = standard | 0x8040, round_up = standard | 0x4000,
                        round_to_zero = standard | 0x6000, trap_on_all = 0;
 
-    for_each_kernel_family([&](Format const &format, nk_capability_t mask) {
-        if (!format.is_float()) return;
-        Operand a = Operand::random(format, 9, 33, Values::rounded, 6);
-        std::fill_n(&a.at(2, 0), a.depth, 3); // Subnormal.
-        a.at(5, 0) = format.encode(INFINITY);
+    for_each_product([&](Format const &format, Caller const &caller) {
+        Operand a = Operand::random(format, 50, format.depth(usual_depth), Values::rounded, 6);
+        std::fill_n(&a.at(2, 0), a.depth, 1); // Subnormal, in a float.
+        std::fill_n(&a.at(3, 0), a.depth, 0); // Its distances divide by zero.
+        if (format.is_float()) a.at(5, 0) = format.encode(INFINITY);
 
-        // Trapping goes first, so that the compiles happen under it too.
+        // Trapping goes first, so that any compile happens under it too.
         std::vector<Cells> products, triangles;
         std::vector<std::vector<std::uint8_t>> packs;
         for (unsigned const mode : {trap_on_all, flush_subnormals, round_up, round_to_zero, standard}) {
             _mm_setcsr(mode);
-            Pack const pack = Caller{mask}.pack(a);
-            products.push_back(Caller{mask}.packed(a, pack));
-            triangles.push_back(Caller{mask}.symmetric(a));
+            Pack const pack = caller.pack(a);
+            products.push_back(caller.packed(a, pack));
+            triangles.push_back(caller.symmetric(a));
             unsigned const mode_after = _mm_getcsr();
             _mm_setcsr(standard);
 
@@ -99,4 +67,87 @@ TEST_CASE("the caller's floating-point mode changes no result, and is left as it
             REQUIRE((packs.back() == packs.front()));
         }
     });
+}
+
+TEST_CASE("every product is right at the edges of its dtype", "[quick]") {
+    for_each_product([](Format const &format, Caller const &caller) {
+        for (Scenario const &scenario : edge_scenarios(format)) CHECK(judge_scenario(caller, scenario) == "");
+    });
+}
+
+TEST_CASE("every code times one is its own value", "[quick]") {
+    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
+        if (format.bits() > 16) return;
+        Operand const ones = Operand::constant_rows(format, std::vector<double>(format.bits() == 16 ? 1 : 48, 1),
+                                                    format.depth(usual_depth));
+        for (std::size_t position = 0; position != 32 / format.bits(); ++position) {
+            Operand const codes = every_code(format, position);
+            REQUIRE(Reference(codes, ones, Values::exact).judge(Caller{mask}.packed(codes, ones)) == "");
+            REQUIRE(Reference(ones, codes, Values::exact).judge(Caller{mask}.packed(ones, codes)) == "");
+        }
+    });
+}
+
+TEST_CASE("equal rows are exactly 0 apart", "[quick]") {
+    for_each_product([](Format const &format, Caller const &caller) {
+        if (caller.metric == Metric::dots || caller.metric == Metric::angulars) return;
+        Operand const b = Operand::random(format, 70, format.depth(usual_depth), Values::rounded, 14);
+        Pack const pack = caller.pack(b);
+        Cells const cells = caller.packed(b, pack);
+        for (std::size_t row = 0; row != b.rows; ++row) {
+            CAPTURE(row);
+            REQUIRE(cells.value(row, row) == 0);
+            REQUIRE(caller.packed(b.slice(row, row + 1), pack).value(0, row) == 0);
+        }
+    });
+}
+
+TEST_CASE("equal rows are exactly 0 apart at a depth of many chunks") {
+    for_some_products(0, [](Format const &format, Caller caller) {
+        if (!format.is_float()) return;
+        caller.metric = Metric::euclideans;
+        Operand const b = Operand::random(format, 9, format.depth(20'001), Values::rounded, 16);
+        Cells const cells = caller.packed(b, b);
+        for (std::size_t row = 0; row != b.rows; ++row) REQUIRE(cells.value(row, row) == 0);
+    });
+}
+
+TEST_CASE("f64 stays compensated from chunk to chunk") {
+    Scenario const scenario = cancelling_sums(9, 40'001);
+    for (nk_capability_t const mask : machine_capabilities()) {
+        INFO(capability_name(mask));
+        CHECK(judge_scenario(Caller{mask}, scenario) == "");
+        CHECK(judge_scenario(Caller{mask}.bare(), scenario) == "");
+    }
+}
+
+TEST_CASE("integer dots wrap, and the deepest integer distances are right") {
+    for_each_product([](Format const &format, Caller const &caller) {
+        if (auto const scenario = format.is_float() ? std::nullopt : deepest_sums(format, caller.metric))
+            CHECK(judge_scenario(caller, *scenario) == "");
+    });
+}
+
+TEST_CASE("floats that are summed as whole numbers never wrap", "[full]") {
+    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
+        if (auto const scenario = format.is_float() ? deepest_sums(format, Metric::dots) : std::nullopt)
+            CHECK(judge_scenario(Caller{mask}, *scenario) == "");
+        // 6 x 6 is 144 quarters. Summing so many in f32 loses much, but wrapping would lose the sign.
+        if (format.dtype == nk_e2m1_k)
+            CHECK(multiply_bytes(format, Caller{mask}, 15'000'000, 0x77, 0x77) == Approx(36 * 15e6).epsilon(0.25));
+    });
+}
+
+TEST_CASE("the deepest distances of nibbles are right", "[full]") {
+    for (nk_capability_t const mask : machine_capabilities()) {
+        INFO(capability_name(mask));
+        Caller const euclideans{.mask = mask, .metric = Metric::euclideans},
+            angulars{.mask = mask, .metric = Metric::angulars};
+        Format const &i4 = format_of(nk_i4_k), &u4 = format_of(nk_u4_k);
+        CHECK(multiply_bytes(i4, euclideans, 33'554'430, 0x88, 0x77) ==
+              Approx(15 * std::sqrt(33'554'430)).epsilon(1e-6));
+        CHECK(multiply_bytes(i4, angulars, 33'554'430, 0x88, 0x77) == Approx(2).epsilon(1e-6));
+        CHECK(multiply_bytes(u4, euclideans, 19'088'742, 0xFF, 0xFE) ==
+              Approx(std::sqrt(19'088'742 / 2)).epsilon(1e-6));
+    }
 }

@@ -18,6 +18,11 @@ struct Workspace {
     void *data() const { return bytes ? buffer.data() : nullptr; }
 };
 
+void visit_product(ProductVisitor const &visit, Format const &format, nk_capability_t mask, Metric metric) {
+    INFO(label(format, mask, metric));
+    visit(format, Caller{.mask = mask, .metric = metric});
+}
+
 } // namespace
 
 void succeed(nk_status_t status) {
@@ -28,7 +33,8 @@ void succeed(nk_status_t status) {
 Pack Caller::pack(Operand const &b, std::vector<Range> const &windows) const {
     nk_size_t bytes = 0;
     succeed(b.format->pack_size(b.rows, b.depth, mask, &bytes));
-    Buffer const source = b.place(placement), packed(1, bytes, placement);
+    Placed const source(b, placement);
+    Buffer const packed(1, bytes, placement);
     for (Range const window : windows)
         succeed(b.format->pack(source.data(), b.rows, b.depth, source.stride(), packed.data(), window.begin, window.end,
                                mask));
@@ -38,47 +44,67 @@ Pack Caller::pack(Operand const &b, std::vector<Range> const &windows) const {
 }
 
 Cells Caller::packed(Operand const &a, Pack const &b, std::optional<Range> window) const {
-    Format const &format = *a.format;
+    Measure const &measure = a.format->measure(metric);
     nk_size_t bytes = 0;
-    if (with_workspace) succeed(format.packed_workspace_size(a.rows, b.columns, a.depth, mask, &bytes));
+    if (with_workspace) succeed(measure.packed_workspace_size(a.rows, b.columns, a.depth, mask, &bytes));
     Workspace const workspace{bytes};
 
     std::size_t const width = window ? std::min(window->end, b.columns) - window->begin : b.columns;
-    Buffer const left = a.place(placement), c(a.rows, width * format.result_bytes, placement);
+    Placed const left(a, placement);
+    Buffer const c(a.rows, width * measure.result_bytes, placement);
     if (window)
-        succeed(nk_jit_packed_columns(nk_kernel_dots_packed_k, format.dtype, left.data(), b.buffer.data(), c.data(),
+        succeed(nk_jit_packed_columns(measure.packed_kind, a.format->dtype, left.data(), b.buffer.data(), c.data(),
                                       a.rows, b.columns, a.depth, left.stride(), c.stride(), window->begin, window->end,
                                       workspace.data(), bytes, mask, nullptr));
     else
-        succeed(format.packed(left.data(), b.buffer.data(), c.data(), a.rows, b.columns, a.depth, left.stride(),
-                              c.stride(), workspace.data(), bytes, mask));
+        succeed(measure.packed(left.data(), b.buffer.data(), c.data(), a.rows, b.columns, a.depth, left.stride(),
+                               c.stride(), workspace.data(), bytes, mask));
     check_bounds(c, "C");
-    return Cells::read(format, c, a.rows, width);
+    return Cells::read(measure, c, a.rows, width);
 }
 
 Cells Caller::symmetric(Operand const &vectors, Range rows) const {
-    Format const &format = *vectors.format;
+    Measure const &measure = vectors.format->measure(metric);
     std::size_t const count = vectors.rows;
     nk_size_t bytes = 0;
     if (with_workspace)
-        succeed(format.symmetric_workspace_size(count, vectors.depth, rows.begin, rows.end, mask, &bytes));
+        succeed(measure.symmetric_workspace_size(count, vectors.depth, rows.begin, rows.end, mask, &bytes));
     Workspace const workspace{bytes};
 
-    Buffer const source = vectors.place(placement), result(count, count * format.result_bytes, placement);
-    succeed(format.symmetric(source.data(), count, vectors.depth, source.stride(), result.data(), result.stride(),
-                             rows.begin, rows.end, workspace.data(), bytes, mask));
+    Placed const source(vectors, placement);
+    Buffer const result(count, count * measure.result_bytes, placement);
+    succeed(measure.symmetric(source.data(), count, vectors.depth, source.stride(), result.data(), result.stride(),
+                              rows.begin, rows.end, workspace.data(), bytes, mask));
     check_bounds(result, "the result");
-    return Cells::read(format, result, count, count);
+    return Cells::read(measure, result, count, count);
 }
 
-std::string label(Format const &format, nk_capability_t mask) { return format.name + " on " + capability_name(mask); }
+std::string label(Format const &format, nk_capability_t mask, Metric metric) {
+    return std::string(format.measure(metric).metric_name) + " of " + format.name + " on " + capability_name(mask);
+}
 
 void for_each_kernel_family(std::function<void(Format const &, nk_capability_t)> const &visit) {
     for (Format const &format : formats())
         for (nk_capability_t const mask : machine_capabilities()) {
-            INFO(label(format, mask));
+            INFO(format.name << " on " << capability_name(mask));
             visit(format, mask);
         }
+}
+
+void for_each_product(ProductVisitor const &visit) {
+    for (Format const &format : formats())
+        for (nk_capability_t const mask : machine_capabilities())
+            for (Measure const &measure : format.measures) visit_product(visit, format, mask, measure.metric);
+}
+
+void for_some_products(std::size_t turn, ProductVisitor const &visit) {
+    std::vector<nk_capability_t> const masks = machine_capabilities();
+    for (Format const &format : formats()) {
+        ++turn;
+        std::size_t const count = format.is_plain() ? masks.size() : 1;
+        for (std::size_t index = turn; index != turn + count; ++index)
+            visit_product(visit, format, masks[index % masks.size()], format.measures[(index + index / 6) % 3].metric);
+    }
 }
 
 } // namespace nkjit::test

@@ -4,7 +4,7 @@
 
 #include "tests/support/reference.hpp"
 
-#include <optional>
+#include <functional>
 
 namespace nkjit::test {
 
@@ -20,6 +20,10 @@ struct Caller {
     nk_capability_t mask = nk_cap_any_k;
     Placement placement{};
     bool with_workspace = true;
+    Metric metric = Metric::dots;
+
+    /// Against the other guard page, and with no workspace.
+    Caller bare() const { return {mask, {.padding = 1, .at_start = true}, false, metric}; }
 
     Pack pack(Operand const &b, std::vector<Range> const &windows = {Range{}}) const;
 
@@ -30,10 +34,19 @@ struct Caller {
     Cells symmetric(Operand const &vectors, Range rows = {}) const;
 };
 
-/// "bf16 on genoa", for messages.
-std::string label(Format const &format, nk_capability_t mask);
+/// "dots of bf16 on genoa", for messages.
+std::string label(Format const &format, nk_capability_t mask, Metric metric = Metric::dots);
 
 /// Calls `visit` for each dtype on each capability of the machine, and names the pair in any failure.
 void for_each_kernel_family(std::function<void(Format const &, nk_capability_t)> const &visit);
+
+using ProductVisitor = std::function<void(Format const &, Caller const &)>;
+
+/// Likewise for each metric of each of those.
+void for_each_product(ProductVisitor const &visit);
+
+/// A sample of them, since kernels take long to compile: the plain dtypes on each capability and the others on one,
+/// with the metrics by turns. Another `turn` gives another sample.
+void for_some_products(std::size_t turn, ProductVisitor const &visit);
 
 } // namespace nkjit::test

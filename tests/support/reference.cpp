@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
-#include <random>
+#include <numeric>
+#include <span>
 #include <sstream>
 
 namespace nkjit::test {
 namespace {
 
-std::vector<double> decode(Operand const &operand) {
-    std::vector<double> values(operand.codes.size());
-    std::ranges::transform(operand.codes, values.begin(),
-                           [&](std::uint32_t code) { return operand.format->decode(code); });
-    return values;
-}
+using Row = std::span<double const>;
 
 template <typename Number>
 std::string mismatch(std::size_t row, std::size_t column, Number const &got, Number const &wanted) {
@@ -25,54 +22,42 @@ std::string mismatch(std::size_t row, std::size_t column, Number const &got, Num
     return text.str();
 }
 
+/// In 113 bits, which hold the product of two f64 exactly.
+double precise_dot(Row left, Row right) {
+    __float128 sum = 0;
+    for (std::size_t index = 0; index != left.size(); ++index)
+        sum += static_cast<__float128>(left[index]) * right[index];
+    return static_cast<double>(sum);
+}
+
+std::vector<double> squared_norms(Row values, std::size_t rows, std::size_t depth) {
+    std::vector<double> norms;
+    for (std::size_t index = 0; index != rows; ++index) {
+        Row const row = values.subspan(index * depth, depth);
+        norms.push_back(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
+    }
+    return norms;
+}
+
+/// A type of result.
+struct Limits {
+    double unit, least_normal, most;
+};
+constexpr Limits f32_limits{0x1p-22, FLT_MIN, FLT_MAX}, f64_limits{0x1p-51, DBL_MIN, DBL_MAX};
+
 } // namespace
 
-Operand Operand::random(Format const &format, std::size_t rows, std::size_t depth, Values values, unsigned seed) {
-    Operand operand{&format, rows, depth};
-    std::mt19937 generator(seed);
-    for (std::uint32_t &code : operand.codes) {
-        auto const bits = static_cast<std::uint32_t>(generator());
-        if (!format.is_float())
-            code = bits & 255;
-        else if (values == Values::exact) // Products of at most 16 stay exact in f32 up to a depth of 2^20.
-            code = format.encode(bits % 9 - 4.0);
-        else
-            code = format.encode(std::ldexp(static_cast<std::int32_t>(bits), static_cast<int>(bits % 8) - 35));
-    }
-    return operand;
-}
-
-Operand Operand::constant_rows(Format const &format, std::vector<double> const &levels, std::size_t depth) {
-    Operand operand{&format, levels.size(), depth};
-    for (std::size_t row = 0; row != levels.size(); ++row)
-        std::fill_n(operand.codes.begin() + row * depth, depth, format.encode(levels[row]));
-    return operand;
-}
-
-Operand Operand::slice(std::size_t begin, std::size_t end) const {
-    return {format, end - begin, depth, {codes.begin() + begin * depth, codes.begin() + end * depth}};
-}
-
-Buffer Operand::place(Placement placement) const {
-    Buffer buffer(rows, depth * format->bytes, placement);
-    for (std::size_t row = 0; row != rows; ++row)
-        for (std::size_t index = 0; index != depth; ++index)
-            std::memcpy(buffer.row(row) + index * format->bytes, &codes[row * depth + index], format->bytes);
-    buffer.make_read_only();
-    return buffer;
-}
-
-Cells Cells::read(Format const &format, Buffer const &buffer, std::size_t rows, std::size_t columns) {
-    Cells cells{&format, rows, columns, std::vector<std::uint64_t>(rows * columns)};
+Cells Cells::read(Measure const &measure, Buffer const &buffer, std::size_t rows, std::size_t columns) {
+    Cells cells{&measure, rows, columns, std::vector<std::uint64_t>(rows * columns)};
     for (std::size_t row = 0; row != rows; ++row)
         for (std::size_t column = 0; column != columns; ++column)
-            std::memcpy(&cells.bits[row * columns + column], buffer.row(row) + column * format.result_bytes,
-                        format.result_bytes);
+            std::memcpy(&cells.bits[row * columns + column], buffer.row(row) + column * measure.result_bytes,
+                        measure.result_bytes);
     return cells;
 }
 
 Cells Cells::slice(Range row_range, Range column_range) const {
-    Cells part{format,
+    Cells part{measure,
                std::min(row_range.end, rows) - row_range.begin,
                std::min(column_range.end, columns) - column_range.begin,
                {}};
@@ -82,53 +67,90 @@ Cells Cells::slice(Range row_range, Range column_range) const {
     return part;
 }
 
-Reference::Reference(Operand const &a, Operand const &b, Values values) : format_(a.format), columns_(b.rows) {
-    std::vector<double> const left = decode(a), right = decode(b);
-    double const unit = values == Values::exact ? 0 : format_->result_bytes == 8 ? 0x1p-51 : 0x1p-22;
+double Cells::value(std::size_t row, std::size_t column) const {
+    if (measure->result_bytes == 8) return std::bit_cast<double>(at(row, column));
+    auto const word = static_cast<std::uint32_t>(at(row, column));
+    return measure->has_float_results ? std::bit_cast<float>(word) : static_cast<double>(word);
+}
+
+Reference::Reference(Operand const &a, Operand const &b, Values values)
+    : is_integer_(!a.format->is_float()), values_(is_integer_ ? Values::exact : values), depth_(a.depth) {
+    std::vector<double> const a_values = a.values(), b_values = b.values();
+    row_norms_ = squared_norms(a_values, a.rows, depth_);
+    column_norms_ = squared_norms(b_values, b.rows, depth_);
     for (std::size_t row = 0; row != a.rows; ++row)
         for (std::size_t column = 0; column != b.rows; ++column) {
+            Row const left = Row(a_values).subspan(row * depth_, depth_),
+                      right = Row(b_values).subspan(column * depth_, depth_);
             double dot = 0, magnitude = 0;
-            for (std::size_t index = 0; index != a.depth; ++index) {
-                double const term = left[row * a.depth + index] * right[column * a.depth + index];
+            for (std::size_t index = 0; index != depth_; ++index) {
+                double const term = left[index] * right[index];
                 dot += term;
                 magnitude += std::abs(term);
             }
-            dots_.push_back(dot);
-            tolerances_.push_back(std::isfinite(dot) ? static_cast<double>(a.depth + 1) * unit * magnitude : 0);
+            dots_.push_back({values == Values::cancelling ? precise_dot(left, right) : dot, magnitude});
         }
 }
 
-std::string Reference::judge_cell(std::uint64_t got, std::size_t row, std::size_t column) const {
-    double const wanted = dots_[row * columns_ + column], tolerance = tolerances_[row * columns_ + column];
-    if (!format_->is_float()) {
-        std::uint64_t const wrapped = static_cast<std::uint32_t>(static_cast<std::int64_t>(wanted));
-        return got == wrapped ? "" : mismatch(row, column, got, wrapped);
+std::string Reference::judge_cell(Measure const &measure, double got, std::size_t row, std::size_t column) const {
+    Limits const limits = measure.result_bytes == 8 ? f64_limits : f32_limits;
+    Sum const sum = dots_[row * column_norms_.size() + column];
+    long double const d = sum.value, p = row_norms_[row], q = column_norms_[column]; // p + q may pass f64.
+    auto const verdict = [&](bool is_right, long double wanted) {
+        return is_right ? "" : mismatch<long double>(row, column, got, wanted);
+    };
+    auto const within = [&](long double wanted, long double tolerance) {
+        return verdict(got == wanted || std::abs(got - wanted) <= tolerance, wanted);
+    };
+    if (std::isnan(d)) return verdict(std::isnan(got), d);
+
+    // Exact sums leave only the rounding of a distance's last steps.
+    double const terms = values_ == Values::exact ? 0 : static_cast<double>(depth_);
+    if (measure.metric == Metric::dots) {
+        if (is_integer_) return within(static_cast<std::uint32_t>(static_cast<std::int64_t>(d)), 0);
+        if (values_ == Values::exact || std::isinf(d))
+            return verdict(got == d && std::signbit(got) == std::signbit(d), d);
+        if (values_ == Values::cancelling) return within(d, std::ldexp(4.0, std::ilogb(sum.value) - 52));
+        if (sum.magnitude > limits.most) return "";
+        return within(d,
+                      (terms + 1) * limits.unit * sum.magnitude + std::min(terms * limits.least_normal, sum.magnitude));
     }
-    double const value =
-        format_->result_bytes == 8 ? std::bit_cast<double>(got) : std::bit_cast<float>(static_cast<std::uint32_t>(got));
-    bool const is_right = std::isnan(wanted) ? std::isnan(value)
-                          : tolerance == 0 ? std::bit_cast<std::uint64_t>(value) == std::bit_cast<std::uint64_t>(wanted)
-                                           : std::abs(value - wanted) <= tolerance;
-    return is_right ? "" : mismatch(row, column, value, wanted);
+    if (measure.metric == Metric::hammings) return within(p + q - 2 * d, 0);
+    if (measure.metric == Metric::jaccards) return p + q == 0 ? within(0, 0) : within(1 - d / (p + q - d), limits.unit);
+
+    for (long double const norm : {p, q})
+        if (norm != 0 && (norm < limits.least_normal || norm > limits.most)) return "";
+    double const bound = 4 * (terms + 2) * limits.unit;
+    if (measure.metric == Metric::angulars) {
+        if (p == 0 || q == 0) return within(p == q ? 0 : 1, 0);
+        long double const wanted = 1 - d / std::sqrt(p * q);
+        return got < 0 || got > 2 ? verdict(false, wanted) : within(wanted, bound);
+    }
+    long double const square = std::max(p + q - 2 * d, 0.0L), error = static_cast<long double>(got) * got - square;
+    return verdict(got >= 0 && std::abs(error) <= bound * (is_integer_ ? square : p + q), std::sqrt(square));
 }
 
-std::string Reference::judge(Cells const &got, std::size_t first_column) const {
+std::string Reference::judge(Cells const &got, std::size_t first_column, std::size_t first_row) const {
     for (std::size_t row = 0; row != got.rows; ++row)
         for (std::size_t column = 0; column != got.columns; ++column)
-            if (std::string fault = judge_cell(got.at(row, column), row, first_column + column); !fault.empty())
+            if (std::string fault =
+                    judge_cell(*got.measure, got.value(row, column), first_row + row, first_column + column);
+                !fault.empty())
                 return fault;
     return "";
 }
 
 std::string Reference::judge_triangle(Cells const &got, Range rows) const {
-    std::uint64_t const blank = UINT64_MAX >> (64 - 8 * format_->result_bytes);
+    std::uint64_t const blank = UINT64_MAX >> (64 - 8 * got.measure->result_bytes);
     for (std::size_t row = 0; row != got.rows; ++row)
         for (std::size_t column = 0; column != got.columns; ++column) {
-            std::uint64_t const cell = got.at(row, column);
-            if (rows.holds(row) && column >= row) {
-                if (std::string fault = judge_cell(cell, row, column); !fault.empty()) return fault;
-            } else if (cell != blank) {
-                return mismatch<std::string>(row, column, "written", "left alone");
+            if (!rows.holds(row) || column < row) {
+                if (got.at(row, column) != blank) return mismatch<std::string>(row, column, "written", "left alone");
+            } else if (column == row && got.measure->metric != Metric::dots) {
+                if (got.at(row, column) != 0) return mismatch(row, column, got.value(row, column), 0.0);
+            } else if (std::string fault = judge_cell(*got.measure, got.value(row, column), row, column);
+                       !fault.empty()) {
+                return fault;
             }
         }
     return "";

@@ -1,33 +1,9 @@
-// Test matrices, and the plain triple loop that every product is held against.
+// The plain triple loop that every product is held against, and the bounds that docs/c-interface.md promises.
 #pragma once
 
-#include "tests/support/buffer.hpp"
-#include "tests/support/format.hpp"
+#include "tests/support/operand.hpp"
 
 namespace nkjit::test {
-
-enum class Values : std::uint8_t {
-    exact,   // Every partial sum is representable, so there is one right answer whatever the order.
-    rounded, // Floats of many magnitudes, whose sums depend on the order.
-};
-
-struct Operand {
-    Format const *format;
-    std::size_t rows, depth;
-    std::vector<std::uint32_t> codes = std::vector<std::uint32_t>(rows * depth);
-
-    static Operand random(Format const &format, std::size_t rows, std::size_t depth, Values values, unsigned seed);
-
-    /// Row i repeats `levels[i]`.
-    static Operand constant_rows(Format const &format, std::vector<double> const &levels, std::size_t depth);
-
-    std::uint32_t &at(std::size_t row, std::size_t index) { return codes[row * depth + index]; }
-    std::uint32_t at(std::size_t row, std::size_t index) const { return codes[row * depth + index]; }
-    Operand slice(std::size_t begin, std::size_t end) const;
-
-    /// Read-only, with blanks between the rows.
-    Buffer place(Placement placement = {}) const;
-};
 
 struct Range {
     std::size_t begin = 0, end = SIZE_MAX;
@@ -37,33 +13,42 @@ struct Range {
 
 /// The bits of a result.
 struct Cells {
-    Format const *format;
+    Measure const *measure;
     std::size_t rows, columns;
     std::vector<std::uint64_t> bits;
 
-    static Cells read(Format const &format, Buffer const &buffer, std::size_t rows, std::size_t columns);
+    static Cells read(Measure const &measure, Buffer const &buffer, std::size_t rows, std::size_t columns);
 
     std::uint64_t at(std::size_t row, std::size_t column) const { return bits[row * columns + column]; }
+    /// Integers are read as unsigned.
+    double value(std::size_t row, std::size_t column) const;
     Cells slice(Range row_range, Range column_range) const;
 };
 
-/// The true A x B^T. Its judgements are empty when all is well, and otherwise describe the first wrong cell.
+/// The truth about A and B, for every metric. Its judgements are empty when all is well, and otherwise describe the
+/// first wrong cell. A cell about which nothing is promised, since its terms or norms are out of range, always passes.
 class Reference {
   public:
     Reference(Operand const &a, Operand const &b, Values values);
 
-    /// `got` holds the columns from `first_column` on.
-    std::string judge(Cells const &got, std::size_t first_column = 0) const;
+    /// `got` holds the columns from `first_column` on, and the rows from `first_row` on.
+    std::string judge(Cells const &got, std::size_t first_column = 0, std::size_t first_row = 0) const;
 
-    /// Cells outside the upper triangle of `rows` must still be blank.
+    /// Cells outside the upper triangle of `rows` must still be blank, and a distance's diagonal must be 0.
     std::string judge_triangle(Cells const &got, Range rows = {}) const;
 
   private:
-    std::string judge_cell(std::uint64_t got, std::size_t row, std::size_t column) const;
+    struct Sum {
+        double value = 0, magnitude = 0; // Of the terms, and of their absolute values.
+    };
 
-    Format const *format_;
-    std::size_t columns_;
-    std::vector<double> dots_, tolerances_;
+    std::string judge_cell(Measure const &measure, double got, std::size_t row, std::size_t column) const;
+
+    bool is_integer_;
+    Values values_;
+    std::size_t depth_;
+    std::vector<Sum> dots_;
+    std::vector<double> row_norms_, column_norms_; // Squared.
 };
 
 /// Empty if the two have the same bits.

@@ -34,13 +34,17 @@ function(add_vulkan_test name tag features)
     add_test(NAME "vulkan.${name}" COMMAND vulkan_tests "[${tag}]")
     set_tests_properties("vulkan.${name}" PROPERTIES
         ENVIRONMENT "${validated};NKJIT_TEST_FEATURES=${features};${ARGN}"
-        LABELS "vulkan;$<$<STREQUAL:${tag},full>:full>"
+        LABELS "vulkan;$<$<OR:$<STREQUAL:${tag},full>,$<STREQUAL:${tag},every>>:full>"
         SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" TIMEOUT 3000)
 endfunction()
 
+# Each device takes its turn at a share of the dtypes and metrics.
+set(turn 0)
 function(add_vulkan_device name features)
-    add_vulkan_test("a sample on ${name}" each ${features} ${ARGN})
-    add_vulkan_test("the sweeps on ${name}" full ${features} ${ARGN})
+    add_vulkan_test("a sample on ${name}" each ${features} NKJIT_TEST_TURN=${turn} ${ARGN})
+    add_vulkan_test("the sweeps on ${name}" full ${features} NKJIT_TEST_TURN=${turn} ${ARGN})
+    math(EXPR next "${turn} + 1")
+    set(turn ${next} PARENT_SCOPE)
 endfunction()
 
 add_test(NAME "vulkan.what needs no device" COMMAND vulkan_tests [host])
@@ -49,6 +53,7 @@ add_vulkan_device("the system's lavapipe with subgroups of 8" .*subgroup=8,.*
     ${system_driver} LP_NATIVE_VECTOR_WIDTH=256)
 if(NOT NUMKONG_JIT_SANITIZE)
     add_vulkan_test("the runtime on a recent lavapipe" once .* ${recent_driver} LP_NATIVE_VECTOR_WIDTH=256)
+    add_vulkan_test("every product on a recent lavapipe" every .* ${recent_driver} LP_NATIVE_VECTOR_WIDTH=256)
     add_vulkan_device("the system's lavapipe with subgroups of 4" .*subgroup=4,.*
         ${system_driver} LP_NATIVE_VECTOR_WIDTH=128)
     add_vulkan_device("a recent lavapipe with subgroups of 8" .*subgroup=8,.*matrix=.*

@@ -26,9 +26,14 @@ template <typename Punned>
 Punned find(nk_kernel_kind_t kind, Format const &format) {
     nk_kernel_punned_t found = nullptr;
     nk_capability_t capability = 0;
-    succeed(nk_dots_find_kernel(kind, format.dtype, vulkan, &found, &capability));
+    succeed(nk_find_kernel_punned(kind, format.dtype, vulkan, &found, &capability));
     if (capability != vulkan) throw std::runtime_error("the finder chose " + capability_name(capability));
     return reinterpret_cast<Punned>(found);
+}
+
+void visit_product(GpuVisitor const &visit, Format const &format, Measure const &measure) {
+    INFO(measure.metric_name << " of " << format.name << " on " << device_features());
+    if (device_serves(format)) visit(format, Gpu(measure.metric));
 }
 
 } // namespace
@@ -78,10 +83,15 @@ GpuBuffer::GpuBuffer(std::size_t rows, std::size_t row_bytes, std::size_t unit, 
     if (init != nk_allocator_init_device_best) std::memset(memory, Buffer::blank, bytes);
 }
 
-GpuBuffer::GpuBuffer(Operand const &operand, AllocatorInit init)
-    : GpuBuffer(operand.rows, operand.depth * operand.format->bytes, 16, init) {
+GpuBuffer::GpuBuffer(Operand const &operand, AllocatorInit init, std::size_t spacing)
+    : GpuBuffer(operand.rows, operand.format->bytes(operand.depth),
+                std::max<std::size_t>(16, operand.format->bytes(operand.format->block())) * spacing, init) {
     Buffer const placed = operand.place({.padding = stride_ - row_bytes_});
     std::copy_n(placed.data(), placed.size(), data());
+}
+
+GpuBuffer::GpuBuffer(Buffer const &bytes, std::size_t unit) : GpuBuffer(1, bytes.size(), unit) {
+    std::copy_n(bytes.data(), bytes.size(), data());
 }
 
 Buffer GpuBuffer::fetch() const {
@@ -94,17 +104,30 @@ Buffer GpuBuffer::fetch() const {
     return copy;
 }
 
-Cells GpuBuffer::cells(Format const &format) const {
-    return Cells::read(format, fetch(), rows_, row_bytes_ / format.result_bytes);
+Cells GpuBuffer::cells(Measure const &measure) const {
+    return Cells::read(measure, fetch(), rows_, row_bytes_ / measure.result_bytes);
 }
 
-Verbs::Verbs(Format const &format)
+GpuOperand::GpuOperand(Operand const &operand, std::size_t spacing)
+    : codes(operand, nk_allocator_init_unified_best, spacing) {
+    Format const &format = *operand.format;
+    if (!format.block()) return;
+    std::size_t const scale_stride = stride() / format.bytes(format.block());
+    scales.emplace(operand.place_scales({.padding = scale_stride - format.blocks(operand.depth)}), 1);
+    reference = {codes.data(), scales->data(), nullptr};
+    if (!operand.tensor_scale) return;
+    tensor_scale.emplace(1, sizeof(float), sizeof(float));
+    std::memcpy(tensor_scale->data(), &*operand.tensor_scale, sizeof(float));
+    reference.tensor_scale = reinterpret_cast<float const *>(tensor_scale->data());
+}
+
+Verbs::Verbs(Format const &format, Metric metric)
     : pack(find<nk_dots_pack_punned_t>(nk_kernel_dots_pack_k, format)),
       packed_shape(find<nk_dots_packed_shape_punned_t>(nk_kernel_dots_packed_shape_k, format)),
-      packed(find<nk_dots_packed_punned_t>(nk_kernel_dots_packed_k, format)),
-      symmetric(find<nk_dots_symmetric_punned_t>(nk_kernel_dots_symmetric_k, format)) {}
+      packed(find<nk_dots_packed_punned_t>(format.measure(metric).packed_kind, format)),
+      symmetric(find<nk_dots_symmetric_punned_t>(format.measure(metric).symmetric_kind, format)) {}
 
-Gpu::Gpu() {
+Gpu::Gpu(Metric metric, std::size_t spacing) : metric_(metric), spacing_(spacing) {
     need_device();
     succeed(nk_vulkan_stream_init(0, &stream_));
 }
@@ -112,7 +135,8 @@ Gpu::Gpu() {
 GpuPack Gpu::pack(Operand const &b, std::vector<Range> const &windows, AllocatorInit init) const {
     nk_size_t bytes = 0;
     succeed(b.format->pack_size(b.rows, b.depth, vulkan, &bytes));
-    GpuBuffer const source(b), packed(1, bytes, 16, init);
+    GpuOperand const source(b, spacing_);
+    GpuBuffer const packed(1, bytes, 16, init);
     for (Range const window : windows)
         succeed(Verbs(*b.format).pack(source.data(), b.rows, b.depth, source.stride(), packed.data(), window.begin,
                                       window.end, stream_));
@@ -122,30 +146,36 @@ GpuPack Gpu::pack(Operand const &b, std::vector<Range> const &windows, Allocator
 GpuBuffer Gpu::queue_packed(Operand const &a, GpuPack const &b, std::optional<Range> window) const {
     Format const &format = *a.format;
     std::size_t const width = window ? std::min(window->end, b.columns) - window->begin : b.columns;
-    GpuBuffer const left(a), c(a.rows, width * format.result_bytes, format.result_bytes);
+    Measure const &measure = format.measure(metric_);
+    GpuOperand const left(a, spacing_);
+    GpuBuffer const c(a.rows, width * measure.result_bytes, measure.result_bytes);
     if (window)
-        succeed(nk_jit_packed_columns(nk_kernel_dots_packed_k, format.dtype, left.data(), b.buffer.data(), c.data(),
-                                      a.rows, b.columns, a.depth, left.stride(), c.stride(), window->begin, window->end,
+        succeed(nk_jit_packed_columns(measure.packed_kind, format.dtype, left.data(), b.buffer.data(), c.data(), a.rows,
+                                      b.columns, a.depth, left.stride(), c.stride(), window->begin, window->end,
                                       nullptr, 0, vulkan, stream_));
     else
-        succeed(Verbs(format).packed(left.data(), b.buffer.data(), c.data(), a.rows, b.columns, a.depth, left.stride(),
-                                     c.stride(), nullptr, 0, stream_));
+        succeed(Verbs(format, metric_)
+                    .packed(left.data(), b.buffer.data(), c.data(), a.rows, b.columns, a.depth, left.stride(),
+                            c.stride(), nullptr, 0, stream_));
     return c;
 }
 
 Cells Gpu::packed(Operand const &a, GpuPack const &b, std::optional<Range> window) const {
     GpuBuffer const c = queue_packed(a, b, window);
     synchronize();
-    return c.cells(*a.format);
+    return c.cells(a.format->measure(metric_));
 }
 
 Cells Gpu::symmetric(Operand const &vectors, Range rows) const {
     Format const &format = *vectors.format;
-    GpuBuffer const source(vectors), result(vectors.rows, vectors.rows * format.result_bytes, format.result_bytes);
-    succeed(Verbs(format).symmetric(source.data(), vectors.rows, vectors.depth, source.stride(), result.data(),
-                                    result.stride(), rows.begin, rows.end, nullptr, 0, stream_));
+    Measure const &measure = format.measure(metric_);
+    GpuOperand const source(vectors, spacing_);
+    GpuBuffer const result(vectors.rows, vectors.rows * measure.result_bytes, measure.result_bytes);
+    succeed(Verbs(format, metric_)
+                .symmetric(source.data(), vectors.rows, vectors.depth, source.stride(), result.data(), result.stride(),
+                           rows.begin, rows.end, nullptr, 0, stream_));
     synchronize();
-    return result.cells(format);
+    return result.cells(measure);
 }
 
 std::string Gpu::judge_packed(Operand const &a, Operand const &b, Values values) const {
@@ -156,8 +186,21 @@ std::string Gpu::judge_symmetric(Operand const &vectors, Values values) const {
     return Reference(vectors, vectors, values).judge_triangle(symmetric(vectors));
 }
 
-Operand some(Format const &format, std::size_t rows, std::size_t depth) {
-    return Operand::random(format, rows, depth, Values::exact, rows * 1000 + depth);
+void for_each_served_product(GpuVisitor const &visit) {
+    for (Format const &format : formats())
+        for (Measure const &measure : format.measures) visit_product(visit, format, measure);
+}
+
+void for_a_share_of_products(std::size_t share, GpuVisitor const &visit) {
+    std::size_t turn = std::strtoul(variable("NKJIT_TEST_TURN").c_str(), nullptr, 10);
+    for (Format const &format : formats())
+        if (++turn % share == 0) visit_product(visit, format, format.measures[turn % 3]);
+}
+
+void for_some_served_products(GpuVisitor const &visit) {
+    for (Format const &format : formats())
+        if (format.is_plain()) visit_product(visit, format, format);
+    for_a_share_of_products(2, visit);
 }
 
 } // namespace nkjit::test

@@ -2,22 +2,17 @@
 #pragma once
 
 #include "tests/support/caller.hpp"
+#include "tests/support/scenarios.hpp"
 
 namespace nkjit::test {
 
 inline constexpr nk_capability_t vulkan = nk_cap_vulkan_k;
-
-/// Drivers are slow to compile, and a kernel serves one depth, so most tests share this one. It ends inside a piece.
-inline constexpr std::size_t usual_depth = 141;
 
 /// Ends the program as skipped, or in CI as failed, unless it has a device and the layer that it was told to use.
 void need_device();
 
 std::string device_features();
 bool device_serves(Format const &format);
-
-/// Calls `visit` for each dtype that the device serves, and names it in any failure.
-void for_each_served_format(std::function<void(Format const &)> const &visit);
 
 /// Whether a library whose path holds `name` is loaded.
 bool is_loaded(std::string const &name);
@@ -30,20 +25,36 @@ class GpuBuffer {
     /// The rows start at multiples of `unit` bytes, and at no rounder ones than they must.
     GpuBuffer(std::size_t rows, std::size_t row_bytes, std::size_t unit = 16,
               AllocatorInit init = nk_allocator_init_unified_best);
-    explicit GpuBuffer(Operand const &operand, AllocatorInit init = nk_allocator_init_unified_best);
+    /// The codes alone, with a unit of `spacing` times the least that they may have.
+    explicit GpuBuffer(Operand const &operand, AllocatorInit init = nk_allocator_init_unified_best,
+                       std::size_t spacing = 1);
+    /// A copy of `bytes`, as one row.
+    GpuBuffer(Buffer const &bytes, std::size_t unit);
 
     std::uint8_t *data() const { return memory_.get() + margin_; }
     std::size_t stride() const { return stride_; }
 
     /// A copy of the rows. Throws if a byte outside them was written.
     Buffer fetch() const;
-    Cells cells(Format const &format) const;
+    Cells cells(Measure const &measure) const;
 
   private:
     std::size_t allocated_bytes() const { return rows_ * stride_ + 2 * margin_; }
 
     std::size_t rows_, row_bytes_, stride_, margin_;
     std::shared_ptr<std::uint8_t> memory_;
+};
+
+/// An operand as a verb takes it. Its scales start at an odd address.
+struct GpuOperand {
+    GpuBuffer codes;
+    std::optional<GpuBuffer> scales, tensor_scale;
+    nk_nvfp4_cref_t reference{};
+
+    explicit GpuOperand(Operand const &operand, std::size_t spacing = 1);
+
+    void const *data() const { return scales ? static_cast<void const *>(&reference) : codes.data(); }
+    std::size_t stride() const { return codes.stride(); }
 };
 
 /// The verbs that take a stream, as the finder gives them.
@@ -53,7 +64,7 @@ struct Verbs {
     nk_dots_packed_punned_t packed;
     nk_dots_symmetric_punned_t symmetric;
 
-    explicit Verbs(Format const &format);
+    explicit Verbs(Format const &format, Metric metric = Metric::dots);
 };
 
 struct GpuPack {
@@ -64,10 +75,13 @@ struct GpuPack {
 /// A stream of device 0. Only the functions that return cells wait for it.
 class Gpu {
   public:
-    Gpu();
+    /// `spacing` widens the strides of the inputs.
+    explicit Gpu(Metric metric = Metric::dots, std::size_t spacing = 1);
+
     ~Gpu() { nk_vulkan_stream_free(stream_); }
     Gpu(Gpu const &) = delete;
 
+    Metric metric() const { return metric_; }
     nk_stream_t stream() const { return stream_; }
     void synchronize() const { succeed(nk_stream_synchronize_best(vulkan, stream_)); }
 
@@ -84,10 +98,24 @@ class Gpu {
     std::string judge_symmetric(Operand const &vectors, Values values = Values::exact) const;
 
   private:
+    Metric metric_;
+    std::size_t spacing_;
     nk_stream_t stream_ = nullptr;
 };
 
-/// Of exact values, seeded by its shape.
-Operand some(Format const &format, std::size_t rows, std::size_t depth = usual_depth);
+using GpuVisitor = std::function<void(Format const &, Gpu const &)>;
+
+/// Calls `visit` for each dtype that the device serves, and names it in any failure.
+void for_each_served_format(std::function<void(Format const &)> const &visit);
+
+/// Likewise for each metric of each of those.
+void for_each_served_product(GpuVisitor const &visit);
+
+/// Drivers are slow to compile, so the devices share out the products, by the number in NKJIT_TEST_TURN. This visits
+/// one metric of one in every `share` dtypes.
+void for_a_share_of_products(std::size_t share, GpuVisitor const &visit);
+
+/// The dots of the plain dtypes, and a share of half. Every caller gets the same sample, and so the same kernels.
+void for_some_served_products(GpuVisitor const &visit);
 
 } // namespace nkjit::test

@@ -1,4 +1,5 @@
 // Products of many shapes, cell by cell. Every operand lies inside its allocation, with poison between its rows.
+#include "tests/support/random_calls.hpp"
 #include "tests/vulkan/gpu.hpp"
 
 #include <catch2/catch.hpp>
@@ -20,11 +21,21 @@ void check_symmetric(Gpu const &gpu, Format const &format, std::size_t count, st
 /// Past the 65,535 iterations at which some drivers silently leave a loop, whichever form the kernel has.
 constexpr std::size_t long_depth = 600'001;
 
+/// In CMakeLists.txt. With this share, each dtype is swept on one of them.
+constexpr std::size_t device_count = 5;
+
+void check_random_calls(Format const &format, Gpu const &gpu, unsigned seed, unsigned calls) {
+    RandomCalls random(format, seed);
+    for (unsigned call = 0; call != calls; ++call) {
+        CAPTURE(seed, call);
+        REQUIRE(random.judge_next(Gpu(gpu.metric(), 1 + random.below(5))) == "");
+    }
+}
+
 } // namespace
 
 TEST_CASE("packed products are right in each form", "[each]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
+    for_some_served_products([](Format const &format, Gpu const &gpu) {
         for (std::size_t const rows : {1, 48, 131})
             for (std::size_t const columns : {33, 64, 201}) check_packed(gpu, format, rows, columns, usual_depth);
         check_packed(gpu, format, 19, 7, usual_depth);
@@ -32,8 +43,7 @@ TEST_CASE("packed products are right in each form", "[each]") {
 }
 
 TEST_CASE("symmetric products write their window of the upper triangle and nothing else", "[each]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
+    for_some_served_products([](Format const &format, Gpu const &gpu) {
         for (std::size_t const count : {1, 19, 64}) check_symmetric(gpu, format, count, usual_depth);
         Operand const vectors = some(format, 203);
         Reference const reference(vectors, vectors, Values::exact);
@@ -45,8 +55,7 @@ TEST_CASE("symmetric products write their window of the upper triangle and nothi
 }
 
 TEST_CASE("a window of columns may start and end anywhere", "[each]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
+    for_some_served_products([](Format const &format, Gpu const &gpu) {
         Operand const b = some(format, 300);
         GpuPack const pack = gpu.pack(b);
         for (std::size_t const rows : {1, 19, 50}) {
@@ -59,6 +68,16 @@ TEST_CASE("a window of columns may start and end anywhere", "[each]") {
             }
         }
     });
+}
+
+TEST_CASE("random shapes, strides and windows are right", "[each]") {
+    for_a_share_of_products(
+        device_count, [](Format const &format, Gpu const &gpu) { check_random_calls(format, gpu, format.dtype, 3); });
+}
+
+TEST_CASE("random calls are right for every product", "[every]") {
+    unsigned seed = 0;
+    for_each_served_product([&](Format const &format, Gpu const &gpu) { check_random_calls(format, gpu, ++seed, 2); });
 }
 
 TEST_CASE("depth 0 gives zeros, from null inputs", "[once]") {
@@ -84,6 +103,8 @@ TEST_CASE("a depth of many spans is summed whole", "[once]") {
     check_packed(gpu, format_of(nk_bf16_k), 1, 3, long_depth);
     check_packed(gpu, format_of(nk_f32_k), 2, 3, long_depth);
     check_symmetric(gpu, format_of(nk_i8_k), 3, long_depth);
+    check_packed(Gpu(Metric::angulars), format_of(nk_nvfp4_k), 7, 3, long_depth);
+    check_symmetric(Gpu(Metric::jaccards), format_of(nk_u1_k), 3, long_depth);
 }
 
 TEST_CASE("a grid may have more tiles than a dispatch can", "[full]") {
@@ -93,8 +114,7 @@ TEST_CASE("a grid may have more tiles than a dispatch can", "[full]") {
 }
 
 TEST_CASE("every class of rows and columns is right", "[full]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
+    for_a_share_of_products(device_count, [](Format const &format, Gpu const &gpu) {
         for (std::size_t const rows : {1, 2, 3, 4, 5, 6, 17, 47, 48, 65, 129, 257})
             for (std::size_t const columns : {1, 31, 32, 33, 63, 65, 128, 259})
                 check_packed(gpu, format, rows, columns, usual_depth);
@@ -102,8 +122,7 @@ TEST_CASE("every class of rows and columns is right", "[full]") {
 }
 
 TEST_CASE("every way for a depth to end is right", "[full]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
+    for_a_share_of_products(device_count, [](Format const &format, Gpu const &gpu) {
         for (std::size_t const depth : {0, 1, 3, 16, 17, 64, 255, 2100}) {
             check_packed(gpu, format, 1, 70, depth);
             check_packed(gpu, format, 67, 70, depth);
@@ -113,9 +132,10 @@ TEST_CASE("every way for a depth to end is right", "[full]") {
 }
 
 TEST_CASE("every dtype and form sums a depth of many spans", "[full]") {
-    Gpu const gpu;
-    for_each_served_format([&](Format const &format) {
-        for (std::size_t const rows : {1, 7}) check_packed(gpu, format, rows, 3, long_depth);
-        check_symmetric(gpu, format, 3, long_depth);
+    for_a_share_of_products(device_count, [](Format const &format, Gpu const &gpu) {
+        bool const has_shallow_limit = gpu.metric() != Metric::dots && format.is_any_of(nk_i8_k | nk_u8_k);
+        std::size_t const size = has_shallow_limit ? 66'051 : long_depth;
+        for (std::size_t const rows : {1, 7}) check_packed(gpu, format, rows, 3, size);
+        check_symmetric(gpu, format, 3, size);
     });
 }

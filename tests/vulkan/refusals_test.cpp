@@ -171,12 +171,43 @@ TEST_CASE_METHOD(Calls, "a stream that was freed or never made is refused", "[on
     refused(nk_vulkan_stream_free(stream), nk_missing_gpu_k, "stream is 0x");
 }
 
-TEST_CASE("f32 is refused by a device with no f64", "[each]") {
+TEST_CASE("scales that the device cannot reach are refused", "[once]") {
     Gpu const gpu;
-    Format const &f32 = format_of(nk_f32_k);
-    if (device_serves(f32)) return;
+    Format const &format = format_of(nk_nvfp4_k);
+    Operand operand = some(format, 50);
+    operand.tensor_scale = 2;
+    GpuOperand vectors(operand);
+    GpuBuffer const result(50, 200, 4);
+    nk_nvfp4_cref_t &reference = vectors.reference;
+    Buffer const host(1, 4096);
+
+    nk_status_t wanted = nk_device_memory_mismatch_k;
+    std::string opening;
+    SECTION("the host's scales") { reference.scales = host.data(), opening = "vectors->scales is at 0x"; }
+    SECTION("too few scales") { reference.scales += 1200, opening = "vectors->scales needs "; }
+    SECTION("the host's tensor scale") {
+        reference.tensor_scale = &*operand.tensor_scale, opening = "vectors->tensor_scale is at 0x";
+    }
+    SECTION("a misaligned tensor scale") {
+        reference.tensor_scale = reinterpret_cast<float const *>(reference.scales);
+        wanted = nk_misaligned_k, opening = "vectors->tensor_scale is 0x";
+    }
+    SECTION("misaligned codes") {
+        reference.elements += 8, wanted = nk_misaligned_k, opening = "vectors->elements is 0x";
+    }
+    CHECK(Verbs(format).symmetric(vectors.data(), 50, operand.depth, vectors.stride(), result.data(), result.stride(),
+                                  0, 50, nullptr, 0, gpu.stream()) == wanted);
+    CHECK_THAT(nk_jit_last_error(), Catch::StartsWith(opening));
+    gpu.synchronize();
+    CHECK(result.fetch().is_blank());
+}
+
+TEST_CASE("f32 and f64 are refused by a device with no f64", "[each]") {
+    Gpu const gpu(GENERATE(Metric::dots, Metric::angulars));
+    Format const &format = format_of(GENERATE(nk_f32_k, nk_f64_k));
+    if (device_serves(format)) return;
     auto const says_why = Catch::Matches("missing_kernel: .*has no f64");
-    CHECK_THROWS_WITH(gpu.pack(some(f32, 3)), says_why);
-    CHECK_THROWS_WITH(gpu.packed(some(f32, 3), gpu.pack(some(f32, 3), {})), says_why);
-    CHECK_THROWS_WITH(gpu.symmetric(some(f32, 3)), says_why);
+    CHECK_THROWS_WITH(gpu.pack(some(format, 3)), says_why);
+    CHECK_THROWS_WITH(gpu.packed(some(format, 3), gpu.pack(some(format, 3), {})), says_why);
+    CHECK_THROWS_WITH(gpu.symmetric(some(format, 3)), says_why);
 }
