@@ -75,6 +75,15 @@ TEST_CASE("every product is right at the edges of its dtype", "[quick]") {
     });
 }
 
+TEST_CASE("the reference notices one cell that is a little wrong", "[quick]") {
+    for_each_product([](Format const &format, Caller const &caller) {
+        Operand const a = some(format, 50);
+        Cells cells = caller.packed(a, a);
+        cells.bits[49] ^= cells.measure->has_float_results && caller.metric != Metric::dots ? 1024 : 1;
+        CHECK_THAT(Reference(a, a, Values::exact).judge(cells), Catch::StartsWith("cell (0, 49)"));
+    });
+}
+
 TEST_CASE("every code times one is its own value", "[quick]") {
     for_each_kernel_family([](Format const &format, nk_capability_t mask) {
         if (format.bits() > 16) return;

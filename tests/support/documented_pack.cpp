@@ -70,8 +70,7 @@ Bytes documented_pack(Operand const &b, std::vector<std::uint64_t> const &norms,
     for (std::size_t first = 0; first < b.rows; first += panel_columns) {
         append_field(bytes, b, first, format.result_bytes, [&](std::size_t column) { return norms[column]; });
         if (format.is_any_of(nk_i8_k | nk_u8_k)) append_field(bytes, b, first, 4, sum_of);
-        for (std::size_t column = 0; format.dtype == nk_nvfp4_k && column != panel_columns; ++column)
-            append(bytes, tensor_scale, 4);
+        if (format.dtype == nk_nvfp4_k) append_field(bytes, b, first, 4, [&](std::size_t) { return tensor_scale; });
         for (std::size_t begin = 0; begin < b.depth; begin += slab)
             append_slab(bytes, b, codes, first, begin, begin + slab, group);
     }
