@@ -7,14 +7,17 @@ target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
 add_subdirectory(measure)
 
 add_executable(numkong-jit
+    command/admission.cpp
     command/array.cpp
     command/bench.cpp
     command/channel.cpp
     command/convert.cpp
     command/emit.cpp
     command/full_matrix.cpp
+    command/gather.cpp
     command/input_file.cpp
     command/main.cpp
+    command/matrix.cpp
     command/memory.cpp
     command/npy.cpp
     command/options.cpp

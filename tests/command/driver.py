@@ -2,11 +2,13 @@
 
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from formats import DTYPES, check_metric, metrics_of, sample
 from numpy.testing import assert_array_equal
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -14,6 +16,9 @@ COMMAND = os.environ.get("NUMKONG_JIT_COMMAND", str(ROOT / "build/bin/numkong-ji
 
 OPERANDS = {"bf16": ml_dtypes.bfloat16, "f16": np.float16, "f32": np.float32, "i8": np.int8, "u8": np.uint8}
 RESULTS = {"bf16": np.float32, "f16": np.float32, "f32": np.float64, "i8": np.int32, "u8": np.uint32}
+
+# Every dtype once, and every metric.
+SAMPLED_PAIRS = [(metrics_of(dtype)[index % 3], dtype) for index, dtype in enumerate(DTYPES)] + [("jaccards", "u1")]
 
 
 def unavailable(reason):
@@ -59,17 +64,20 @@ def saved(arguments):
             yield argument
 
 
-def dots(*arguments, **options):
-    succeed("run", "dots", *saved(arguments), "-o", "out.npy", **options)
+def run(metric, *arguments, **options):
+    succeed("run", metric, *saved(arguments), "-o", "out.npy", **options)
     return np.load("out.npy")
 
 
-def refuse_dots(*arguments, **options):
-    return refuse("run", "dots", *saved(arguments), "-o", "out.npy", **options)
+def refuse_run(metric, *arguments, **options):
+    return refuse("run", metric, *saved(arguments), "-o", "out.npy", **options)
 
 
-def top_k(*arguments, k):
-    return dots(*arguments, "--top-k", k, "--scores", "scores.npy"), np.load("scores.npy")
+dots, refuse_dots = partial(run, "dots"), partial(refuse_run, "dots")
+
+
+def top_k(*arguments, k, metric="dots"):
+    return run(metric, *arguments, "--top-k", k, "--scores", "scores.npy"), np.load("scores.npy")
 
 
 def check_top_k(found, scores):
@@ -79,6 +87,21 @@ def check_top_k(found, scores):
     assert indices.dtype == np.int64
     assert_array_equal(indices, expected)
     assert_array_equal(values, np.take_along_axis(scores, expected, axis=1))
+
+
+def check_nearest(found, distances):
+    indices, values = found
+    check_top_k((indices, -values.astype(np.float64)), -distances.astype(np.float64))
+
+
+def check_pair(rng, metric, dtype, *options):
+    """Two inputs, one input and top-k, at a depth that splits a byte and a block."""
+    a, b = sample(rng, (70, 101), dtype), sample(rng, (131, 101), dtype)
+    options = ["--dtype", dtype, *options]
+    check_metric(run(metric, a, b, *options), metric, dtype, a, b)
+    check_metric(full := run(metric, b, *options), metric, dtype, b, b)
+    check = check_top_k if metric == "dots" else check_nearest
+    check(top_k(b, *options, k=7, metric=metric), full.astype(np.float64))
 
 
 def bench(verb, dtype, shape, *options):

@@ -38,6 +38,20 @@ def test_any_target_on_any_host(target, dtype, mnemonic):
         assert mnemonic in output(subcommand, "dots_packed", "--dtype", dtype, "--target", target)
 
 
+def test_every_verb_that_help_lists():
+    verbs = output("emit", "--help").decode().partition("Verbs:")[2].partition("\n\n")[0].replace(",", "").split()
+    assert {"dots_pack", "jaccards_symmetric", "cast", "peak"} <= set(verbs)
+    for verb in verbs:
+        kernel = [verb, "--dtype", "u1" if verb.startswith(("hammings", "jaccards")) else "nvfp4"]
+        assert f"@{verb}_".encode() in output("emit", *kernel, "--stage", "tile")
+        assert output("explain", *kernel)
+
+
+def test_a_cast_reads_f32_unless_told():
+    cast = ["emit", "cast", "--dtype", "e4m3", "--stage", "tile"]
+    assert output(*cast) == output(*cast, "--from", "f32") != output(*cast, "--from", "bf16")
+
+
 def test_shape_specialises():
     assert b"777" not in output("emit", *KERNEL, "--stage", "tile")
     assert b"777" in output("emit", *KERNEL, "--stage", "tile", "--shape", "1x4096x777")
@@ -59,7 +73,7 @@ def test_tile_ir_compiles_from_a_file_or_a_pipe():
     for name in ("plain.mlir", "windows.mlir", "-"):
         assert output("emit", name, "--target", "genoa", input=source) == expected
     assert b"vdpbf16ps" in output("explain", "plain.mlir", "--target", "genoa")
-    assert output("emit", "plain.mlir")
+    assert output("emit", "-", input=output("emit", "dots_packed", "--dtype", "bf16", "--stage", "tile"))
 
 
 @pytest.mark.parametrize(

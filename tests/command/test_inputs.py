@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import pickle
 import struct
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from driver import OPERANDS, dots, exact_dots, refuse_dots, succeed
+from formats import FLOATS, INTEGERS
 from numpy.testing import assert_array_equal
 
 A = np.arange(35, dtype=np.float32).reshape(5, 7)
@@ -60,6 +62,18 @@ def test_bfloat16_needs_its_name():
     assert "--dtype bf16" in refuse_dots(a)
     assert "--dtype bf16" in refuse_dots(a, "--dtype", "f16")
     assert_array_equal(dots(a, "--dtype", "bf16"), exact_dots(A))
+
+
+@pytest.mark.parametrize("dtype", ["e4m3", "e2m3", "e3m2", "e2m1", "i4", "u4"])
+def test_narrow_types_of_ml_dtypes_need_their_names(dtype):
+    a = (A % 7 - (0 if dtype == "u4" else 3)).astype((FLOATS | INTEGERS)[dtype])
+    assert "say which with --dtype" in refuse_dots(a)
+    assert_array_equal(dots(a, a[:3].copy("F"), "--dtype", dtype), exact_dots(a, a[:3]))
+
+
+def test_the_e5m2_of_ml_dtypes_names_itself():
+    a = A.astype(FLOATS["e5m2"])
+    assert_array_equal(dots(a), exact_dots(a))
 
 
 def test_pipes():
@@ -144,6 +158,31 @@ def test_safetensors_types(dtype):
     assert_array_equal(dots("m.safetensors:w"), exact_dots(a))
 
 
+def save_tensor(type_name, shape, codes):
+    entry = {"dtype": type_name, "shape": shape, "data_offsets": [0, codes.size]}
+    Path("m.safetensors").write_bytes(tensors({"w": entry}, codes.tobytes()))
+
+
+@pytest.mark.parametrize("dtype", ["e4m3", "e5m2"])
+def test_every_fp8_code_is_read_as_it_is(dtype):
+    codes = np.arange(256, dtype=np.uint8).reshape(-1, 1)
+    save_tensor(f"F8_{dtype.upper()}", codes.shape, codes)
+    values = codes.view(FLOATS[dtype]).astype(np.float32)
+    result = succeed("run", "dots", "m.safetensors:w", "-o", "out.npy", env=os.environ | {"NUMKONG_JIT_LOG": "1"})
+    assert f"dots of {dtype} on ".encode() in result.stderr
+    assert b"cast" not in result.stderr
+    with np.errstate(invalid="ignore"):
+        assert_array_equal(np.load("out.npy"), values * values.T, strict=True)
+    assert_array_equal(dots("m.safetensors:w", np.ones(1), "--dtype", "bf16"), values)
+
+
+@pytest.mark.parametrize("dtype", ["e2m1", "f16", "mxfp4"])
+def test_fp4_has_the_low_nibble_first(dtype):
+    codes = np.arange(16, dtype=np.uint8).reshape(2, 8)
+    save_tensor("F4", codes.shape, codes[:, 0::2] | codes[:, 1::2] << 4)
+    assert_array_equal(dots("m.safetensors:w", np.eye(8), "--dtype", dtype), codes.view(FLOATS["e2m1"]).astype("f4"))
+
+
 def test_colons_in_paths_and_names():
     Path("12").mkdir()
     Path("12:30").mkdir()
@@ -167,6 +206,11 @@ def test_tensor_names_are_listed():
         ({"dtype": "F32", "shape": [2], "data_offsets": [0, 4]}, "do not fit"),
         ({"dtype": "U8", "shape": [2], "data_offsets": [2**64 - 3, 2**64 - 1]}, "do not fit"),
         ({"dtype": "C64", "shape": [1], "data_offsets": [0, 8]}, "holds C64"),
+        ({"dtype": "F4", "shape": [2, 3], "data_offsets": [0, 3]}, "rows split a byte"),
+        ({"dtype": "F4", "shape": [2, 4], "data_offsets": [0, 8]}, "do not fit"),
+        ({"dtype": "F6_E2M3", "shape": [4], "data_offsets": [0, 3]}, "holds F6_E2M3, whose bits"),
+        ({"dtype": "F8_E8M0", "shape": [4], "data_offsets": [0, 4]}, "block scales"),
+        ({"dtype": "F8_E4M3FNUZ", "shape": [4], "data_offsets": [0, 4]}, "holds F8_E4M3FNUZ"),
     ],
 )
 def test_wrong_entries(entry, expected):

@@ -20,7 +20,7 @@ from numpy.testing import assert_array_equal
 
 
 @pytest.mark.parametrize("dtype", OPERANDS)
-def test_every_dtype(rng, dtype):
+def test_exact_dots(rng, dtype):
     a, b = small_integers(rng, (70, 37), dtype), small_integers(rng, (131, 37), dtype)
     result = dots(a, b, "--dtype", dtype)
     assert result.dtype == RESULTS[dtype]
@@ -36,7 +36,9 @@ def test_every_target(rng, target):
     a = small_integers(rng, (100, 19), "i8")
     np.save("a.npy", a)
     summary = succeed("run", "dots", "a.npy", "-o", "out.npy", "--target", target, "--threads", 2).stderr.decode()
-    assert re.fullmatch(rf"numkong-jit: 100x100x19 symmetric i8 on {target}, 2 threads: \S+ s, \S+ GOP/s\n", summary)
+    assert re.fullmatch(
+        rf"numkong-jit: 100x100x19 symmetric dots of i8 on {target}, 2 threads: \S+ s, \S+ GOP/s\n", summary
+    )
     assert_array_equal(np.load("out.npy"), exact_dots(a))
 
 

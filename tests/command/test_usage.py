@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from driver import OPERANDS, refuse, refuse_dots, runnable_targets, succeed
+from driver import refuse, refuse_dots, runnable_targets, succeed
+from formats import DTYPES
 
 TARGETS = ["serial", "haswell", "alder", "skylake", "icelake", "genoa", "turin"]
 
@@ -17,7 +18,7 @@ def test_targets_lists_capabilities_and_instructions():
     assert [line.split()[0] for line in capabilities.splitlines()] == ["target", *TARGETS, "vulkan"]
     rows = {name: cells for name, *cells in map(str.split, instructions.splitlines())}
     assert rows.pop("dtype") == ["native", *TARGETS]
-    assert set(rows) >= set(OPERANDS)
+    assert sorted(rows) == sorted(DTYPES)
     assert "vdpbf16ps" in rows["bf16"][1 + TARGETS.index("genoa")]
     assert "serial" in runnable_targets()
     assert "hopper" in rest
@@ -40,12 +41,17 @@ def test_targets_lists_capabilities_and_instructions():
         ("emit dots_packed --dtype i4 --shape 1x1x7", "splits a byte of i4; use a multiple of 2"),
         ("emit dots_pack --dtype nvfp4 --shape 1x1x24", "splits a block of nvfp4; use a multiple of 16"),
         ("emit angulars_packed --dtype u8 --shape 1x1x66052", "over the limit of 66051 for angulars of u8"),
+        ("emit cast --from e4m3 --dtype i8", "no cast from e4m3 to i8; choose a --dtype from bf16, f32"),
+        ("emit tensor_scale --from i8 --dtype nvfp4", "choose --from f32 or bf16"),
+        ("emit cast --from mxfp4 --dtype f32 --shape 1x1x16", "splits a block of mxfp4"),
+        ("explain dots_packed --from f32 --dtype i8", "--from is for casts"),
         ("emit dots_packed --dtype i8 --target haswell --device dot4", "--device describes a GPU"),
         ("emit dots_packed --dtype i8 --target vulkan --device dot4,tensors", "'tensors'"),
         ("explain dots_packed --dtype i8 --target vulkan --device invocations=64", "from 128"),
         ("explain dots_packed --dtype i8 --target vulkan --device matrix=i8:i32:8x8x8", "subgroup=N"),
         ("emit peak --dtype i8 --target vulkan", "target 'vulkan' has none"),
-        ("run dot a.npy -o out.npy", "choose from dots"),
+        ("run dot a.npy -o out.npy", "choose from dots, angulars, euclideans, hammings, jaccards"),
+        ("run jaccards a.npy -o out.npy --dtype f16", "f16 has no jaccards"),
         ("run dots a.npy", "--output is required"),
         ("run dots a.npy -o out.npy --top-k 0", "whole number from 1"),
         ("run dots a.npy -o out.npy --top-k -1", "whole number from 1"),

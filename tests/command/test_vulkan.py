@@ -9,17 +9,22 @@ from driver import (
     OPERANDS,
     RESULTS,
     ROOT,
+    SAMPLED_PAIRS,
     bench,
+    check_nearest,
+    check_pair,
     check_top_k,
     dots,
     exact_dots,
     refuse,
     refuse_dots,
+    run,
     small_integers,
     succeed,
     top_k,
     unavailable,
 )
+from formats import check_metric, sample
 from numpy.testing import assert_array_equal
 
 VULKAN = ["--target", "vulkan"]
@@ -98,11 +103,28 @@ def test_f32_is_refused_on_a_device_without_f64(device, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", OPERANDS)
-def test_every_dtype(device, rng, dtype):
+def test_exact_dots(device, rng, dtype):
     a, b = small_integers(rng, (70, 37), dtype), small_integers(rng, (131, 37), dtype)
     options = ["--dtype", dtype, *VULKAN]
     assert_array_equal(dots(a, b, *options), exact_dots(a, b).astype(RESULTS[dtype]), strict=True)
     check_top_k(top_k(b, *options, k=7), exact_dots(b))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("metric", "dtype"), SAMPLED_PAIRS)
+def test_every_dtype_and_every_metric(device, rng, metric, dtype):
+    check_pair(rng, metric, dtype, *VULKAN)
+
+
+# With 3 blocks of 16, a row of nvfp4 is staged with a gap after its codes and its scales.
+@pytest.mark.parametrize(("metric", "dtype"), [("angulars", "nvfp4"), ("euclideans", "mxfp8e4m3"), ("jaccards", "u1")])
+def test_distances(device, rng, metric, dtype):
+    a = sample(rng, (200, 41), dtype)
+    options = ["--dtype", dtype, *VULKAN]
+    full = run(metric, a, *options, "--threads", 1)
+    check_metric(full, metric, dtype, a, a)
+    assert_array_equal(full.diagonal(), 0)
+    check_nearest(top_k(a, *options, "--threads", 3, k=7, metric=metric), full)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1, 4099), (1025, 1), (1027, 2049)])

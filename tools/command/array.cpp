@@ -65,7 +65,7 @@ std::optional<std::uint64_t> ArrayHeader::bytes() const {
     auto product = static_cast<std::int64_t>(dtype->bytes());
     for (std::uint64_t const size : shape)
         if (__builtin_mul_overflow(product, size, &product)) return std::nullopt;
-    return product;
+    return nibbles == Nibbles::low_first ? product / 2 : product;
 }
 
 Array open_array(std::string const &argument, spec::Dtype const *requested) {
@@ -86,7 +86,16 @@ Array open_array(std::string const &argument, spec::Dtype const *requested) {
         note(name, " has ", *size - header.offset - *bytes, " more bytes after its array, which are ignored");
 
     std::uint64_t const rows = header.shape.size() == 2 ? header.shape.front() : 1;
-    return {name, header.dtype, rows, header.shape.back(), header.column_major, header.big_endian, data, file};
+    return {.name = name,
+            .dtype = header.dtype,
+            .rows = rows,
+            .depth = header.shape.back(),
+            .column_major = header.column_major,
+            .big_endian = header.big_endian,
+            .nibbles = header.nibbles,
+            .boolean = header.boolean,
+            .data = reinterpret_cast<unsigned char const *>(data.data()),
+            .file = file};
 }
 
 std::string describe_shape(std::span<std::uint64_t const> shape) {

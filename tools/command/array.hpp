@@ -10,6 +10,13 @@
 
 namespace nkjit::command {
 
+/// How a file holds 4-bit codes.
+enum class Nibbles : std::uint8_t {
+    high_first, // As the library does. Also said of codes of any other width.
+    low_first,
+    one_a_byte,
+};
+
 /// What a format's header says of an array.
 struct ArrayHeader {
     spec::Dtype const *dtype = nullptr;
@@ -17,6 +24,8 @@ struct ArrayHeader {
     bool column_major = false;
     bool big_endian = false;
     std::uint64_t offset = 0; // Of the first element in the file.
+    Nibbles nibbles = Nibbles::high_first;
+    bool boolean = false; // Its dtype is u8.
 
     /// Empty if it overflows.
     std::optional<std::uint64_t> bytes() const;
@@ -28,8 +37,10 @@ struct Array {
     spec::Dtype const *dtype;
     std::uint64_t rows, depth;
     bool column_major, big_endian;
-    std::string_view bytes;
-    std::shared_ptr<InputFile> file; // Owns `bytes`.
+    Nibbles nibbles;
+    bool boolean;
+    unsigned char const *data;
+    std::shared_ptr<InputFile> file; // Owns `data`.
 };
 
 /// Opens "FILE.npy" or "FILE.safetensors:NAME", telling them apart by content. `requested` is --dtype, or null: it is

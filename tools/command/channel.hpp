@@ -3,17 +3,13 @@
 #pragma once
 
 #include "ir/spec/capability.hpp"
-
-#include <numkong/types.h>
-
-#include <memory>
+#include "tools/command/matrix.hpp"
 
 namespace nkjit::command {
 
-/// Rows of bytes. `Byte` is const for an operand.
-template <typename Byte>
+/// Rows of bytes.
 struct Block {
-    Byte *address = nullptr;
+    char *address = nullptr;
     std::uint64_t rows = 0, row_bytes = 0, stride = 0;
 };
 
@@ -24,10 +20,10 @@ class Channel {
     nk_stream_t stream() const { return stream_.get(); }
 
     /// Where a kernel is to read `operand`, until the next `finish`. On a GPU, zeros fill it out to `rows`.
-    Block<char const> send(Block<char const> operand, std::uint64_t rows);
+    Matrix send(Matrix const &operand, std::uint64_t rows);
 
     /// Where a kernel is to write `result`. On a GPU there is room for `rows` rows of `row_bytes`.
-    Block<char> expect(Block<char> result, std::uint64_t rows, std::uint64_t row_bytes);
+    Block expect(Block result, std::uint64_t rows, std::uint64_t row_bytes);
 
     /// Waits for the kernel, and delivers the result if one is expected.
     void finish();
@@ -38,11 +34,11 @@ class Channel {
         std::uint64_t bytes = 0;
     };
 
-    Block<char> lay_out(Stage &stage, std::uint64_t rows, std::uint64_t row_bytes) const;
+    std::shared_ptr<char> const &reserve(Stage &stage, std::uint64_t bytes) const;
 
     spec::Capability const *capability_;
     Stage operand_stage_, result_stage_;
-    Block<char> result_, staged_result_;
+    Block result_, staged_result_;
     std::shared_ptr<void> stream_; // Null on a CPU.
 };
 

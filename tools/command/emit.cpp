@@ -52,6 +52,7 @@ spec::Capability const &highest_capability() {
 Subject find_subject(KernelOptions const &options) {
     if (!names_a_file(options.verb)) return {parse_key(options), "", ""};
     if (!options.shape.empty()) fail("--shape does not apply to tile IR, which states its own sizes");
+    if (!options.from.empty()) fail("--from does not apply to tile IR, which states its own types");
     InputFile file(options.verb);
     KernelOptions stand_in = options;
     stand_in.verb = spec::verb_names.front();

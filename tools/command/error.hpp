@@ -49,4 +49,18 @@ std::string join(Items const &items, Name const &name = {}, char const *separato
     return text.str();
 }
 
+/// Breaks a line of words to fit a terminal, and indents what follows a break.
+inline std::string wrap(std::string const &line) {
+    constexpr std::size_t width = 100;
+    std::istringstream words(line);
+    std::string text, word;
+    words >> text;
+    for (std::size_t line_start = 0; words >> word; text += " " + word) {
+        if (text.size() - line_start + word.size() < width) continue;
+        line_start = text.size() + 1;
+        text += "\n ";
+    }
+    return text;
+}
+
 } // namespace nkjit::command

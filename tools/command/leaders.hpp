@@ -11,22 +11,28 @@
 
 namespace nkjit::command {
 
-template <typename Score>
+/// The best score is the least if `ascending`, and else the greatest.
+template <typename ScoreType, bool ascending>
 class Leaders {
   public:
+    using Score = ScoreType;
+
     static constexpr std::uint64_t vacant = UINT64_MAX;
 
     struct Entry {
-        Score score = least;
+        Score score = worst;
         std::uint64_t index = vacant; // So a vacant place loses every tie.
     };
 
     /// `places` is at least 1.
     Leaders(std::uint64_t rows, std::uint64_t places) : places_(places), entries_(rows * places), bars_(rows) {
-        for (auto &bar : bars_) bar.store(least, std::memory_order_relaxed);
+        for (auto &bar : bars_) bar.store(worst, std::memory_order_relaxed);
     }
 
-    /// A score below this cannot enter. It only rises, so a stale value admits too much and never too little.
+    /// NaN reaches no bar.
+    static constexpr bool reaches(Score score, Score bar) { return ascending ? score <= bar : score >= bar; }
+
+    /// A score must reach this to enter. It only tightens, so a stale value admits too much and never too little.
     Score bar(std::uint64_t row) const { return bars_[row].load(std::memory_order_relaxed); }
 
     /// Returns the row's bar afterwards. The outcome does not depend on the order of offers. `entry` is not NaN.
@@ -49,11 +55,13 @@ class Leaders {
   private:
     using Limits = std::numeric_limits<Score>;
     static constexpr Score least = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+    static constexpr Score most = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    static constexpr Score worst = ascending ? most : least;
 
     static constexpr std::size_t lock_count = 4096; // Rows share them.
 
     static constexpr auto beats = [](Entry const &first, Entry const &second) {
-        return first.score != second.score ? first.score > second.score : first.index < second.index;
+        return first.score != second.score ? reaches(first.score, second.score) : first.index < second.index;
     };
 
     /// One pass down the heap, where pop_heap and push_heap would take two.

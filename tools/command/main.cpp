@@ -17,7 +17,13 @@ namespace {
 
 constexpr int failure_status = 1, usage_status = 2;
 
-std::string dtype_choices() { return join(spec::kernel_dtypes, &spec::Dtype::name); }
+/// Too many for the line of an option, so they follow the options.
+template <typename Items, typename Name = std::identity>
+std::string list_choices(std::string const &title, Items const &items, Name const &name = {}) {
+    return wrap(title + ": " + join(items, name)) + "\n\n";
+}
+
+std::string list_dtypes() { return list_choices("Dtypes", spec::kernel_dtypes, &spec::Dtype::name); }
 
 /// An unset shell variable must not pass for an argument that was left out.
 std::string check_not_empty(std::string const &text) { return text.empty() ? "is empty" : ""; }
@@ -43,13 +49,20 @@ void add_target_option(CLI::App &command, std::string &target) {
 /// The options that name one kernel.
 void add_kernel_options(CLI::App &command, KernelOptions &options, std::string const &verb_help) {
     command.add_option("verb", options.verb, verb_help)->required()->type_name("");
-    command.add_option("--dtype", options.dtype, "The operands' type: " + dtype_choices())->type_name("NAME");
+    command.add_option("--dtype", options.dtype, "The operands' type")->type_name("NAME");
     add_target_option(command, options.target);
     command.add_option("--shape", options.shape, "Rows x columns x depth, such as 128x4096x768")->type_name("RxCxD");
 }
 
-void add_device_option(CLI::App &command, std::string &device) {
-    command.add_option("--device", device, "A GPU, as `numkong-jit targets` describes one. Default: the first present")
+/// Those of a kernel that is compiled but not run.
+void add_compile_options(CLI::App &command, KernelOptions &options) {
+    add_kernel_options(command, options, "A verb, or a file of tile IR, with - for standard input");
+    command.add_option("--from", options.from, "The type that a cast reads; it writes --dtype. Default: f32")
+        ->check(check_not_empty)
+        ->type_name("NAME");
+    command
+        .add_option("--device", options.device,
+                    "A GPU, as `numkong-jit targets` describes one. Default: the first present")
         ->check(check_not_empty)
         ->type_name("DESCRIPTION");
 }
@@ -63,35 +76,36 @@ void add_targets(CLI::App &app) {
 void add_bench(CLI::App &app) {
     auto const options = std::make_shared<BenchOptions>();
     CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, on a CPU beside the core's limit");
-    add_kernel_options(command, options->kernel, "dots_packed, dots_symmetric or dots_pack");
+    add_kernel_options(command, options->kernel, "dots_pack, or a product such as dots_packed or angulars_symmetric");
     command.add_flag("--no-workspace", options->no_workspace, "Call the product with a null workspace");
     command.add_option("--seconds", options->seconds, "How long to time for. Default: 2")->type_name("S");
-    command.footer("The shape is " + options->kernel.shape +
+    command.footer(list_dtypes() + "The shape is " + options->kernel.shape +
                    " unless given.\n\n"
                    "Examples:\n"
                    "  numkong-jit bench dots_packed --dtype bf16\n"
                    "  numkong-jit bench dots_packed --dtype i8 --shape 1x65536x4096\n"
-                   "  numkong-jit bench dots_symmetric --dtype f32 --target haswell\n"
+                   "  numkong-jit bench angulars_symmetric --dtype nvfp4 --target haswell\n"
                    "  numkong-jit bench dots_packed --dtype f16 --target vulkan");
     command.callback([options] { bench(*options); });
 }
 
-std::string verb_or_file_help() { return join(spec::verb_names) + "; or a file of tile IR, with - for standard input"; }
+std::string list_verbs_and_dtypes() { return list_choices("Verbs", spec::verb_names) + list_dtypes(); }
 
 void add_emit(CLI::App &app) {
     auto const options = std::make_shared<EmitOptions>();
     CLI::App &command = *app.add_subcommand("emit", "Print a kernel at any stage of its compilation, for any target");
-    add_kernel_options(command, options->kernel, verb_or_file_help());
-    add_device_option(command, options->kernel.device);
+    add_compile_options(command, options->kernel);
     command
         .add_option("--stage", options->stage, "tile, a pass, asm (the default) or object; `help` lists the target's")
         ->type_name("NAME");
     command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
-    command.footer(R"(With no --shape, the kernel is the one that serves every shape.
+    command.footer(list_verbs_and_dtypes() + R"(With no --shape, the kernel is the one that serves every shape.
 
 Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --shape 1024x1024x1024
   numkong-jit emit dots_packed --dtype f16 --target vulkan --device subgroup=32,f16,matrix=f16:f32:16x8x16
+  numkong-jit emit angulars_symmetric --dtype nvfp4 --target icelake
+  numkong-jit emit cast --from bf16 --dtype mxfp4
   numkong-jit emit dots_packed --dtype i8 --stage tile -o kernel.mlir
   numkong-jit emit kernel.mlir --target haswell --stage object -o kernel.o)");
     command.callback([options] { emit(*options); });
@@ -101,9 +115,8 @@ void add_explain(CLI::App &app) {
     auto const options = std::make_shared<KernelOptions>();
     CLI::App &command =
         *app.add_subcommand("explain", "Say which instruction, tiles and blocking a kernel gets, and why");
-    add_kernel_options(command, *options, verb_or_file_help());
-    add_device_option(command, options->device);
-    command.footer(R"(Examples:
+    add_compile_options(command, *options);
+    command.footer(list_verbs_and_dtypes() + R"(Examples:
   numkong-jit explain dots_packed --dtype bf16 --shape 1x4096x4096
   numkong-jit explain dots_packed --dtype i8 --target vulkan --device workgroup_bytes=32768,dot4
   numkong-jit explain kernel.mlir --target haswell)");
@@ -113,8 +126,9 @@ void add_explain(CLI::App &app) {
 void add_run(CLI::App &app) {
     constexpr std::uint64_t most_places = INT32_MAX, most_threads = 4096;
     auto const options = std::make_shared<RunOptions>();
-    CLI::App &command = *app.add_subcommand("run", "Multiply arrays in files: A @ B.T, or each row's best columns");
-    command.add_option("metric", options->metric, join(metric_names))->required()->type_name("");
+    CLI::App &command = *app.add_subcommand(
+        "run", "Compute dots or distances between the rows of arrays in files, or each row's nearest");
+    command.add_option("metric", options->metric, join(spec::metric_names))->required()->type_name("");
     command.add_option("A", options->a, "FILE.npy or FILE.safetensors:NAME, with a vector in each row")
         ->required()
         ->check(check_not_empty)
@@ -122,16 +136,17 @@ void add_run(CLI::App &app) {
     command.add_option("B", options->b, "The same. Default: A again")->check(check_not_empty)->type_name("");
     command.add_option("-o,--output", options->output, "The .npy file to write")->required()->type_name("FILE");
     command
-        .add_option("--dtype", options->dtype, "Convert to " + dtype_choices() + ". Default: as stored, or else f32")
+        .add_option("--dtype", options->dtype, "The type to convert to. Default: as stored, or else f32; u1 for sets")
         ->check(check_not_empty)
         ->type_name("NAME");
+    command.add_flag("--packed-bits", options->packed_bits, "Read uint8 inputs as bits, as numpy.packbits makes them");
     add_target_option(command, options->target);
     CLI::Option *const top_k =
         command
-            .add_option("--top-k", options->top_k, "Write the indices of each row's K greatest products, best first")
+            .add_option("--top-k", options->top_k, "Write the indices of each row's K greatest dots or least distances")
             ->transform(count_up_to(most_places))
             ->type_name("K");
-    command.add_option("--scores", options->scores, "Write those products to this .npy file")
+    command.add_option("--scores", options->scores, "Write those dots or distances to this .npy file")
         ->needs(top_k)
         ->check(check_not_empty)
         ->type_name("FILE");
@@ -140,10 +155,15 @@ void add_run(CLI::App &app) {
     command.add_option("--threads", options->threads, "Default: the cores available, but at most 8 for a GPU")
         ->transform(count_up_to(most_threads))
         ->type_name("N");
-    command.footer(R"(Examples:
+    command.footer(
+        list_dtypes() +
+        R"(hammings and jaccards compare sets, as u1: booleans, integers that are 0 or 1, or the signs of floats.
+
+Examples:
   numkong-jit run dots vectors.npy -o gram.npy
-  numkong-jit run dots queries.npy corpus.npy --dtype f16 --target vulkan -o dots.npy
-  numkong-jit run dots queries.npy corpus.npy --dtype bf16 --top-k 5 -o ids.npy --scores dots.npy
+  numkong-jit run euclideans queries.npy corpus.npy --dtype f16 --target vulkan -o distances.npy
+  numkong-jit run angulars queries.npy corpus.npy --dtype nvfp4 --top-k 5 -o ids.npy --scores distances.npy
+  numkong-jit run jaccards fingerprints.npy --packed-bits --top-k 3 --exclude-self -o similar.npy
   numkong-jit run dots model.safetensors:embeddings.word_embeddings.weight --top-k 10 --exclude-self -o nearest.npy)");
     command.callback([options] { run(*options); });
 }
@@ -173,7 +193,7 @@ int dispatch(int count, char **arguments) {
     add_bench(app);
     app.footer(R"(Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
-  numkong-jit run dots queries.npy corpus.npy --top-k 10 -o nearest.npy
+  numkong-jit run angulars queries.npy corpus.npy --top-k 10 -o nearest.npy
   numkong-jit run --help)");
 
     try {

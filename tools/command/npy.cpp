@@ -20,10 +20,12 @@ struct TypeCode {
     spec::Dtype const *dtype;
 };
 
+/// "f1" is what the float8_e5m2 of ml_dtypes calls itself.
 constexpr std::array type_codes{TypeCode{"f2", &spec::f16}, TypeCode{"f4", &spec::f32}, TypeCode{"f8", &spec::f64},
                                 TypeCode{"i1", &spec::i8},  TypeCode{"i2", &spec::i16}, TypeCode{"i4", &spec::i32},
                                 TypeCode{"i8", &spec::i64}, TypeCode{"u1", &spec::u8},  TypeCode{"u2", &spec::u16},
-                                TypeCode{"u4", &spec::u32}, TypeCode{"u8", &spec::u64}, TypeCode{"b1", &spec::u8}};
+                                TypeCode{"u4", &spec::u32}, TypeCode{"u8", &spec::u64}, TypeCode{"b1", &spec::u8},
+                                TypeCode{"f1", &spec::e5m2}};
 
 struct RefusedKind {
     std::string_view letters, explanation;
@@ -39,7 +41,14 @@ constexpr std::array refused_kinds{
 spec::Dtype const &dtype_of(std::string_view code, std::string const &name, spec::Dtype const *requested) {
     for (TypeCode const &type : type_codes)
         if (type.code == code) return *type.dtype;
-    // NumPy has no code for the bfloat16 of ml_dtypes, so the file says only "two bytes".
+    // NumPy has no codes for the other types of ml_dtypes, so the file says only how many bytes each element has.
+    if (code == "V1") {
+        constexpr std::array choices{&spec::e4m3, &spec::e5m2, &spec::e2m3, &spec::e3m2,
+                                     &spec::e2m1, &spec::i4,   &spec::u4};
+        if (std::ranges::count(choices, requested) != 0) return *requested;
+        fail(name, " holds raw 1-byte elements, as ml_dtypes saves its narrow types; say which with --dtype: ",
+             join(choices, &spec::Dtype::name));
+    }
     if (code == "V2") {
         if (requested == &spec::bf16) return spec::bf16;
         fail(name, " holds raw 2-byte elements; if they are bfloat16, as ml_dtypes saves it, pass --dtype bf16");
@@ -128,6 +137,8 @@ ArrayHeader parse_header(std::string_view text, std::string const &name, spec::D
             header.big_endian = code.starts_with('>');
             if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
             header.dtype = &dtype_of(code, name, requested);
+            header.nibbles = header.dtype->bits == 4 ? Nibbles::one_a_byte : Nibbles::high_first;
+            header.boolean = code == "b1";
         } else if (key == "fortran_order") {
             header.column_major = parser.boolean();
             has_order = true;

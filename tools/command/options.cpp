@@ -1,12 +1,21 @@
 #include "tools/command/options.hpp"
 
+#include "ir/spec/cast.hpp"
 #include "tools/command/error.hpp"
 
 #include <charconv>
+#include <span>
 #include <vector>
 
 namespace nkjit::command {
 namespace {
+
+template <typename Enumeration>
+Enumeration parse_name(std::string_view name, std::span<std::string_view const> names, char const *noun) {
+    auto const found = std::ranges::find(names, name);
+    if (found == names.end()) fail("unknown ", noun, " '", name, "'; choose from ", join(names));
+    return static_cast<Enumeration>(found - names.begin());
+}
 
 [[noreturn]] void reject_shape(std::string_view text) {
     fail("--shape '", text, "' is not ROWSxCOLUMNSxDEPTH with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
@@ -22,12 +31,33 @@ void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
              " is summed; choose another --dtype, or leave out --target to run on the CPU");
 }
 
+/// Of --shape.
+void check_whole(std::uint64_t depth, spec::Dtype const &dtype) {
+    if (depth % dtype.depth_multiple() != 0)
+        fail("depth ", depth, " in --shape splits a ", dtype.block ? "block" : "byte", " of ", dtype.name,
+             "; use a multiple of ", dtype.depth_multiple());
+}
+
+spec::Key parse_conversion_key(spec::Verb verb, spec::Dtype const &to, KernelOptions const &options) {
+    spec::Dtype const &from = options.from.empty() ? spec::f32 : parse_dtype(options.from);
+    if (!spec::serves(verb, from, to)) {
+        std::vector<std::string_view> choices;
+        for (spec::Dtype const *dtype : spec::kernel_dtypes)
+            if (spec::serves(verb, from, *dtype)) choices.push_back(dtype->name);
+        fail("there is no ", options.verb, " from ", from.name, " to ", to.name, "; ",
+             choices.empty() ? "choose --from f32 or bf16" : "choose a --dtype from " + join(choices));
+    }
+    if (!options.shape.empty())
+        for (spec::Dtype const *dtype : {&from, &to}) check_whole(parse_shape(options.shape).depth, *dtype);
+    return spec::conversion_key(verb, from, to, parse_target(options.target, to));
+}
+
 } // namespace
 
-spec::Verb parse_verb(std::string_view name) {
-    for (std::size_t index = 0; index != spec::verb_names.size(); ++index)
-        if (spec::verb_names[index] == name) return static_cast<spec::Verb>(index);
-    fail("unknown verb '", name, "'; choose from ", join(spec::verb_names));
+spec::Verb parse_verb(std::string_view name) { return parse_name<spec::Verb>(name, spec::verb_names, "verb"); }
+
+spec::Metric parse_metric(std::string_view name) {
+    return parse_name<spec::Metric>(name, spec::metric_names, "metric");
 }
 
 spec::Dtype const &parse_dtype(std::string_view name) {
@@ -44,17 +74,14 @@ void check_metric(spec::Metric metric, spec::Dtype const &dtype) {
     std::vector<std::string_view> metrics;
     for (std::size_t index = 0; index != spec::metric_names.size(); ++index)
         if (spec::serves(static_cast<spec::Metric>(index), dtype)) metrics.push_back(spec::metric_names[index]);
-    fail(dtype.name, " has no ", spec::metric_names[static_cast<std::size_t>(metric)], ", only ", join(metrics),
+    fail(dtype.name, " has no ", name_of(metric), ", only ", join(metrics),
          dtype == spec::u1 ? "" : "; sets are compared as bits, with --dtype u1");
 }
 
 void check_depth(std::uint64_t depth, std::string_view origin, spec::Metric metric, spec::Dtype const &dtype) {
     if (std::uint64_t const most = spec::most_depth(metric, dtype); depth > most)
-        fail("depth ", depth, " in ", origin, " is over the limit of ", most, " for ",
-             spec::metric_names[static_cast<std::size_t>(metric)], " of ", dtype.name);
-    if (depth % dtype.depth_multiple() != 0)
-        fail("depth ", depth, " in ", origin, " splits a ", dtype.block ? "block" : "byte", " of ", dtype.name,
-             "; use a multiple of ", dtype.depth_multiple());
+        fail("depth ", depth, " in ", origin, " is over the limit of ", most, " for ", name_of(metric), " of ",
+             dtype.name, most < spec::max_depth ? "; --dtype f32 takes more" : "");
 }
 
 spec::Capability const &parse_target(std::string_view name, spec::Dtype const &dtype) {
@@ -103,6 +130,8 @@ Shape parse_shape(std::string_view text) {
 spec::Key parse_key(KernelOptions const &options) {
     spec::Verb const verb = parse_verb(options.verb);
     spec::Dtype const &dtype = parse_dtype(options.dtype);
+    if (spec::record_of(verb).form == spec::Form::cast) return parse_conversion_key(verb, dtype, options);
+    if (!options.from.empty()) fail("--from is for casts, and the verb is ", options.verb);
     spec::Metric const metric = spec::record_of(verb).metric;
     check_metric(metric, dtype);
     spec::Capability const &capability = parse_target(options.target, dtype);
@@ -112,6 +141,7 @@ spec::Key parse_key(KernelOptions const &options) {
     if (options.shape.empty()) return key;
     Shape const shape = parse_shape(options.shape);
     check_depth(shape.depth, "--shape", metric, dtype);
+    check_whole(shape.depth, dtype);
     return key.specialised(shape.rows, shape.columns, shape.depth);
 }
 

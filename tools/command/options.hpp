@@ -16,6 +16,7 @@ inline constexpr char const *native_target = "native";
 struct KernelOptions {
     std::string verb;
     std::string dtype;
+    std::string from{}; // What a cast reads, or empty.
     std::string target = native_target;
     std::string shape;  // Empty for the shape-generic form.
     std::string device; // A GPU's description, or empty.
@@ -23,13 +24,17 @@ struct KernelOptions {
 
 spec::Verb parse_verb(std::string_view name);
 
+spec::Metric parse_metric(std::string_view name);
+
+inline std::string_view name_of(spec::Metric metric) { return spec::metric_names[static_cast<std::size_t>(metric)]; }
+
 /// One that has kernels.
 spec::Dtype const &parse_dtype(std::string_view name);
 
 /// Passes if `metric` exists for `dtype`.
 void check_metric(spec::Metric metric, spec::Dtype const &dtype);
 
-/// Passes if their kernels take `depth`. `origin` says where it came from, such as "--shape".
+/// Passes if `depth` is within the limit of their kernels. `origin` says where it came from, such as "--shape".
 void check_depth(std::uint64_t depth, std::string_view origin, spec::Metric metric, spec::Dtype const &dtype);
 
 /// One that has kernels, on any machine. `dtype` decides what "native" means.

@@ -17,4 +17,6 @@ constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t step) {
     return count / step + (count % step != 0);
 }
 
+constexpr std::uint64_t round_up(std::uint64_t count, std::uint64_t step) { return divide_up(count, step) * step; }
+
 } // namespace nkjit::command

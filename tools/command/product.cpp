@@ -13,25 +13,15 @@ constexpr Extent gpu_tile{1024, 2048};
 /// How many rows of `matrix` to send to a GPU at once.
 std::uint64_t rows_to_send(Matrix const &matrix) {
     constexpr std::uint64_t bytes = std::uint64_t{16} << 20;
-    return std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(matrix.stride(), 1) / granule, 1) * granule;
-}
-
-Block<char const> block_of(Matrix const &matrix, Range rows) {
-    return {matrix.row(rows.begin), rows.size(), matrix.stride(), matrix.stride()};
+    return std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(matrix.stride, 1) / granule, 1) * granule;
 }
 
 } // namespace
 
-template <typename Function>
-Function Product::find(nk_kernel_kind_t kind) const {
-    nk_kernel_punned_t kernel = nullptr;
-    nk_capability_t chosen = 0;
-    check(nk_dots_find_kernel(kind, static_cast<nk_dtype_t>(a_.dtype->code), capability_.mask(), &kernel, &chosen));
-    return reinterpret_cast<Function>(kernel);
-}
-
-Product::Product(Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability, unsigned threads)
-    : a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b), capability_(capability),
+Product::Product(spec::Metric metric, Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability,
+                 unsigned threads)
+    : metric_(metric), a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b), capability_(capability),
+      kernels_(common::find_kernels(metric, *a_.dtype, capability)),
       pack_columns_(capability.is_gpu() ? rows_to_send(a_) : columns_) {
     if (a_.rows != 0 && columns_ != 0) pack(b ? *b : a_, threads);
 }
@@ -40,7 +30,7 @@ Product::Product(Matrix a, std::optional<Matrix> const &b, spec::Capability cons
 // runs the same kernel, so that a cell's bits do not depend on the tiling, and equal rows tie.
 std::uint64_t Product::filled_out(std::uint64_t count, std::uint64_t whole) const {
     static_assert(spec::row_classes.back().least <= granule && spec::column_classes.back().least <= granule);
-    return capability_.is_gpu() && whole > granule ? divide_up(count, granule) * granule : count;
+    return capability_.is_gpu() && whole > granule ? round_up(count, granule) : count;
 }
 
 void Product::pack(Matrix const &b, unsigned threads) {
@@ -48,7 +38,7 @@ void Product::pack(Matrix const &b, unsigned threads) {
         Range const held{first, std::min(first + pack_columns_, columns_)};
         std::uint64_t const columns = filled_out(held.size(), columns_);
         nk_size_t bytes = 0;
-        check(find<nk_dots_pack_size_punned_t>(nk_kernel_dots_pack_size_k)(columns, b.depth, &bytes));
+        check(kernels_.pack_size(columns, b.depth, &bytes));
         packs_.push_back({held, columns, allocate_on(capability_, bytes, "the packed matrix")});
     }
 
@@ -57,14 +47,13 @@ void Product::pack(Matrix const &b, unsigned threads) {
     std::uint64_t const tasks = divide_up(columns_, window);
     std::vector<Channel> channels;
     while (channels.size() != std::min<std::uint64_t>(threads, tasks)) channels.emplace_back(capability_);
-    auto const pack_window = find<nk_dots_pack_punned_t>(nk_kernel_dots_pack_k);
     run_tasks(tasks, threads, [&](std::uint64_t task, unsigned worker) {
         Pack const &part = packs_[task * window / pack_columns_];
         std::uint64_t const begin = task * window - part.held.begin;
         Channel &channel = channels[worker];
-        Block const source = channel.send(block_of(b, part.held), part.columns);
-        check(pack_window(source.address, part.columns, b.depth, source.stride, part.memory.get(), begin,
-                          begin + window, channel.stream()));
+        Matrix const source = channel.send(b.slice(part.held), part.columns);
+        check(kernels_.pack(source.operand(), part.columns, b.depth, source.stride, part.memory.get(), begin,
+                            begin + window, channel.stream()));
         channel.finish();
     });
 }
@@ -77,11 +66,8 @@ Tiling Product::make_tiling(Extent cpu_tile, unsigned threads) const {
 std::vector<Workspace> Product::make_workspaces(Tiling const &tiling) const {
     std::uint64_t const rows = filled_out(tiling.largest().rows, a_.rows);
     nk_size_t packed = 0, triangle = 0;
-    check(find<nk_dots_packed_workspace_size_punned_t>(nk_kernel_dots_packed_workspace_size_k)(
-        rows, filled_out(columns_, columns_), a_.depth, &packed));
-    if (has_triangles())
-        check(find<nk_dots_symmetric_workspace_size_punned_t>(nk_kernel_dots_symmetric_workspace_size_k)(
-            rows, a_.depth, 0, rows, &triangle));
+    check(kernels_.packed_workspace_size(rows, filled_out(columns_, columns_), a_.depth, &packed));
+    if (has_triangles()) check(kernels_.symmetric_workspace_size(rows, a_.depth, 0, rows, &triangle));
 
     std::uint64_t const bytes = std::max(packed, triangle);
     std::vector<Workspace> workspaces;
@@ -94,7 +80,7 @@ std::vector<Workspace> Product::make_workspaces(Tiling const &tiling) const {
 void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const {
     spec::Dtype const &result = result_dtype();
     Channel &channel = workspace.channel;
-    Block const a = channel.send(block_of(a_, tile.rows), filled_out(tile.rows.size(), a_.rows));
+    Matrix const a = channel.send(a_.slice(tile.rows), filled_out(tile.rows.size(), a_.rows));
     for (std::uint64_t first = tile.columns.begin; first != tile.columns.end;) {
         Pack const &part = packs_[first / pack_columns_];
         std::uint64_t const count = std::min(tile.columns.end, part.held.end) - first;
@@ -102,19 +88,25 @@ void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Works
         char *const corner = static_cast<char *>(cells) + result.bytes(first - tile.columns.begin);
         Block const c =
             channel.expect({corner, tile.rows.size(), result.bytes(count), stride}, a.rows, result.bytes(width));
-        check(nk_jit_packed_columns(nk_kernel_dots_packed_k, static_cast<nk_dtype_t>(a_.dtype->code), a.address,
-                                    part.memory.get(), c.address, a.rows, part.columns, a_.depth, a.stride, c.stride,
-                                    begin, begin + width, workspace.memory.get(), workspace.bytes, capability_.mask(),
-                                    channel.stream()));
+        check(nk_jit_packed_columns(common::kinds_of(metric_).packed, code_of(*a.dtype), a.operand(), part.memory.get(),
+                                    c.address, a.rows, part.columns, a_.depth, a.stride, c.stride, begin, begin + width,
+                                    workspace.memory.get(), workspace.bytes, capability_.mask(), channel.stream()));
         channel.finish();
         first += count;
     }
+    if (symmetric_ && is_distance()) clear_diagonal(tile, static_cast<char *>(cells), stride);
+}
+
+void Product::clear_diagonal(Tile const &tile, char *cells, std::uint64_t stride) const {
+    std::uint64_t const bytes = result_dtype().bytes(), end = std::min(tile.rows.end, tile.columns.end);
+    for (std::uint64_t row = std::max(tile.rows.begin, tile.columns.begin); row < end; ++row)
+        std::fill_n(cells + (row - tile.rows.begin) * stride + (row - tile.columns.begin) * bytes, bytes, 0);
 }
 
 void Product::compute_triangle(Range rows, void *cells, std::uint64_t stride, Workspace const &workspace) const {
-    auto const symmetric = find<nk_dots_symmetric_punned_t>(nk_kernel_dots_symmetric_k);
-    check(symmetric(a_.row(rows.begin), rows.size(), a_.depth, a_.stride(), cells, stride, 0, rows.size(),
-                    workspace.memory.get(), workspace.bytes, nullptr));
+    Matrix const a = a_.slice(rows);
+    check(kernels_.symmetric(a.operand(), a.rows, a.depth, a.stride, cells, stride, 0, rows.size(),
+                             workspace.memory.get(), workspace.bytes, nullptr));
 }
 
 } // namespace nkjit::command

@@ -1,11 +1,13 @@
-// A x B^T through the library's public interface, a tile at a time.
+// A metric between the rows of A and those of B, through the library's public interface, a tile at a time.
 #pragma once
 
 #include "tools/command/channel.hpp"
-#include "tools/command/convert.hpp"
-#include "tools/command/tiling.hpp"
 
-#include <numkong/dots.h>
+#include "tools/command/tiling.hpp"
+#include "tools/common/kernels.hpp"
+
+#include <optional>
+#include <vector>
 
 namespace nkjit::command {
 
@@ -18,12 +20,14 @@ struct Workspace {
 
 class Product {
   public:
-    /// Packs `b`, which need not outlive the call. With no `b`, the product is A x A^T.
-    Product(Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability, unsigned threads);
+    /// Packs `b`, which need not outlive the call. With no `b`, the product is of A with itself.
+    Product(spec::Metric metric, Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability,
+            unsigned threads);
 
     Extent extent() const { return {a_.rows, columns_}; }
     bool symmetric() const { return symmetric_; }
-    spec::Dtype const &result_dtype() const { return *a_.dtype->sum; }
+    spec::Dtype const &result_dtype() const { return spec::result_dtype(metric_, *a_.dtype); }
+    bool is_distance() const { return metric_ != spec::Metric::dots; }
 
     /// Whether `compute_triangle` may be called. Only a CPU promises it the bits that `compute` gives.
     bool has_triangles() const { return symmetric_ && !capability_.is_gpu(); }
@@ -34,7 +38,7 @@ class Product {
     /// One for each thread of `tiling`.
     std::vector<Workspace> make_workspaces(Tiling const &tiling) const;
 
-    /// `cells` is the tile's first cell, and `stride` counts bytes.
+    /// `cells` is the tile's first cell, and `stride` counts bytes. A row's distance to itself is 0, as in a triangle.
     void compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const;
 
     /// The upper triangle of the square that `rows` of a symmetric product have on the diagonal.
@@ -47,15 +51,16 @@ class Product {
         std::shared_ptr<char> memory;
     };
 
-    template <typename Function>
-    Function find(nk_kernel_kind_t kind) const;
     std::uint64_t filled_out(std::uint64_t count, std::uint64_t whole) const;
     void pack(Matrix const &b, unsigned threads);
+    void clear_diagonal(Tile const &tile, char *cells, std::uint64_t stride) const;
 
+    spec::Metric metric_;
     Matrix a_;
     std::uint64_t columns_;
     bool symmetric_;
     spec::Capability const &capability_;
+    common::Kernels kernels_;
 
     // A call that packs must reach all of its B. So on a GPU, where B would have to be sent whole, there are several.
     std::uint64_t pack_columns_;
@@ -65,10 +70,9 @@ class Product {
 /// Calls `use` with a zero of the C++ type of `dtype`, which is that of some kernel's results.
 template <typename Use>
 void with_result_type(spec::Dtype const &dtype, Use const &use) {
-#define NKJIT_CASE(operand, result)                                                                                    \
-    if (dtype == spec::result) return use(nk_##result##_t{});
-    NKJIT_OPERAND_DTYPES(NKJIT_CASE)
-#undef NKJIT_CASE
+    if (dtype == spec::f32) return use(nk_f32_t{});
+    if (dtype == spec::f64) return use(nk_f64_t{});
+    return dtype == spec::i32 ? use(nk_i32_t{}) : use(nk_u32_t{});
 }
 
 } // namespace nkjit::command

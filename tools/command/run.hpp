@@ -1,11 +1,9 @@
-// `numkong-jit run`: a product of arrays in files.
+// `numkong-jit run`: dots or distances between the rows of arrays in files.
 #pragma once
 
 #include "tools/command/options.hpp"
 
 namespace nkjit::command {
-
-inline constexpr std::array<std::string_view, 1> metric_names{"dots"};
 
 /// As typed. What was left out is empty or 0.
 struct RunOptions {
@@ -16,6 +14,7 @@ struct RunOptions {
     std::string target = native_target;
     std::uint64_t top_k = 0;
     bool exclude_self = false;
+    bool packed_bits = false;
     unsigned threads = 0;
 };
 

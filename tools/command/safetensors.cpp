@@ -20,11 +20,23 @@ struct TypeName {
     spec::Dtype const *dtype;
 };
 
-constexpr std::array type_names{TypeName{"BF16", &spec::bf16}, TypeName{"F16", &spec::f16}, TypeName{"F32", &spec::f32},
-                                TypeName{"F64", &spec::f64},   TypeName{"I8", &spec::i8},   TypeName{"I16", &spec::i16},
-                                TypeName{"I32", &spec::i32},   TypeName{"I64", &spec::i64}, TypeName{"U8", &spec::u8},
-                                TypeName{"U16", &spec::u16},   TypeName{"U32", &spec::u32}, TypeName{"U64", &spec::u64},
-                                TypeName{"BOOL", &spec::u8}};
+constexpr std::array type_names{
+    TypeName{"BF16", &spec::bf16}, TypeName{"F16", &spec::f16},      TypeName{"F32", &spec::f32},
+    TypeName{"F64", &spec::f64},   TypeName{"I8", &spec::i8},        TypeName{"I16", &spec::i16},
+    TypeName{"I32", &spec::i32},   TypeName{"I64", &spec::i64},      TypeName{"U8", &spec::u8},
+    TypeName{"U16", &spec::u16},   TypeName{"U32", &spec::u32},      TypeName{"U64", &spec::u64},
+    TypeName{"BOOL", &spec::u8},   TypeName{"F8_E4M3", &spec::e4m3}, TypeName{"F8_E5M2", &spec::e5m2},
+    TypeName{"F4", &spec::e2m1}};
+
+spec::Dtype const &dtype_of(std::string const &type_name, std::string const &name) {
+    auto const *const known = std::ranges::find(type_names, type_name, &TypeName::name);
+    if (known != type_names.end()) return *known->dtype;
+    if (type_name.starts_with("F6_"))
+        fail(name, " holds ", type_name,
+             ", whose bits the format puts in no stated order; save it as F16, which holds every value");
+    if (type_name == "F8_E8M0") fail(name, " holds F8_E8M0, the block scales of another tensor, not vectors");
+    fail(name, " holds ", type_name, ", which cannot be read; these can: ", join(type_names, &TypeName::name));
+}
 
 /// The names that contain what was typed, or else all of them: a large model has hundreds.
 std::string list_tensors(Json const &tensors, std::string const &typed) {
@@ -55,12 +67,14 @@ ArrayHeader parse_entry(Json const &entry, std::string const &name, std::uint64_
         fail(name, " is damaged: its entry needs a dtype, a shape and two data_offsets");
 
     auto const &type_name = type->get_ref<std::string const &>();
-    auto const *const known = std::ranges::find(type_names, type_name, &TypeName::name);
-    if (known == type_names.end())
-        fail(name, " holds ", type_name, ", which cannot be read; these can: ", join(type_names, &TypeName::name));
-
     std::uint64_t const begin = offsets->front(), end = offsets->back();
-    ArrayHeader header{known->dtype, *shape, false, false, data_offset + begin};
+    ArrayHeader header{&dtype_of(type_name, name), *shape, false, false, data_offset + begin};
+    header.boolean = type_name == "BOOL";
+    if (header.dtype->bits == 4) {
+        header.nibbles = Nibbles::low_first; // As PyTorch, which writes such tensors, has them.
+        if (shape->empty() || shape->back() % 2 != 0)
+            fail(name, " holds ", type_name, " with shape ", describe_shape(*shape), ", whose rows split a byte");
+    }
     if (begin > end || end > INT64_MAX || header.bytes() != end - begin)
         fail(name, " is damaged: bytes ", begin, " to ", end, " do not fit ", type_name, " with shape ",
              describe_shape(*shape));

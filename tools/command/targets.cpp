@@ -1,5 +1,6 @@
 #include "tools/command/targets.hpp"
 
+#include "tools/command/error.hpp"
 #include "tools/command/options.hpp"
 
 #include <iostream>
@@ -41,17 +42,10 @@ void print_devices(spec::Capability const &capability) {
 }
 
 void print_names_without_kernels() {
-    constexpr std::size_t line_width = 100;
     std::string line = "No kernels yet:";
-    for (std::string_view const name : spec::capability_names) {
-        if (name.empty() || spec::capability_named(name)) continue;
-        if (line.size() + name.size() >= line_width) {
-            std::cout << line << '\n';
-            line = " ";
-        }
-        line.append(" ").append(name);
-    }
-    std::cout << line << '\n';
+    for (std::string_view const name : spec::capability_names)
+        if (!spec::capability_named(name)) line.append(" ").append(name);
+    std::cout << wrap(line) << '\n';
 }
 
 void print_capabilities() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/spec/pack.hpp"
+#include "tools/command/matrix.hpp"
 
 #include <functional>
 
@@ -9,12 +10,6 @@ namespace nkjit::command {
 
 /// Tiles start on a panel of the pack, so that none computes part of one.
 inline constexpr std::uint64_t granule = spec::default_panel_columns;
-
-struct Range {
-    std::uint64_t begin, end;
-
-    std::uint64_t size() const { return end - begin; }
-};
 
 struct Tile {
     Range rows, columns;

@@ -12,49 +12,57 @@ namespace {
 /// Tall enough that B is read from memory rarely, and small enough that the scan finds the tile in cache.
 constexpr Extent preferred_tile{384, 512};
 
-/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`. NaN reaches no bar.
-template <typename Score, typename Bar, typename Visit>
-void scan(std::span<Score const> scores, Bar const &bar_at, Visit const &visit) {
-    // Once the bars have risen, nearly every run of cells has none that does. So a whole run is first tested with no
-    // branch, which compiles to a few vector comparisons.
+/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`.
+template <typename Ranking, typename Bar, typename Visit>
+void scan(std::span<typename Ranking::Score const> scores, Bar const &bar_at, Visit const &visit) {
+    // Once the bars have tightened, nearly every run of cells has none that does. So a whole run is first tested with
+    // no branch, which compiles to a few vector comparisons.
     constexpr std::uint64_t run = 32;
     auto const any_reaches = [&](std::uint64_t begin) {
         bool any = false;
-        for (std::uint64_t lane = 0; lane != run; ++lane) any |= scores[begin + lane] >= bar_at(begin + lane);
+        for (std::uint64_t lane = 0; lane != run; ++lane)
+            any |= Ranking::reaches(scores[begin + lane], bar_at(begin + lane));
         return any;
     };
     for (std::uint64_t begin = 0; begin < scores.size(); begin += run) {
         while (begin + run <= scores.size() && !any_reaches(begin)) begin += run;
         std::uint32_t reached = 0;
         for (std::uint64_t lane = 0; lane != std::min(run, scores.size() - begin); ++lane)
-            reached |= std::uint32_t{scores[begin + lane] >= bar_at(begin + lane)} << lane;
+            reached |= std::uint32_t{Ranking::reaches(scores[begin + lane], bar_at(begin + lane))} << lane;
         for (; reached != 0; reached &= reached - 1) visit(begin + std::countr_zero(reached));
     }
 }
 
 /// One thread's part: it computes a tile, and offers the leaders whichever cells might enter.
-template <typename Score>
+template <typename Ranking>
 class Searcher {
+    using Score = Ranking::Score;
+
   public:
-    Searcher(Product const &product, Leaders<Score> &leaders, bool exclude_self, Extent largest, Workspace workspace)
+    Searcher(Product const &product, Ranking &leaders, bool exclude_self, Extent largest, Workspace workspace)
         : product_(product), leaders_(leaders), exclude_self_(exclude_self), workspace_(std::move(workspace)),
           width_(largest.columns + padding), cells_(allocate_buffer(largest.rows * width_ * sizeof(Score), "a tile")) {}
 
     void search(Tile const &tile) {
         product_.compute(tile, cells_.get(), width_ * sizeof(Score), workspace_);
 
-        // Past the square on the diagonal, a cell of a symmetric product also stands for its mirror image.
-        std::uint64_t const first_mirrored =
-            product_.symmetric() ? std::max(tile.columns.begin, tile.rows.end) : tile.columns.end;
         column_bars_.clear();
-        for (std::uint64_t column = first_mirrored; column != tile.columns.end; ++column)
-            column_bars_.push_back(leaders_.bar(column));
+        if (product_.symmetric())
+            for (std::uint64_t column = tile.columns.begin; column != tile.columns.end; ++column)
+                column_bars_.push_back(leaders_.bar(column));
 
         auto const *cells = reinterpret_cast<Score const *>(cells_.get());
         for (std::uint64_t row = tile.rows.begin; row != tile.rows.end; ++row, cells += width_) {
             std::span const scores(cells, tile.columns.size());
-            offer_to_row(row, tile.columns.begin, scores);
-            offer_to_columns(row, first_mirrored, scores.last(column_bars_.size()));
+            if (!product_.symmetric()) {
+                offer_to_row(row, tile.columns.begin, scores);
+                continue;
+            }
+            // A cell above the diagonal also stands for its mirror image, which may have been rounded otherwise.
+            std::uint64_t const above = std::max(tile.columns.begin, row + 1);
+            std::uint64_t const first = exclude_self_ ? above : std::max(tile.columns.begin, row);
+            offer_to_row(row, first, scores.last(tile.columns.end - first));
+            offer_to_columns(row, above, scores.last(tile.columns.end - above));
         }
     }
 
@@ -64,23 +72,20 @@ class Searcher {
 
     void offer_to_row(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
         Score bar = leaders_.bar(row);
-        scan(
+        scan<Ranking>(
             scores, [&](std::uint64_t) { return bar; },
-            [&](std::uint64_t index) {
-                std::uint64_t const column = first_column + index;
-                if (!exclude_self_ || column != row) bar = leaders_.offer(row, {scores[index], column});
-            });
+            [&](std::uint64_t index) { bar = leaders_.offer(row, {scores[index], first_column + index}); });
     }
 
     void offer_to_columns(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
-        Score *const bars = column_bars_.data();
-        scan(
+        Score *const bars = std::span(column_bars_).last(scores.size()).data();
+        scan<Ranking>(
             scores, [&](std::uint64_t index) { return bars[index]; },
             [&](std::uint64_t index) { bars[index] = leaders_.offer(first_column + index, {scores[index], row}); });
     }
 
     Product const &product_;
-    Leaders<Score> &leaders_;
+    Ranking &leaders_;
     bool exclude_self_;
     Workspace workspace_;
     std::uint64_t width_;
@@ -88,11 +93,12 @@ class Searcher {
     std::vector<Score> column_bars_; // A copy, since atomics cannot be loaded as a vector.
 };
 
-template <typename Score>
-void write_row(Leaders<Score> &leaders, std::uint64_t row, TopK const &top) {
+template <typename Ranking>
+void write_row(Ranking &leaders, std::uint64_t row, TopK const &top) {
+    using Score = Ranking::Score;
     auto const entries = leaders.finish(row);
     for (std::uint64_t place = 0; place != top.places; ++place) {
-        bool const filled = place < entries.size() && entries[place].index != Leaders<Score>::vacant;
+        bool const filled = place < entries.size() && entries[place].index != Ranking::vacant;
         std::uint64_t const cell = row * top.places + place;
         top.indices[cell] = filled ? static_cast<std::int64_t>(entries[place].index) : -1;
         if (!top.scores) continue;
@@ -101,12 +107,12 @@ void write_row(Leaders<Score> &leaders, std::uint64_t row, TopK const &top) {
     }
 }
 
-template <typename Score>
+template <typename Ranking>
 void search(Product const &product, TopK const &top, unsigned threads) {
     Extent const extent = product.extent();
-    Leaders<Score> leaders(extent.rows, std::clamp<std::uint64_t>(extent.columns, 1, top.places));
+    Ranking leaders(extent.rows, std::clamp<std::uint64_t>(extent.columns, 1, top.places));
     Tiling const tiling = product.make_tiling(preferred_tile, threads);
-    std::vector<Searcher<Score>> searchers;
+    std::vector<Searcher<Ranking>> searchers;
     for (Workspace &workspace : product.make_workspaces(tiling))
         searchers.emplace_back(product, leaders, top.exclude_self, tiling.largest(), std::move(workspace));
     tiling.run([&](Tile const &tile, unsigned worker) { searchers[worker].search(tile); });
@@ -121,7 +127,12 @@ void search(Product const &product, TopK const &top, unsigned threads) {
 } // namespace
 
 void write_top_k(Product const &product, TopK const &top, unsigned threads) {
-    with_result_type(product.result_dtype(), [&]<typename Score>(Score) { search<Score>(product, top, threads); });
+    with_result_type(product.result_dtype(), [&]<typename Score>(Score) {
+        if (product.is_distance())
+            search<Leaders<Score, true>>(product, top, threads);
+        else
+            search<Leaders<Score, false>>(product, top, threads);
+    });
 }
 
 } // namespace nkjit::command

@@ -1,4 +1,4 @@
-// The greatest cells of each row of a product, found without holding the product.
+// The best cells of each row of a product, found without holding the product.
 #pragma once
 
 #include "tools/command/product.hpp"
@@ -12,8 +12,8 @@ struct TopK {
     void *scores;          // The same in the product's result type, or null.
 };
 
-/// Best first, with ties to the lower index. NaN is never chosen. A place left over gets index -1 and a score of NaN,
-/// or of 0 among integers.
+/// The greatest dot or the least distance first, with ties to the lower index. NaN is never chosen. A place left over
+/// gets index -1 and a score of NaN, or of 0 among integers.
 void write_top_k(Product const &product, TopK const &top, unsigned threads);
 
 } // namespace nkjit::command
