@@ -6,6 +6,8 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <bit>
+
 namespace nkjit::simt {
 namespace {
 
@@ -53,9 +55,11 @@ class CastProgram {
 
     mlir::Value read_tensor_scale(Side const &side) {
         Int const at = emitter_.integer(arguments_.words(side.matrix).tensor_scale);
-        auto const one = [&] { return Values{emitter_.real(emitter_.getF32Type(), 1)}; };
-        auto const given = [&] { return Values{LoadOp::create(emitter_, emitter_.getF32Type(), at, false)}; };
-        return emitter_.either(equal(at, 0), one, given)[0];
+        // lavapipe reads a uniform address even in a branch that nothing takes, so a null one gets a stand-in.
+        Int const stand_in = emitter_.integer(ArgumentsOp::create(emitter_, emitter_.getI64Type()));
+        Int const bits = load(select(equal(at, 0), stand_in, at), /*byte=*/false);
+        return emitter_.bitcast(select(equal(at, 0), word(std::bit_cast<std::int32_t>(1.0F)), bits),
+                                emitter_.getF32Type());
     }
 
     /// How many elements of this invocation's run there are in `row`.
