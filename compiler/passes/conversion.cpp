@@ -125,7 +125,8 @@ Conversion::BlockScale Conversion::block_scale(Int largest) const {
     // The largest magnitude lands on the largest element, as nearly as the scale's rounding allows.
     mlir::Value const magnitude = floats_of(largest);
     mlir::Value const reach = times(emitter_.real(magnitude.getType(), largest_value(to_)), to_tensor_scale_);
-    Int const code = with_ends(emit_encode(emitter_, floats_of(magnitudes(divide(magnitude, reach))), scale));
+    mlir::Value const wanted = floats_of(magnitudes(divide(magnitude, reach)));
+    Int const code = with_ends(emit_encode(emitter_, wanted, scale, Specials::saturated));
     mlir::Value const rounded = emit_decode(code, scale, spec::f32, /*widens=*/false);
     return or_cleared(code, bits_of(emitter_, times(rounded, to_tensor_scale_)));
 }

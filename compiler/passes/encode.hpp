@@ -29,7 +29,7 @@ Int magnitude_of(Int bits);
 
 enum class Specials : std::uint8_t {
     kept,      // Where the dtype has them. Otherwise infinity saturates, and NaN gives the code 0.
-    saturated, // For callers that have dealt with NaN.
+    saturated, // Both become the largest finite number.
 };
 
 /// The nearest codes of `to` to a float or a vector of floats, with ties to even, and saturating. They come in integers
