@@ -45,11 +45,10 @@ Kernel compile_without_vex(spec::Key const &key) {
     return reinterpret_cast<spec::CpuKernel>(entry.address);
 }
 
-/// The features that a kernel uses. The code generator never picks these two by itself, so they count only when the
-/// multiply instruction needs them.
+/// The features that a kernel may use. The code generator never picks VP2INTERSECT, and VNNI only for sums of integers.
 spec::Features features_used(spec::Capability const &capability, spec::Dtype const &dtype) {
-    spec::Features const only_on_request = spec::feature::avxvnni | spec::feature::avx512vp2intersect;
-    return (capability.features & ~only_on_request) | spec::best_instruction(capability, dtype).needs;
+    bool const sums_floats = spec::best_instruction(capability, dtype).sum->is_float();
+    return capability.features & ~(spec::feature::avx512vp2intersect | (sums_floats ? spec::feature::avxvnni : 0));
 }
 
 spec::OperandWords words(Buffer const &buffer, std::size_t rows) {

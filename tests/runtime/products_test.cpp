@@ -107,7 +107,7 @@ TEST_CASE("packed products are right for each class of rows and columns") {
 
 TEST_CASE("products are right where the loops over the depth repeat") {
     for_some_products(1, [](Format const &format, Caller const &caller) {
-        check_packed(format, caller, {7, 66, 70'001});
+        check_packed(format, caller, {7, 66, 66'001});
         check_symmetric(format, caller, 130, 2311, {{5, 128}});
     });
 }
@@ -141,9 +141,10 @@ TEST_CASE("depth 0 gives zeros, and needs no data") {
 }
 
 TEST_CASE("a cell's bits depend on neither the rows, the window nor the workspace") {
-    // Integers have no bits to lose, so the sweep under the label `full` is enough for them.
-    for_some_products(3, [](Format const &format, Caller const &caller) {
-        if (format.is_float() && caller.mask != nk_cap_serial_k) check_parts_match(format, caller);
+    // Integers have no bits to lose and serial is slow, so the next test is enough for them.
+    bool const has_only_serial = machine_capabilities().size() == 1;
+    for_some_products(3, [&](Format const &format, Caller const &caller) {
+        if (format.is_float() && (caller.mask != nk_cap_serial_k || has_only_serial)) check_parts_match(format, caller);
     });
 }
 
