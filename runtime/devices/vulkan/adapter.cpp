@@ -148,6 +148,7 @@ std::optional<Adapter> examine(VkInstance instance, VkPhysicalDevice handle, std
     };
     add_subgroup(device, has, properties);
     if (device.subgroup != 0 && has.matrices.cooperativeMatrix && has.core.vulkanMemoryModel &&
+        has.core.vulkanMemoryModelDeviceScope &&
         (properties.matrices.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT))
         add_matrices(device, instance, handle, has);
 

@@ -19,6 +19,7 @@ void turn_on(Features &features, spec::GpuDevice const &device) {
     features.core.shaderFloat16 = device.has(spec::gpu_feature::f16) || multiplies(device, spec::f16);
     features.core.shaderInt8 = multiplies(device, spec::i8) || multiplies(device, spec::u8);
     features.core.vulkanMemoryModel = device.matrix_count != 0;
+    features.core.vulkanMemoryModelDeviceScope = features.core.vulkanMemoryModel; // For atomic operations.
 
     // These count only where their structure is in the chain.
     features.dot_product.shaderIntegerDotProduct = VK_TRUE;
