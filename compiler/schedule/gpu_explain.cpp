@@ -11,9 +11,29 @@ void explain_instruction(Report &report, GpuSchedule const &schedule, Problem co
                   schedule.uses_matrices() ? "subgroup" : "invocation", ", summed in ", chosen.sum->name);
     report.reason("Of the device's instructions that take every ", problem.a->name, " exactly and suit this form, it ",
                   "does the most at once.");
-    if (problem.b->is_float() && *chosen.left != *problem.b && !target.widens(*problem.b))
+    if (int const shift = operand_shift(chosen, *problem.b); shift != 0)
+        report.reason("It gets each value times 2^", shift, ", which is exact, and the sum is scaled back.");
+    else if (problem.b->is_float() && *chosen.left != *problem.b && !target.widens(*problem.b))
         report.reason(
             "Codes are widened by their bits, since no conversion of the device promises to keep subnormals.");
+}
+
+void explain_sums(Report &report, GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
+    if (is_compensated(problem)) {
+        report.choice("sums", "compensated: each keeps its rounding error beside it");
+        report.reason("A device may round an FMA twice, so each product's error comes from the halves of its factors.");
+    }
+    if (problem.b->block) {
+        unsigned const depth = schedule.sliced ? std::min(problem.b->block, piece_depth(*problem.b)) : problem.b->block;
+        report.choice("scales", "applied to the sum of each ", depth, " products");
+        report.reason("The two scales meet before they touch the sum, so neither overflows alone.");
+    }
+    if (!problem.row_needs.squares && !problem.column_needs.squares) return;
+    std::string const summed =
+        "summed in the same pass, by " + std::string(squaring_instruction(schedule, problem, target).name);
+    if (problem.row_needs.squares) report.choice("row norms", summed);
+    if (problem.column_needs.squares)
+        report.choice("column norms", squares_columns(problem) ? summed : "read from the pack");
 }
 
 void explain_workgroup(Report &report, GpuSchedule const &schedule, Problem const &problem, GpuTarget const &target) {
@@ -42,8 +62,9 @@ std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarg
     Report report;
     report.choice("device", describe(target.device()));
     explain_instruction(report, schedule, problem, target);
+    explain_sums(report, schedule, problem, target);
     explain_workgroup(report, schedule, problem, target);
-    report.choice("memory", schedule.workgroup_bytes(), " of ", target.device().workgroup_bytes,
+    report.choice("memory", schedule.workgroup_bytes(problem), " of ", target.device().workgroup_bytes,
                   " bytes of workgroup memory");
     if (problem.kind == Problem::Kind::product) {
         Extent const tile = schedule.tile();
@@ -53,6 +74,9 @@ std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarg
     }
     report.choice("span", schedule.depth_span(), " deep in one launch");
     report.reason("Drivers end an invocation that runs too long, so a deeper grid runs again and adds to its sums.");
+    if (schedule.may_repeat(problem) &&
+        (is_compensated(problem) || problem.row_needs.squares || squares_columns(problem)))
+        report.reason("Norms and compensated sums wait between launches, unrounded, in memory that the stream lends.");
     if (problem.banded) report.choice("band", "workgroups outside it end at once; those across it mask their stores");
     return report.text();
 }

@@ -15,6 +15,11 @@ constexpr unsigned span_chunks = 1024;
 /// The workgroup size that keeps every current GPU busy, if the device allows it.
 unsigned wanted_invocations(GpuTarget const &target) { return target.device().invocations >= 256 ? 256 : 128; }
 
+/// The least depth that is whole loads, instructions and blocks.
+unsigned staged_multiple(spec::Instruction const &instruction, Problem const &problem) {
+    return std::lcm(std::lcm(run_depth(problem), instruction.shape.depth), std::max(problem.b->block, 1U));
+}
+
 GpuSchedule sliced(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
     // A product has few columns to a workgroup so that there are many workgroups. A pack has more, and 4 slices, so
     // that its reads of rows and its writes of panels both come in runs of 64 bytes or more.
@@ -22,10 +27,15 @@ GpuSchedule sliced(spec::Instruction const &instruction, Problem const &problem,
     unsigned const invocations = wanted_invocations(target);
     unsigned const slices = is_pack ? 4 : invocations / 16;
     unsigned const rows = is_pack ? 2 : std::max<unsigned>(problem.rows.most, 1);
-    unsigned const loads_in_flight = !is_pack && rows <= 2 ? 2 : 1;
-    return {
+    // Decoding narrow codes one by one takes long enough to hide a load.
+    bool const is_quick = !problem.b->is_narrow() || instruction.shape.depth > 1;
+    unsigned const loads_in_flight = !is_pack && rows <= 2 && is_quick ? 2 : 1;
+    GpuSchedule schedule{
         &instruction, true, {slices, invocations / slices}, {rows, 1}, slices * run_depth(problem) * loads_in_flight,
         span_chunks};
+    while (schedule.workers.columns > 1 && schedule.workgroup_bytes(problem) > target.device().workgroup_bytes)
+        schedule.workers.columns /= 2;
+    return schedule;
 }
 
 GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem, GpuTarget const &target) {
@@ -37,18 +47,17 @@ GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem,
         if (schedule.invocations(target) > target.device().invocations) schedule.workers.rows /= 2;
         schedule.each = {4, 4};
     } else {
-        // 64 registers of sums.
+        // 64 registers of sums, counting their errors, or the sums over one block beside them.
         schedule.workers = {wanted_invocations(target) / 16, 16};
-        schedule.each = {8, instruction.sum->bits > 32 ? 4U : 8U};
+        schedule.each = {8 / sum_width(problem), instruction.sum->bits > 32 || problem.b->block ? 4U : 8U};
     }
     // 64 bytes of each row: enough arithmetic between barriers, in little enough memory for several workgroups.
-    schedule.chunk_depth =
-        std::lcm(std::lcm(512 / instruction.left->bits, instruction.shape.depth), run_depth(problem));
+    schedule.chunk_depth = std::lcm(512 / instruction.left->bits, staged_multiple(instruction, problem));
 
     // Halve a tile that would be mostly padding, or too large for the device.
     while (schedule.each.rows > 1 && schedule.tile().rows > problem.rows.most) schedule.each.rows /= 2;
     while (schedule.each.columns > 1 && schedule.tile().columns > problem.columns.most) schedule.each.columns /= 2;
-    while (schedule.each.count() > 1 && schedule.workgroup_bytes() > target.device().workgroup_bytes)
+    while (schedule.each.count() > 1 && schedule.workgroup_bytes(problem) > target.device().workgroup_bytes)
         (schedule.each.rows > schedule.each.columns ? schedule.each.rows : schedule.each.columns) /= 2;
     return schedule;
 }
@@ -66,11 +75,17 @@ std::string find_size_fault(GpuSchedule const &schedule, Problem const &problem)
             return "a sliced schedule's each is its rows x 1, with no more rows than slices";
         multiple *= schedule.workers.rows;
     } else
-        multiple = std::lcm(multiple, schedule.instruction->shape.depth);
+        multiple = staged_multiple(*schedule.instruction, problem);
     if (schedule.chunk_depth == 0 || schedule.chunk_depth % multiple != 0 || schedule.chunk_depth > 16 * multiple)
         return "chunk_depth must be 1 to 16 times " + std::to_string(multiple);
     if (std::uint64_t{schedule.chunk_depth} * schedule.span_chunks >= spec::max_depth)
         return "a span must be under 2^30 deep";
+    if (!schedule.sliced && !problem.b->block && problem.sum->is_float() && !schedule.instruction->sum->is_float()) {
+        std::int64_t const most =
+            schedule.instruction->sum->most_whole() / problem.a->most_whole() / problem.b->most_whole();
+        if (schedule.depth_span() > most)
+            return "a span over " + std::to_string(most) + " deep could wrap its whole numbers";
+    }
     if (problem.kind == Problem::Kind::pack && (!schedule.sliced || schedule.each.rows != 2))
         return "a pack needs a sliced schedule whose each is 2x1, for its two fields";
     return "";
@@ -93,19 +108,55 @@ unsigned GpuSchedule::vector_bytes() const {
     return uses_matrices() && instruction->left->bytes(instruction->shape.depth) % 16 != 0 ? 8 : 16;
 }
 
-unsigned GpuSchedule::workgroup_bytes() const {
-    if (sliced) return instruction->sum->bytes(std::uint64_t{workers.count()} * each.rows);
-    unsigned const operands = (tile().rows + tile().columns) * staged_pitch() * vector_bytes();
+unsigned GpuSchedule::staged_pitch(Problem const &problem) const {
+    return (vectors(chunk_depth) + (problem.b->block ? chunk_depth / problem.b->block : 0)) | 1U;
+}
+
+unsigned GpuSchedule::normed_rows(Problem const &problem) const {
+    if (squares_columns(problem)) return tile().rows + tile().columns;
+    return problem.row_needs.squares ? tile().rows : 0;
+}
+
+unsigned GpuSchedule::first_norm(Problem const &problem) const {
+    unsigned const operands = (tile().rows + tile().columns) * staged_pitch(problem);
     // Sums leave a matrix through the same memory, one row of each subgroup's fragments at a time.
-    unsigned const results = instruction->sum->bytes(std::uint64_t{tile().rows} / each.rows * tile().columns);
+    unsigned const results =
+        instruction->sum->bytes(std::uint64_t{tile().rows} / each.rows * tile().columns) / vector_bytes();
     return uses_matrices() ? std::max(operands, results) : operands;
+}
+
+unsigned GpuSchedule::workgroup_bytes(Problem const &problem) const {
+    if (!sliced) return (first_norm(problem) + normed_rows(problem)) * vector_bytes();
+    unsigned const sums = each.rows * (problem.row_needs.squares ? 2 : 1) + (squares_columns(problem) ? 1 : 0);
+    return problem.sum->bytes(std::uint64_t{workers.count()} * sums * sum_width(problem));
 }
 
 bool can_use(spec::Instruction const &instruction, Problem const &problem) {
     auto const selection = spec::fit(instruction, *problem.a, *problem.b, *problem.sum);
-    if (!selection || selection->a_bias != 0) return false;
-    // An operand narrower than a word goes to the instruction as it was loaded.
-    return instruction.left->bits >= 32 || (*instruction.left == *problem.a && *instruction.right == *problem.b);
+    if (!selection || selection->a_bias != 0 || selection->b_bias != 0) return false;
+    spec::Dtype const &operand = *instruction.left;
+    // One at a time, floats multiply no faster as whole numbers.
+    if (operand.bits >= 32) return !selection->takes_wholes();
+    if (!problem.b->is_narrow()) return operand == *problem.a && operand == *problem.b;
+    // Which lane holds which cell of a fragment is unknown, so its sums cannot be scaled.
+    if (instruction.unit == spec::Unit::subgroup_matrix && problem.b->block) return false;
+    // Narrow floats arrive as tiny numbers, and the sum needs the range for their products.
+    return !operand.is_float() || operand.exponent_bits < instruction.sum->exponent_bits;
+}
+
+spec::Instruction const &squaring_instruction(GpuSchedule const &schedule, Problem const &problem,
+                                              GpuTarget const &target) {
+    if (!schedule.uses_matrices()) return *schedule.instruction;
+    auto const rate = [&](spec::Instruction const &instruction) {
+        return instruction.unit == spec::Unit::lane_dot && can_use(instruction, problem) ? instruction.products() : 0;
+    };
+    return *std::ranges::max_element(target.instructions(), {}, rate);
+}
+
+int operand_shift(spec::Instruction const &instruction, spec::Dtype const &dtype) {
+    spec::Dtype const &operand = *instruction.left;
+    if (!operand.is_float()) return static_cast<int>(dtype.whole_shift());
+    return operand.bits < 32 ? dtype.exponent_bias() - operand.exponent_bias() : 0;
 }
 
 std::optional<GpuSchedule> choose_schedule(Problem const &problem, GpuTarget const &target) {
@@ -130,12 +181,12 @@ std::string find_fault(GpuSchedule const &schedule, Problem const &problem, GpuT
     if (schedule.invocations(target) > device.invocations)
         return "it needs " + std::to_string(schedule.invocations(target)) + " invocations, and the device has " +
                std::to_string(device.invocations);
-    if (schedule.workgroup_bytes() > device.workgroup_bytes)
-        return "it needs " + std::to_string(schedule.workgroup_bytes()) +
+    if (schedule.workgroup_bytes(problem) > device.workgroup_bytes)
+        return "it needs " + std::to_string(schedule.workgroup_bytes(problem)) +
                " bytes of workgroup memory, and the device has " + std::to_string(device.workgroup_bytes);
     if (problem.result->bits < 32)
         return "a GPU writes results of 32 or 64 bits, not " + std::string(problem.result->name);
-    if (problem.result->bits != problem.sum->bits && (problem.depth == 0 || problem.depth > schedule.depth_span()))
+    if (problem.result->bits != problem.sum->bits && schedule.may_repeat(problem))
         return "sums wait in C between spans, so a result of another size needs a constant depth of at most " +
                std::to_string(schedule.depth_span());
     return "";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/schedule/problem.hpp"
+#include "compiler/schedule/scale_form.hpp"
 #include "compiler/targets/gpu_target.hpp"
 
 namespace nkjit {
@@ -29,18 +30,33 @@ struct GpuSchedule {
 
     bool uses_matrices() const { return instruction->unit == spec::Unit::subgroup_matrix; }
     unsigned depth_span() const { return chunk_depth * span_chunks; }
+    /// Whether the depth may take more than one span.
+    bool may_repeat(Problem const &problem) const { return problem.depth == 0 || problem.depth > depth_span(); }
     Extent tile() const;
     unsigned invocations(GpuTarget const &target) const;
 
     /// The vectors that a staged schedule's workgroup memory is made of.
     unsigned vector_bytes() const;
-    /// Vectors from one staged row to the next. It is odd, which spreads the rows over the memory's banks.
-    unsigned staged_pitch() const { return instruction->left->bytes(chunk_depth) / vector_bytes() | 1U; }
-    unsigned workgroup_bytes() const;
+    /// Those that hold `depth` elements of a staged row.
+    unsigned vectors(unsigned depth) const { return instruction->left->bytes(depth) / vector_bytes(); }
+    /// Vectors from one staged row to the next: a chunk's operands, then a vector for each block's scale. It is odd,
+    /// which spreads the rows over the memory's banks.
+    unsigned staged_pitch(Problem const &problem) const;
+    /// The staged rows, from the first, that have a vector for their squared norm, and where those vectors start.
+    unsigned normed_rows(Problem const &problem) const;
+    unsigned first_norm(Problem const &problem) const;
+    unsigned workgroup_bytes(Problem const &problem) const;
 };
 
 /// Whether `instruction` multiplies the problem's operands exactly, in a form that the lowering has.
 bool can_use(spec::Instruction const &instruction, Problem const &problem);
+
+/// What sums the squares of a staged product: the best instruction that one invocation can issue alone.
+spec::Instruction const &squaring_instruction(GpuSchedule const &schedule, Problem const &problem,
+                                              GpuTarget const &target);
+
+/// The power of 2 by which values of `dtype` are multiplied on their way to `instruction`.
+int operand_shift(spec::Instruction const &instruction, spec::Dtype const &dtype);
 
 /// Empty if the device has no instruction for these dtypes.
 std::optional<GpuSchedule> choose_schedule(Problem const &problem, GpuTarget const &target);
@@ -53,6 +69,23 @@ std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarg
 
 /// The elements of `dtype` in one load.
 constexpr unsigned piece_depth(spec::Dtype const &dtype) { return spec::gpu_piece_bytes * 8 / dtype.bits; }
+
+/// The scales that go with one load.
+constexpr unsigned piece_scales(spec::Dtype const &dtype) {
+    return dtype.block ? std::max(piece_depth(dtype) / dtype.block, 1U) : 0;
+}
+
+constexpr ScaleForm gpu_scale_form(spec::Dtype const &dtype) { return scale_form(dtype, /*scales_by_exponent=*/false); }
+
+inline bool is_compensated(Problem const &problem) {
+    return problem.a->is_compensated() || problem.b->is_compensated();
+}
+
+/// The numbers in one running sum.
+inline unsigned sum_width(Problem const &problem) { return is_compensated(problem) ? 2 : 1; }
+
+/// Whether a product sums the squares of its columns. A pack has them already.
+inline bool squares_columns(Problem const &problem) { return problem.column_needs.squares && !problem.layout; }
 
 /// The least depth that is whole loads of both operands.
 inline unsigned run_depth(Problem const &problem) { return std::max(piece_depth(*problem.a), piece_depth(*problem.b)); }

@@ -10,11 +10,12 @@ namespace feature = spec::gpu_feature;
 using spec::Instruction;
 using spec::Unit;
 
-/// Each invocation is one lane. A device may round an FMA twice, which is harmless: every product here is exact.
+/// Each invocation is one lane. A device may round an FMA twice, which is harmless: only exact products use one.
 // clang-format off
 constexpr std::array lane_instructions{
     Instruction{"sdot4",   Unit::lane_dot, {1, 1, 4}, &spec::i8,  &spec::i8,  &spec::i32, feature::dot4, "", false},
     Instruction{"udot4",   Unit::lane_dot, {1, 1, 4}, &spec::u8,  &spec::u8,  &spec::u32, feature::dot4, "", false},
+    Instruction{"popcount", Unit::lane_dot, {1, 1, 32}, &spec::u1, &spec::u1, &spec::u32, 0,             "", false},
     Instruction{"mul.i32", Unit::lane_dot, {1, 1, 1}, &spec::i32, &spec::i32, &spec::i32, 0,             "", false},
     Instruction{"fma.f32", Unit::lane_dot, {1, 1, 1}, &spec::f32, &spec::f32, &spec::f32, 0,             "", true},
     Instruction{"fma.f64", Unit::lane_dot, {1, 1, 1}, &spec::f64, &spec::f64, &spec::f64, feature::f64,  "", true},

@@ -60,6 +60,13 @@ def Simt_ArgumentsOp : Simt_Op<"arguments", [Pure]> {
   let assemblyFormat = "attr-dict";
 }
 
+def Simt_CarryOp : Simt_Op<"carry", [Pure]> {
+  let summary = "The address of device memory that lasts from span to span, with `bytes` for each tile";
+  let arguments = (ins I32Attr:$bytes);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$bytes attr-dict";
+}
+
 def Simt_PositionOp : Simt_Op<"position", [Pure]> {
   let summary = "The workgroup's tile or span in the whole grid, or a number within the workgroup";
   let arguments = (ins Simt_Position:$which);

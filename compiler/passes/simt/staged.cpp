@@ -1,5 +1,6 @@
 // The staged form of a product. All invocations bring a chunk of both operands into workgroup memory, decoding it
 // once, and the unit multiplies it there while the loads of the next chunk are in flight.
+#include "compiler/passes/simt/operand.hpp"
 #include "compiler/passes/simt/units.hpp"
 
 namespace nkjit::simt {
@@ -8,47 +9,152 @@ namespace {
 /// One of the pieces that an invocation stages from every chunk.
 struct Share {
     Operand operand;
-    Int row_address;
-    Int depth;   // Within the chunk.
-    Int index;   // Of its first vector in workgroup memory.
-    Int is_mine; // False for invocations left over when the pieces run out.
+    Operand::Row row;
+    Int depth;       // Within the chunk.
+    Int staged_row;  // A's come first, then B's.
+    Int is_mine;     // False for invocations left over when the pieces run out.
+    bool is_squared; // Whether the invocation also sums its squares.
+
+    std::size_t values() const { return 1 + piece_scales(operand.dtype()); }
 };
 
-/// Consecutive invocations take the pieces that are consecutive in memory: along a matrix's row, or across a pack's
-/// columns.
-void add_shares(Workgroup &group, bool is_b, llvm::SmallVector<Share> &shares) {
-    GpuSchedule const &schedule = group.schedule;
-    Operand const operand = group.operand(is_b ? group.form.b : group.form.a);
-    std::int64_t const rows = is_b ? schedule.tile().columns : schedule.tile().rows;
-    std::int64_t const piece = piece_depth(operand.dtype);
-    std::int64_t const row_pieces = schedule.chunk_depth / piece;
-    auto const piece_vectors =
-        static_cast<std::int64_t>(schedule.instruction->left->bytes(piece) / schedule.vector_bytes());
-    std::int64_t const invocations = schedule.invocations(group.target);
-    for (std::int64_t first = 0; first < rows * row_pieces; first += invocations) {
-        Int const number = group.position(Position::invocation) + first;
-        Int const row = operand.is_pack ? number % rows : number / row_pieces;
-        Int const in_row = (operand.is_pack ? number / rows : number) % row_pieces;
-        Int const index = (row + (is_b ? schedule.tile().rows : 0)) * schedule.staged_pitch() + in_row * piece_vectors;
-        Int const is_mine =
-            first + invocations <= rows * row_pieces ? group.emitter.flag(true) : number < rows * row_pieces;
-        shares.push_back({operand, group.row_address(operand, is_b ? group.b_row(row) : group.a_row(row)),
-                          in_row * piece, index, is_mine});
-    }
+mlir::VectorType vector_type(mlir::Value shared) {
+    return mlir::cast<mlir::VectorType>(mlir::getElementTypeOrSelf(shared));
 }
 
-void stage(Workgroup &group, Share const &share, mlir::Value piece, mlir::Value shared) {
-    Emitter &emitter = group.emitter;
-    std::int64_t const lanes = mlir::cast<mlir::VectorType>(mlir::getElementTypeOrSelf(shared)).getNumElements();
-    emitter.when(share.is_mine, [&] {
-        Values const numbers = group.unpack(piece, share.operand.dtype);
-        for (std::int64_t first = 0; first != std::ssize(numbers); first += lanes)
-            SharedStoreOp::create(emitter, emitter.vector_of(llvm::ArrayRef(numbers).slice(first, lanes)), shared,
-                                  share.index + first / lanes);
-    });
+mlir::Value load_sum(Workgroup &group, mlir::Value shared, Int index) {
+    return group.emitter.bitcast(group.emitter.elements_of(group.shared_load(shared, index)).front(), group.sum_type());
 }
+
+class Staging {
+  public:
+    Staging(Workgroup &group, mlir::Value shared)
+        : group_(group), emitter_(group.emitter), schedule_(group.schedule), shared_(shared),
+          pitch_(schedule_.staged_pitch(group.problem)), products_(group, *schedule_.instruction),
+          squares_(group, squaring_instruction(schedule_, group.problem, group.target)) {
+        add_shares(/*is_b=*/false);
+        add_shares(/*is_b=*/true);
+    }
+
+    Values fetch(Int depth) const {
+        Values pieces;
+        for (Share const &share : shares_)
+            llvm::append_range(pieces, share.operand.fetch(share.row, depth + share.depth));
+        return pieces;
+    }
+
+    Values zero_squares() const {
+        return flatten(
+            Sums(llvm::count_if(shares_, std::mem_fn(&Share::is_squared)), squares_.zero(group_.sum_type())));
+    }
+
+    /// Puts the pieces in workgroup memory, and adds to their squares.
+    Values stage(mlir::ValueRange pieces, mlir::ValueRange squares) {
+        Sums sums = squares_.regroup(squares);
+        Sum *sum = sums.begin();
+        for (Share const &share : shares_) {
+            mlir::ValueRange const piece = pieces.take_front(share.values());
+            pieces = pieces.drop_front(share.values());
+            store_piece(share, products_.decode(piece, share.operand.dtype()));
+            if (!share.is_squared) continue;
+            Decoded const decoded = squares_.decode(piece, share.operand.dtype());
+            *sum = squares_.add_dot(*sum, decoded, decoded);
+            ++sum;
+        }
+        return flatten(sums);
+    }
+
+    /// Adds up each row's squares, which meet where its pieces were staged.
+    void gather_norms(mlir::ValueRange squares) {
+        if (squares.empty()) return;
+        Problem const &problem = group_.problem;
+        Sums const sums = squares_.regroup(squares);
+        Sum const *sum = sums.begin();
+        for (Share const &share : shares_)
+            if (share.is_squared)
+                emitter_.when(share.is_mine, [&] { store(first_vector(share), squares_.round(*sum++)); });
+        BarrierOp::create(emitter_);
+        std::int64_t const step = schedule_.vectors(piece_depth(*problem.b));
+        emitter_.loop("row", group_.position(Position::invocation), group_.word(schedule_.normed_rows(problem)),
+                      group_.word(schedule_.invocations(group_.target)), [&](Int row) {
+                          mlir::Value norm = load_sum(group_, shared_, row * pitch_);
+                          for (std::int64_t vector = step; vector != schedule_.vectors(schedule_.chunk_depth);
+                               vector += step)
+                              norm = emitter_.add(norm, load_sum(group_, shared_, row * pitch_ + vector));
+                          store(row + schedule_.first_norm(problem), norm);
+                      });
+        BarrierOp::create(emitter_);
+    }
+
+  private:
+    /// Consecutive invocations take the pieces that are consecutive in memory: along a matrix's row, or across a
+    /// pack's columns.
+    void add_shares(bool is_b) {
+        Operand const operand(group_, is_b ? group_.form.b : group_.form.a);
+        std::int64_t const rows = is_b ? schedule_.tile().columns : schedule_.tile().rows;
+        std::int64_t const piece = piece_depth(operand.dtype());
+        std::int64_t const row_pieces = schedule_.chunk_depth / piece;
+        std::int64_t const invocations = schedule_.invocations(group_.target);
+        for (std::int64_t first = 0; first < rows * row_pieces; first += invocations) {
+            Int const number = group_.position(Position::invocation) + first;
+            Int const row = operand.is_pack() ? number % rows : number / row_pieces;
+            Int const in_row = (operand.is_pack() ? number / rows : number) % row_pieces;
+            shares_.push_back(
+                {operand, operand.row(is_b ? group_.b_row(row) : group_.a_row(row)), in_row * piece,
+                 row + (is_b ? schedule_.tile().rows : 0),
+                 first + invocations <= rows * row_pieces ? emitter_.flag(true) : number < rows * row_pieces,
+                 is_b ? squares_columns(group_.problem) : group_.problem.row_needs.squares});
+        }
+    }
+
+    Int first_vector(Share const &share) const {
+        std::int64_t const piece = piece_depth(share.operand.dtype());
+        return share.staged_row * pitch_ + share.depth / piece * schedule_.vectors(piece);
+    }
+
+    /// Fills one vector, with zeros after `numbers`.
+    void store(Int index, mlir::ValueRange numbers) {
+        mlir::Type const lane = vector_type(shared_).getElementType();
+        Values lanes(vector_type(shared_).getNumElements(), emitter_.zero(lane));
+        llvm::transform(numbers, lanes.begin(), [&](mlir::Value number) { return emitter_.bitcast(number, lane); });
+        SharedStoreOp::create(emitter_, emitter_.vector_of(lanes), shared_, index);
+    }
+
+    void store_piece(Share const &share, Decoded const &decoded) {
+        emitter_.when(share.is_mine, [&] {
+            std::int64_t const lanes = vector_type(shared_).getNumElements();
+            for (std::int64_t first = 0; first != std::ssize(decoded.operands); first += lanes)
+                store(first_vector(share) + first / lanes, llvm::ArrayRef(decoded.operands).slice(first, lanes));
+            if (decoded.scales.empty()) return;
+            Int const first_scale = share.staged_row * pitch_ + share.depth / share.operand.dtype().block +
+                                    schedule_.vectors(schedule_.chunk_depth);
+            emitter_.when(group_.starts_block(share.depth), [&] {
+                for (auto const [index, scale] : llvm::enumerate(decoded.scales))
+                    store(first_scale + static_cast<std::int64_t>(index), scale);
+            });
+        });
+    }
+
+    Workgroup &group_;
+    Emitter &emitter_;
+    GpuSchedule const &schedule_;
+    mlir::Value shared_;
+    std::int64_t pitch_;
+    Arithmetic products_, squares_;
+    std::vector<Share> shares_;
+};
 
 } // namespace
+
+ResultRow staged_row(Workgroup &group, mlir::Value shared, Int in_tile) {
+    return result_row(group, in_tile,
+                      [&] { return load_sum(group, shared, in_tile + group.schedule.first_norm(group.problem)); });
+}
+
+ResultColumn staged_column(Workgroup &group, mlir::Value shared, Int in_tile) {
+    std::int64_t const first = group.schedule.first_norm(group.problem) + group.schedule.tile().rows;
+    return result_column(group, in_tile, [&] { return load_sum(group, shared, in_tile + first); });
+}
 
 void emit_staged_product(Workgroup &group) {
     GpuSchedule const &schedule = group.schedule;
@@ -56,30 +162,24 @@ void emit_staged_product(Workgroup &group) {
     mlir::Type const lane = unit->lane_type();
     mlir::Value const shared =
         group.shared(mlir::VectorType::get(schedule.vector_bytes() * 8 / lane.getIntOrFloatBitWidth(), lane));
+    Staging staging(group, shared);
 
-    llvm::SmallVector<Share> shares;
-    add_shares(group, /*is_b=*/false, shares);
-    add_shares(group, /*is_b=*/true, shares);
-    auto const fetch_chunk = [&](Int depth) {
-        Values pieces;
-        for (Share const &share : shares)
-            pieces.push_back(group.fetch(share.operand, share.row_address, depth + share.depth));
-        return pieces;
-    };
-
-    // Each pass hands the next its pieces, then the sums.
-    Values initial = fetch_chunk(group.span_begin());
-    llvm::append_range(initial, unit->zero_sums());
-    Values const final = group.for_each_chunk(initial, [&](Int depth, mlir::ValueRange before) {
-        for (auto const [share, piece] : llvm::zip(shares, before)) stage(group, share, piece, shared);
-        BarrierOp::create(group.emitter);
-        // The last pass fetches its own chunk again, which costs less than a branch around the loads.
-        Values after = fetch_chunk(min(depth + schedule.chunk_depth, group.last_chunk()));
-        llvm::append_range(after, unit->multiply_chunk(shared, before.drop_front(shares.size())));
-        BarrierOp::create(group.emitter);
-        return after;
-    });
-    unit->write(shared, mlir::ValueRange(final).drop_front(shares.size()));
+    // Each pass hands the next its pieces, the sums and the squares.
+    Values const pieces = staging.fetch(group.span_begin()), sums = unit->zero_sums(), squares = staging.zero_squares();
+    std::size_t const carried = squares.size() + (is_compensated(group.problem) ? sums.size() : 0);
+    Values const final =
+        group.for_each_chunk(flatten({pieces, sums, squares}), carried, [&](Int depth, mlir::ValueRange before) {
+            Values const next_squares =
+                staging.stage(before.take_front(pieces.size()), before.take_back(squares.size()));
+            BarrierOp::create(group.emitter);
+            // The last pass fetches its own chunk again, which costs less than a branch around the loads.
+            Values const next_pieces = staging.fetch(min(depth + schedule.chunk_depth, group.last_chunk()));
+            Values const next_sums = unit->multiply_chunk(shared, before.slice(pieces.size(), sums.size()));
+            BarrierOp::create(group.emitter);
+            return flatten({next_pieces, next_sums, next_squares});
+        });
+    staging.gather_norms(mlir::ValueRange(final).take_back(squares.size()));
+    unit->write(shared, mlir::ValueRange(final).slice(pieces.size(), sums.size()));
 }
 
 } // namespace nkjit::simt

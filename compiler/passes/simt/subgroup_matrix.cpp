@@ -2,6 +2,8 @@
 // holds which cell is the device's secret, so fragments come from workgroup memory and go back through it.
 #include "compiler/passes/simt/units.hpp"
 
+#include <numeric>
+
 namespace nkjit::simt {
 namespace {
 
@@ -21,14 +23,11 @@ class SubgroupMatrix : public StagedUnit {
     }
 
     Values multiply_chunk(mlir::Value shared, mlir::ValueRange sums) override {
-        std::int64_t const pitch = schedule_.staged_pitch();
-        auto const vectors = [&](unsigned depth) {
-            return static_cast<std::int64_t>(instruction_.left->bytes(depth) / schedule_.vector_bytes());
-        };
+        std::int64_t const pitch = schedule_.staged_pitch(group_.problem);
         auto const multiply = [&](Int vector, mlir::ValueRange before) {
-            auto const read = [&](Role role, Extent shape, Int staged_row) -> mlir::Value {
+            auto const read = [&](Role role, Extent shape, Int row) -> mlir::Value {
                 return MatrixLoadOp::create(emitter_, fragment(role, shape, *instruction_.left), shared,
-                                            staged_row * pitch + vector, pitch);
+                                            row * pitch + vector, pitch);
             };
             Values b;
             for (std::int64_t column = 0; column != each_.columns; ++column)
@@ -46,16 +45,14 @@ class SubgroupMatrix : public StagedUnit {
             }
             return after;
         };
-        return emitter_.fold("vector", group_.word(vectors(schedule_.chunk_depth)), vectors(shape_.depth), sums,
-                             multiply);
+        return emitter_.fold("vector", group_.word(schedule_.vectors(schedule_.chunk_depth)),
+                             schedule_.vectors(shape_.depth), sums, multiply);
     }
 
     /// One row of each subgroup's fragments at a time. It is a loop so that the epilogue is compiled once.
     void write(mlir::Value shared, mlir::ValueRange sums) override {
         std::int64_t const cells = schedule_.vector_bytes() / instruction_.sum->bytes(); // In a vector.
         std::int64_t const pitch = schedule_.tile().columns / cells;
-        Int const vectors = group_.word(pitch * schedule_.workers.rows * shape_.rows);
-        Int const invocations = group_.word(schedule_.invocations(group_.target));
         emitter_.loop("round", group_.word(each_.rows), 1, [&](Int round) {
             for (std::int64_t row = 0; row != each_.rows; ++row)
                 emitter_.when(equal(round, row), [&] {
@@ -64,20 +61,35 @@ class SubgroupMatrix : public StagedUnit {
                                               row_ * (shape_.rows * pitch) + first_column(column) / cells, pitch);
                 });
             BarrierOp::create(emitter_);
-            emitter_.loop("vector", group_.position(Position::invocation), vectors, invocations, [&](Int vector) {
-                Int const stored = vector / pitch;
-                ResultRow const result =
-                    group_.result_row((stored / shape_.rows * each_.rows + round) * shape_.rows + stored % shape_.rows);
-                for (auto const [cell, bits] :
-                     llvm::enumerate(emitter_.elements_of(group_.shared_load(shared, vector))))
-                    group_.write(result, vector % pitch * cells + static_cast<std::int64_t>(cell),
-                                 emitter_.bitcast(bits, group_.sum_type()));
-            });
+            write_round(shared, round, cells, pitch);
             BarrierOp::create(emitter_);
         });
     }
 
   private:
+    /// An invocation keeps to the same columns, so that it works out their part of the epilogue once.
+    void write_round(mlir::Value shared, Int round, std::int64_t cells, std::int64_t pitch) {
+        Arithmetic const arithmetic(group_, instruction_);
+        std::int64_t const invocations = schedule_.invocations(group_.target), across = std::gcd(pitch, invocations);
+        Int const invocation = group_.position(Position::invocation);
+        Int const stored_rows = group_.word(std::int64_t{schedule_.workers.rows} * shape_.rows);
+        emitter_.loop("vector", invocation % across, group_.word(pitch), group_.word(across), [&](Int vector) {
+            llvm::SmallVector<ResultColumn> columns;
+            for (std::int64_t cell = 0; cell != cells; ++cell)
+                columns.push_back(staged_column(group_, shared, vector * cells + cell));
+            emitter_.loop(
+                "stored", invocation / across, stored_rows, group_.word(invocations / across), [&](Int stored) {
+                    ResultRow const row =
+                        staged_row(group_, shared,
+                                   (stored / shape_.rows * each_.rows + round) * shape_.rows + stored % shape_.rows);
+                    Values const sums = emitter_.elements_of(group_.shared_load(shared, stored * pitch + vector));
+                    for (auto const [column, bits] : llvm::zip(columns, sums))
+                        write_cell(group_, row, column,
+                                   arithmetic.from_raw({emitter_.bitcast(bits, arithmetic.raw_type())}));
+                });
+        });
+    }
+
     mlir::Type fragment(Role role, Extent shape, spec::Dtype const &dtype) {
         return emitter_.getType<FragmentType>(role, shape, tile::number_type(emitter_.getContext(), dtype));
     }

@@ -1,7 +1,8 @@
 // The kinds of multiplying unit, as a staged workgroup uses them. Each has a file of its name.
 #pragma once
 
-#include "compiler/passes/simt/workgroup.hpp"
+#include "compiler/passes/simt/arithmetic.hpp"
+#include "compiler/passes/simt/results.hpp"
 
 namespace nkjit::simt {
 
@@ -14,14 +15,15 @@ class StagedUnit {
     virtual mlir::Type lane_type() = 0;
     virtual Values zero_sums() = 0;
     virtual Values multiply_chunk(mlir::Value shared, mlir::ValueRange sums) = 0;
-    /// May use the workgroup's memory, which nobody is reading by then.
+    /// May use the workgroup's memory before GpuSchedule::first_norm, which nobody is reading by then.
     virtual void write(mlir::Value shared, mlir::ValueRange sums) = 0;
 };
 
 std::unique_ptr<StagedUnit> make_lane_dot(Workgroup &group);
 std::unique_ptr<StagedUnit> make_subgroup_matrix(Workgroup &group);
 
-/// One lane instruction: sum + a x b, where `a` and `b` come from Workgroup::unpack.
-mlir::Value multiply_add(Workgroup &group, mlir::Value sum, mlir::Value a, mlir::Value b);
+/// A row or a column of the tile, once the last chunk is multiplied.
+ResultRow staged_row(Workgroup &group, mlir::Value shared, Int in_tile);
+ResultColumn staged_column(Workgroup &group, mlir::Value shared, Int in_tile);
 
 } // namespace nkjit::simt

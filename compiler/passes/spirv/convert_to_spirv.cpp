@@ -33,9 +33,7 @@ class Needs {
     std::set<std::pair<spv::ExecutionMode, std::int32_t>> float_modes; // With the width that each is for.
 
     mlir::LogicalResult add(mlir::Operation *op) {
-        if (auto load = mlir::dyn_cast<simt::LoadOp>(op); load && load.getByte())
-            capabilities.insert(Capability::StorageBuffer8BitAccess);
-        if (auto store = mlir::dyn_cast<simt::StoreOp>(op); store && store.getByte())
+        if (mlir::isa<simt::LoadOp, simt::StoreOp>(op) && op->hasAttr("byte"))
             capabilities.insert(Capability::StorageBuffer8BitAccess);
         if (mlir::isa<simt::Dot4Op>(op)) {
             capabilities.insert({Capability::DotProduct, Capability::DotProductInput4x8BitPacked});
@@ -104,6 +102,7 @@ mlir::LogicalResult convert_body(spv::FuncOp function, spv::VerCapExtAttr triple
     // The same patterns offer OpenCL's instructions beside GLSL's.
     legal.addDynamicallyLegalDialect<spv::SPIRVDialect>(
         [](mlir::Operation *op) { return !op->getName().getStringRef().starts_with("spirv.CL."); });
+    legal.addIllegalOp<spv::OrderedOp, spv::UnorderedOp>();
     return mlir::applyFullConversion(function, legal, std::move(patterns));
 }
 
@@ -114,6 +113,7 @@ mlir::LogicalResult convert_to_spirv(mlir::ModuleOp module, GpuTarget const &tar
     Needs needs(target.device());
     if (kernel.walk([&](mlir::Operation *op) { return mlir::WalkResult(needs.add(op)); }).wasInterrupted())
         return mlir::failure();
+    kernel.walk([&](simt::CarryOp carry) { module->setAttr(carry_bytes_name, carry.getBytesAttr()); });
     bool const vulkan_model = needs.capabilities.contains(Capability::VulkanMemoryModel);
     auto const triple = spv::VerCapExtAttr::get(spv::Version::V_1_5, llvm::to_vector(needs.capabilities),
                                                 llvm::to_vector(needs.extensions), module.getContext());

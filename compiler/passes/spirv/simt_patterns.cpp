@@ -2,6 +2,7 @@
 #include "compiler/passes/spirv/passes.hpp"
 #include "ir/spec/launch.hpp"
 
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SPIRV/IR/SPIRVOps.h>
 #include <mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h>
 
@@ -20,12 +21,11 @@ class Speller : public mlir::ImplicitLocOpBuilder {
 
     bool has_type() const { return type_ || op_->getNumResults() == 0; }
 
-    Value spell(simt::ArgumentsOp::Adaptor /*op*/) {
-        constexpr std::size_t offset = offsetof(spec::GpuDispatch, arguments);
-        Value const halves = spv::CompositeConstructOp::create(*this, mlir::VectorType::get(2, getI32Type()),
-                                                               {pushed(offset), pushed(offset + 4)});
-        return spv::BitcastOp::create(*this, type_, halves);
-    }
+    Value spell(simt::ArgumentsOp::Adaptor /*op*/) { return pushed_address(offsetof(spec::GpuDispatch, arguments)); }
+
+    Value spell(simt::CarryOp::Adaptor /*op*/) { return pushed_address(offsetof(spec::GpuDispatch, carry)); }
+
+    Value spell(mlir::math::CtPopOp::Adaptor op) { return spv::BitCountOp::create(*this, type_, op.getOperand()); }
 
     Value spell(simt::PositionOp::Adaptor op) {
         auto const builtin = [&](spv::BuiltIn which) {
@@ -130,6 +130,12 @@ class Speller : public mlir::ImplicitLocOpBuilder {
         return spv::getPushConstantValue(op_, sizeof(spec::GpuDispatch) / 4, offset / 4, getI32Type(), *this);
     }
 
+    Value pushed_address(std::size_t offset) {
+        Value const halves = spv::CompositeConstructOp::create(*this, mlir::VectorType::get(2, getI32Type()),
+                                                               {pushed(offset), pushed(offset + 4)});
+        return spv::BitcastOp::create(*this, type_, halves);
+    }
+
     Value pointer(Value address, mlir::Type pointee) {
         return spv::ConvertUToPtrOp::create(
             *this, spv::PointerType::get(pointee, spv::StorageClass::PhysicalStorageBuffer), address);
@@ -193,11 +199,11 @@ void add_simt_patterns(mlir::SPIRVTypeConverter &converter, mlir::RewritePattern
                                                fragment.getShape().columns, spv::Scope::Subgroup,
                                                uses[static_cast<std::size_t>(fragment.getRole())]);
     });
-    patterns.add<Spell<simt::ArgumentsOp>, Spell<simt::PositionOp>, Spell<simt::LoadOp>, Spell<simt::StoreOp>,
-                 Spell<simt::AtomicMaxOp>, Spell<simt::SharedOp>, Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>,
-                 Spell<simt::BarrierOp>, Spell<simt::Dot4Op>, Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>,
-                 Spell<simt::MatrixMultiplyOp>, Spell<simt::MatrixStoreOp>>(converter, patterns.getContext(),
-                                                                            vulkan_model);
+    patterns.add<Spell<mlir::math::CtPopOp>, Spell<simt::ArgumentsOp>, Spell<simt::CarryOp>, Spell<simt::PositionOp>,
+                 Spell<simt::LoadOp>, Spell<simt::StoreOp>, Spell<simt::AtomicMaxOp>, Spell<simt::SharedOp>,
+                 Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>, Spell<simt::BarrierOp>, Spell<simt::Dot4Op>,
+                 Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>, Spell<simt::MatrixMultiplyOp>,
+                 Spell<simt::MatrixStoreOp>>(converter, patterns.getContext(), vulkan_model);
 }
 
 } // namespace nkjit::spirv

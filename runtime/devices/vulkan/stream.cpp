@@ -5,6 +5,34 @@
 namespace nkjit::vulkan {
 namespace {
 
+/// Device memory for one call. The pool holds it, once freed, until the work that was queued by then is done.
+class Loan {
+  public:
+    Loan(Memory &memory, std::uint64_t bytes)
+        : memory_(memory), place_(bytes ? memory.allocate(gpu::MemoryKind::device, bytes) : Place{}) {}
+    Loan(Loan const &) = delete;
+
+    ~Loan() {
+        try {
+            if (place_.pointer) memory_.free(place_.pointer);
+        } catch (std::exception const &) { // NOLINT(bugprone-empty-catch): with the host's heap full, it is lost.
+        }
+    }
+
+    std::uint64_t address() const { return place_.address; }
+
+  private:
+    Memory &memory_;
+    Place place_;
+};
+
+/// What a grid hands from span to span. A size that overflows becomes one that the pool refuses.
+std::uint64_t carry_bytes(spec::Launch const &launch, gpu::Grid const &grid) {
+    if (grid.spans == 1) return 0;
+    std::uint64_t bytes = 0;
+    return __builtin_mul_overflow(grid.x * grid.y, launch.carry_bytes, &bytes) ? UINT64_MAX : bytes;
+}
+
 /// Finishes all that came before, in this submission and earlier ones, and shows its writes to whatever comes after.
 /// Every step ends with one, so the runtime need not know which steps depend on which.
 void record_barrier(VkCommandBuffer commands) {
@@ -78,13 +106,15 @@ void Stream::launch(spec::Key const &key, std::span<std::byte const> arguments, 
         gpu::refuse(nk_unexpected_dimensions_k, "the call has ", std::max(grid.x, grid.y),
                     " tiles along one side, but may have at most ", std::uint64_t{UINT32_MAX});
     auto const slices = gpu::slices_of(grid, device_.adapter.most_workgroups_x, device_.adapter.most_workgroups_y);
+    Loan const carry(device_.memory, carry_bytes(pipeline.launch, grid));
 
     std::scoped_lock const lock(mutex_);
     submit(arguments, [&](Slot const &slot) {
         vkCmdBindPipeline(slot.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
         for (std::uint32_t span = 0; span != grid.spans; ++span) {
             for (gpu::Slice const &slice : slices) {
-                spec::GpuDispatch const dispatch{slot.data.address, slice.first_x, slice.first_y, span};
+                spec::GpuDispatch const dispatch{slot.data.address, slice.first_x, slice.first_y, span, 0,
+                                                 carry.address()};
                 vkCmdPushConstants(slot.commands, device_.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                    sizeof(dispatch), &dispatch);
                 vkCmdDispatch(slot.commands, slice.count_x, slice.count_y, 1);

@@ -1,0 +1,57 @@
+#include "compiler/passes/simt/results.hpp"
+
+#include "compiler/passes/epilogue.hpp"
+#include "compiler/passes/simt/operand.hpp"
+
+namespace nkjit::simt {
+namespace {
+
+Values side_values(Workgroup &group, llvm::ArrayRef<tile::BroadcastOp> broadcasts, Operand const &operand, Int index,
+                   llvm::function_ref<mlir::Value()> summed_squares) {
+    auto const squares = [&]() -> mlir::Value {
+        if (!operand.is_pack()) return summed_squares();
+        return LoadOp::create(group.emitter, group.sum_type(), operand.field_address(index, tile::Reduction::squares),
+                              false);
+    };
+    auto const indices = [&]() -> mlir::Value { return group.narrow(index); };
+    auto const tensor_scales = [&] { return operand.tensor_scale(index); };
+    return emit_side(group.emitter, broadcasts, group.sum_type(), {squares, indices, tensor_scales});
+}
+
+} // namespace
+
+ResultRow result_row(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares) {
+    Operand const c(group, group.form.destination);
+    Int const row = group.rows().begin + group.widen(in_tile);
+    Interval const visible = group.band().visible_columns({row, row + 1}, group.window());
+    auto const in_this_tile = [&](Int column) {
+        return group.narrow(min(max(column - group.first_column(), 0), group.schedule.tile().columns));
+    };
+    return {c.row(row).codes + group.first_column() * static_cast<std::int64_t>(c.dtype().bytes()),
+            {in_this_tile(visible.begin), select(row < group.rows().end, in_this_tile(visible.end), group.word(0))},
+            side_values(group, group.form.row_broadcasts, Operand(group, group.form.a), group.a_row(in_tile), squares)};
+}
+
+ResultColumn result_column(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares) {
+    return {in_tile, side_values(group, group.form.column_broadcasts, Operand(group, group.form.b),
+                                 group.b_row(in_tile), squares)};
+}
+
+void write_cell(Workgroup &group, ResultRow const &row, ResultColumn const &column, mlir::Value sum) {
+    Emitter &emitter = group.emitter;
+    emitter.when(row.columns.contains(column.in_tile), [&] {
+        Int const address =
+            row.address + group.widen(column.in_tile * static_cast<std::int64_t>(group.problem.result->bytes()));
+        mlir::Value const total = group.with_earlier_spans(sum, address);
+        auto const finished = [&] {
+            return Values{emit_epilogue(emitter, group.form, total, row.values, column.values)};
+        };
+        auto const waiting = [&] {
+            return Values{emitter.bitcast(total, mlir::getElementTypeOrSelf(group.form.stored))};
+        };
+        Int const finishes = group.problem.has_epilogue ? group.is_last_span() : emitter.flag(false);
+        StoreOp::create(emitter, emitter.either(finishes, finished, waiting).front(), address);
+    });
+}
+
+} // namespace nkjit::simt

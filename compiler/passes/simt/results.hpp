@@ -1,0 +1,26 @@
+// The end of a product: from a cell's sum to C, through the epilogue.
+#pragma once
+
+#include "compiler/passes/simt/workgroup.hpp"
+
+namespace nkjit::simt {
+
+/// One of the tile's rows or columns, with what the epilogue broadcasts for it.
+struct ResultRow {
+    Int address;      // Of the tile's first column.
+    Interval columns; // In the tile: those that this workgroup may write.
+    Values values;
+};
+struct ResultColumn {
+    Int in_tile;
+    Values values;
+};
+
+/// `squares` gives the squared norm over all the spans so far. It is called only if the workgroup has summed it.
+ResultRow result_row(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares);
+ResultColumn result_column(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares);
+
+/// Adds to the earlier spans' sum, applies the epilogue after the last, and writes the cell if it is visible.
+void write_cell(Workgroup &group, ResultRow const &row, ResultColumn const &column, mlir::Value sum);
+
+} // namespace nkjit::simt
