@@ -112,6 +112,7 @@ def test_extremes_that_fit():
         (np.float32(np.nan), "e3m2", "nan"),
         (np.float32(np.nan), "nvfp4", "nan"),
         (np.float64(1e39), "mxfp8e5m2", "1e+39"),
+        (np.float32(np.inf), "mxfp8e5m2", "inf"),
         (np.int32(2), "u1", "2"),
     ],
 )

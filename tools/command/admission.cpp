@@ -18,7 +18,7 @@ double largest_value(spec::Dtype const &dtype) {
 }
 
 /// Block scales stretch the elements over the range of f32, from which they are cast.
-spec::Dtype const &range_of(spec::Dtype const &dtype) { return dtype.block ? spec::f32 : dtype; }
+spec::Dtype range_of(spec::Dtype const &dtype) { return dtype.block ? spec::f32 : dtype; }
 
 template <typename Real>
 Real most_that_rounds_into(spec::Dtype const &dtype) {
@@ -41,8 +41,8 @@ Admission<Real> Admission<Real>::into(spec::Dtype const &dtype, Array const &arr
         return {static_cast<Real>(dtype.least_whole()), static_cast<Real>(dtype.most_whole()), true, false, false, 0};
     Real const most = most_that_rounds_into<Real>(range_of(dtype));
     Real const vanishing = std::ldexp(Real{1}, -1 - static_cast<int>(range_of(dtype).whole_shift()));
-    return {-most,    most, false, dtype.encoding != Encoding::finite_float, dtype.encoding == Encoding::ieee_float,
-            vanishing};
+    bool const infinities = dtype.encoding == Encoding::ieee_float && !dtype.block; // One would make its block NaN.
+    return {-most, most, false, dtype.encoding != Encoding::finite_float, infinities, vanishing};
 }
 
 template struct Admission<float>;
