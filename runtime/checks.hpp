@@ -43,8 +43,9 @@ struct Matrix {
     spec::Dtype const *dtype;
 };
 
-/// The part of check_matrix() that is about codes, at which `matrix.data` points.
-inline nk_status_t check_rows(Matrix const &matrix, spec::OperandWords &words) {
+/// The part of check_matrix() that is about codes, at which `matrix.data` points. Inlining it keeps `matrix` in
+/// registers.
+[[gnu::always_inline]] inline nk_status_t check_rows(Matrix const &matrix, spec::OperandWords &words) {
     std::uint64_t row_bits = 0;
     if (__builtin_mul_overflow(matrix.columns, matrix.dtype->bits, &row_bits))
         return fail(nk_unexpected_dimensions_k, matrix.name, " has rows of ", matrix.columns,

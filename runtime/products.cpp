@@ -38,12 +38,12 @@ nk_status_t check_same(char const *name, std::uint64_t given, std::uint64_t stor
     return fail(nk_unexpected_dimensions_k, name, " is ", given, ", but must be the ", stored, " of b_packed");
 }
 
-spec::OperandWords pack_words(void const *b_packed, spec::PackLayout layout, spec::Dtype const &dtype,
-                              std::uint64_t columns, std::uint64_t depth) {
+[[gnu::flatten]] spec::OperandWords pack_words(void const *b_packed, spec::PackLayout layout, spec::Dtype const &dtype,
+                                               std::uint64_t columns, std::uint64_t depth) {
     return {address_of(b_packed) + sizeof(spec::PackHeader), layout.panel_bytes(dtype, depth), columns};
 }
 
-nk_status_t launch(spec::Key const &key, void const *arguments, Workspace workspace) {
+[[gnu::always_inline]] inline nk_status_t launch(spec::Key const &key, void const *arguments, Workspace workspace) {
     Image const *kernel = nullptr;
     NKJIT_TRY(find_or_compile(key, kernel));
     cpu::run(*kernel, arguments, workspace);
@@ -55,10 +55,11 @@ std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype cons
     return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
 }
 
-nk_status_t multiply(spec::Key const &key, spec::Capability const &capability, spec::ProductArguments const &arguments,
-                     Workspace workspace, nk_stream_t stream) {
+[[gnu::always_inline]] inline nk_status_t multiply(spec::Key const &key, spec::Capability const &capability,
+                                                   spec::ProductArguments const &arguments, Workspace workspace,
+                                                   nk_stream_t stream) {
     if (capability.is_gpu()) [[unlikely]]
-        return gpu_products::multiply(key, arguments, stream);
+        return gpu_products::multiply(spec::Key(key), arguments, stream); // A copy, so that only this branch stores it.
     return launch(key, &arguments, workspace);
 }
 
