@@ -26,6 +26,9 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
     RegisterTile bulk{6, registers / 8};
     if (bulk.vectors > most_vectors) bulk = {8, most_vectors};
     while (registers_used(bulk, selection) > registers) --bulk.rows;
+    // A short block does not pay for its totals' trip to memory, so it takes half the rows if they keep the pipes busy.
+    if (selection.b->block && selection.b->block / instruction.shape.depth <= 8)
+        bulk.rows = bulk.rows / 2 * bulk.vectors >= busy_sums ? bulk.rows / 2 : bulk.rows - 1;
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
     auto const widened = [&](RegisterTile tile) {
         // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
@@ -107,12 +110,16 @@ std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem)
 
 unsigned registers_used(RegisterTile tile, spec::Selection const &selection) {
     spec::Instruction const &instruction = *selection.instruction;
-    unsigned const for_each_sum = selection.is_compensated() || selection.b->block ? 2 : 1;
+    unsigned const for_each_sum = selection.is_compensated() ? 2 : 1;
     unsigned const b_vectors = tile.rows == 1 ? 1 : tile.vectors;
     unsigned temporaries = instruction.accumulates ? 0 : 1;
-    if (instruction.counts_bits() && instruction.partial) temporaries = 2; // One is the table.
+    if (instruction.partial) temporaries = 2; // One is a constant: a table, or the ones that gather the sums.
     if (selection.is_compensated()) temporaries = 4;
     return tile.rows * tile.vectors * for_each_sum + b_vectors + 1 + temporaries;
+}
+
+bool holds_totals(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target) {
+    return registers_used(tile, selection) + tile.rows * tile.vectors <= target.registers().vector_registers;
 }
 
 std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget const &target) {
@@ -132,8 +139,10 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.decode_b = has_many_tiles && is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
-    if (has_many_tiles && bulk.rows * bulk.vectors < 16 && !selection->is_compensated())
+    if (has_many_tiles && bulk.rows * bulk.vectors < 16)
         schedule.unroll = (selection->b->block ? 8 : 4) / selection->parts();
+    // A compensated sum is still needed after the next is made, so two steps swap registers where one would copy.
+    if (selection->is_compensated()) schedule.unroll = 2;
     if (selection->b->block) schedule.unroll = std::min(schedule.unroll, selection->run_steps());
     if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem, target);
 

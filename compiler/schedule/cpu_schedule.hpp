@@ -52,4 +52,7 @@ std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarg
 /// The vector registers that a tile needs.
 unsigned registers_used(RegisterTile tile, spec::Selection const &selection);
 
+/// Whether a tile of block-scaled sums has room for their totals too. If not, they stay in memory.
+bool holds_totals(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target);
+
 } // namespace nkjit

@@ -2,6 +2,8 @@
 
 #include "ir/spec/launch.hpp"
 
+#include <utility>
+
 namespace nkjit {
 namespace {
 
@@ -46,6 +48,8 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
 
     zeros = take(true, tile_pitch);
     totals = take(interleaves || problem.row_needs.squares, 3 * tile_pitch);
+    row_values = take_arrays(problem.row_needs, block_rows);
+    std::int64_t const idle_between_blocks = end_;
     edge_sums = take(true, tile_bytes);
     edge_results = take(problem.has_epilogue || !parks_in_c, tile_bytes);
     b = take_interleaving(interleaves, schedule.chunk_steps);
@@ -53,9 +57,8 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
         take(schedule.decode_b, schedule.chunk_steps * ChunkForm(schedule.selection, target, true).stream_bytes());
     parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
     column_squares = take(sums_columns, span_columns * total_bytes);
-    row_values = take_arrays(problem.row_needs, block_rows);
     column_values = take_arrays(problem.column_needs, panel_columns);
-    a_slots = end_;
+    a_slots = std::exchange(end_, idle_between_blocks);
     a_squares = take_interleaving(problem.row_needs.squares, schedule.interleaved_steps());
 }
 

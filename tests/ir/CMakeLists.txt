@@ -1,7 +1,7 @@
 include(Catch)
 
-add_executable(ir_tests edited_kernels_test.cpp)
-target_link_libraries(ir_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link)
+add_executable(ir_tests edited_kernels_test.cpp schedules_test.cpp)
+target_link_libraries(ir_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link nkjit_schedule)
 nkjit_build_tests_unoptimised(ir_tests)
 catch_discover_tests(ir_tests TEST_PREFIX ir.)
 

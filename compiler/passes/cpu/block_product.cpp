@@ -6,8 +6,9 @@
 namespace nkjit::cpu {
 namespace {
 
-/// How far ahead of its loads a chunk's only tile prefetches. The hardware prefetcher does the rest.
-constexpr std::int64_t lone_tile_lead = 1024;
+/// How far ahead of its loads a chunk's only tile prefetches. The hardware prefetcher does the rest, unless decoding
+/// leaves too few loads in flight to drive it.
+constexpr std::int64_t lone_tile_lead(spec::Dtype const &b) { return b.is_narrow() ? 8192 : 1024; }
 
 View select(Int condition, View const &when_true, View const &when_false) {
     return {select(condition, when_true.address, when_false.address),
@@ -173,7 +174,8 @@ class ProductBlocking : Blocking {
             max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
         Int const advance = ceil_div(emitter.constant(codes.stream_bytes()), tile_count);
         // A lone tile keeps pace with memory, and runs faster on lines that are still in the first-level cache.
-        Address const next = select(equal(tile_count, 1) & !schedule.decode_b, b.address + lone_tile_lead, b.next);
+        Address const next =
+            select(equal(tile_count, 1) & !schedule.decode_b, b.address + lone_tile_lead(*problem.b), b.next);
         emitter.walk("row", rows.begin, rows.end, next.value(), [&](Int row, mlir::ValueRange outer) -> Values {
             auto const [height, narrowest] = choose_height(rows.end - row);
             Interval const tile_rows{row, row + height};

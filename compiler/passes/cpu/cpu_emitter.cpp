@@ -54,6 +54,16 @@ void CpuEmitter::prefetch(Address at, Cache cache) {
     LLVM::Prefetch::create(*this, at.value(), /*rw=*/0, static_cast<std::uint32_t>(cache), /*data cache=*/1);
 }
 
+mlir::Value CpuEmitter::pinned(mlir::Value vector) {
+    auto const type = mlir::cast<mlir::VectorType>(vector.getType());
+    // Not every type can name a register: bf16 needs a feature of its own.
+    mlir::Value const bits = bitcast(vector, integers(type.getElementTypeBitWidth(), type.getNumElements()));
+    std::string const constraints = "=" + std::string(target_->architecture().vector_constraint) + ",0";
+    auto assembly = LLVM::InlineAsmOp::create(*this, bits.getType(), bits, "", constraints, /*has_side_effects=*/true,
+                                              false, LLVM::TailCallKind::None, nullptr, nullptr);
+    return bitcast(assembly.getResult(0), type);
+}
+
 mlir::Value CpuEmitter::intrinsic(llvm::StringRef name, mlir::Type result, mlir::ValueRange operands) {
     return LLVM::CallIntrinsicOp::create(*this, result, getStringAttr(name), operands).getResult(0);
 }

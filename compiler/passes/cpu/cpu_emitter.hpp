@@ -47,6 +47,8 @@ class CpuEmitter : public Emitter {
     enum class Cache : std::uint8_t { second = 2, first = 3 }; // As llvm.prefetch numbers them.
     void prefetch(Address at, Cache cache);
 
+    /// Passes a vector through empty assembly, which costs nothing but keeps LLVM from moving, merging or dropping it.
+    mlir::Value pinned(mlir::Value vector);
     mlir::Value intrinsic(llvm::StringRef name, mlir::Type result, mlir::ValueRange operands);
     mlir::Value decode(mlir::Value codes, spec::Dtype const &from, spec::Dtype const &to);
 

@@ -70,21 +70,16 @@ mlir::Value LaneDot::count_bits(mlir::Value a, mlir::Value b) const {
     return look_up(emitter_, common, counts, /*in_range=*/true);
 }
 
-/// LLVM would turn a chain of integer additions into a tree, whose products then overflow the registers. A fence
-/// prevents that and costs no instruction, but takes only floats.
-mlir::Value LaneDot::add_in_order(mlir::Value sums, mlir::Value products) const {
-    mlir::Value const floats = emitter_.bitcast(emitter_.add(sums, products), slots(spec::f32));
-    return emitter_.bitcast(emitter_.intrinsic("llvm.arithmetic.fence", floats.getType(), floats), sum_type());
-}
-
 mlir::Value LaneDot::multiply_add(mlir::Value sums, mlir::Value a, mlir::Value b) const {
     a = typed(a);
     b = typed(b);
     if (selection.swapped) std::swap(a, b);
-    if (instruction_.counts_bits()) return add_in_order(sums, count_bits(a, b));
+    // LLVM would turn a chain of integer additions into a tree, whose products then overflow the registers.
+    auto const add_in_order = [&](mlir::Value products) { return emitter_.pinned(emitter_.add(sums, products)); };
+    if (instruction_.counts_bits()) return add_in_order(count_bits(a, b));
     if (instruction_.intrinsic.empty()) return emitter_.multiply_add(a, b, sums, instruction_.accumulates);
     if (instruction_.accumulates) return emitter_.intrinsic(instruction_.intrinsic, sum_type(), {sums, a, b});
-    return add_in_order(sums, emitter_.intrinsic(instruction_.intrinsic, sum_type(), {a, b}));
+    return add_in_order(emitter_.intrinsic(instruction_.intrinsic, sum_type(), {a, b}));
 }
 
 void LaneDot::accumulate(llvm::MutableArrayRef<mlir::Value> sums, mlir::Value a, mlir::Value b) const {

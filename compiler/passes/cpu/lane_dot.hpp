@@ -58,7 +58,6 @@ class LaneDot {
 
   private:
     mlir::VectorType slots(spec::Dtype const &dtype) const;
-    mlir::Value add_in_order(mlir::Value sums, mlir::Value products) const;
     mlir::Value count_bits(mlir::Value a, mlir::Value b) const;
     unsigned whole_shift(spec::Dtype const &dtype) const { return selection.takes_wholes() ? dtype.whole_shift() : 0; }
 

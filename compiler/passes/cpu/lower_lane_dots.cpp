@@ -3,13 +3,10 @@
 #include "compiler/passes/cpu/register_tile.hpp"
 #include "ir/spec/launch.hpp"
 
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace nkjit::cpu {
 namespace {
-
-namespace LLVM = mlir::LLVM;
 
 /// Adds neighbouring lanes until `count` are left.
 mlir::Value add_neighbours(CpuEmitter &emitter, mlir::Value sums, std::int64_t count) {
@@ -116,27 +113,18 @@ void dispatch(CpuEmitter &emitter, MultiplyOp op, Outliner &outliner, std::size_
 
 void lower_peak(CpuEmitter &emitter, PeakOp::Adaptor op) {
     LaneDot const unit(emitter, op.getMultiplier());
-    // Empty assembly costs nothing, but keeps LLVM from hoisting, merging or dropping what passes through it.
-    auto const opaque = [&](mlir::Value value) {
-        std::string const constraints = "=" + std::string(emitter.target().architecture().vector_constraint) + ",0";
-        mlir::Value const bits = emitter.bitcast(value, unit.total_type());
-        auto hidden =
-            LLVM::InlineAsmOp::create(emitter, bits.getType(), bits, "", constraints, /*has_side_effects=*/true, false,
-                                      LLVM::TailCallKind::None, nullptr, nullptr);
-        return emitter.bitcast(hidden.getResult(0), value.getType());
-    };
     // These bits are a normal number in every float type, so no instruction takes a slow path.
     mlir::Value const ordinary = emitter.constant(emitter.integers(16, unit.vector_bytes() / 2), 0x3C01);
-    mlir::Value const b = opaque(unit.typed(ordinary));
+    mlir::Value const b = emitter.pinned(unit.typed(ordinary));
     unsigned const chains = spec::peak_sums * emitter.target().registers().vector_registers / 32;
     Values initial{unit.typed(ordinary)};
-    while (initial.size() <= chains) initial.push_back(opaque(emitter.zero(unit.sum_type())));
+    while (initial.size() <= chains) initial.push_back(emitter.pinned(emitter.zero(unit.sum_type())));
     auto const run = [&](Int, mlir::ValueRange before) {
         Values after(before);
         for (unsigned index = 0; index != spec::peak_sums; ++index) {
-            after.front() = opaque(after.front());
+            after.front() = emitter.pinned(after.front());
             mlir::Value &sums = after[1 + index % chains];
-            sums = opaque(unit.multiply_add(sums, after.front(), b));
+            sums = emitter.pinned(unit.multiply_add(sums, after.front(), b));
         }
         return after;
     };

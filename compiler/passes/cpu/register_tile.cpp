@@ -80,19 +80,37 @@ class TileLoops {
     }
 
     void multiply_step(Address a, Address b, Values &sums) {
-        llvm::SmallVector<Values> columns;
-        auto const words = unit_.sum_words();
-        for (std::int64_t part = 0; part != unit_.selection.parts(); ++part)
+        auto const load_a = [&](std::int64_t row, std::int64_t part) {
+            return unit_.load_a(a + (row * static_cast<std::int64_t>(op_.getAPitch()) + part * a_form_.plane_bytes));
+        };
+        auto const load_b = [&](std::int64_t vector) {
+            return unit_.load_b(b + vector * unit_.lanes() * unit_.b_form.column_bytes);
+        };
+        auto const cell = [&](std::int64_t row, std::int64_t vector) {
+            return llvm::MutableArrayRef(sums).slice((row * tile_.vectors + vector) * unit_.sum_words(),
+                                                     unit_.sum_words());
+        };
+        std::int64_t const parts = unit_.selection.parts();
+        if (unit_.selection.unpacks() && !schedule_.getDecodeB()) {
+            // A vector's parts are used up before the next is decoded, or they would not fit in the registers.
+            for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
+                Values const columns = load_b(vector);
+                for (std::int64_t part = 0; part != parts; ++part)
+                    for (std::int64_t row = 0; row != tile_.rows; ++row)
+                        unit_.accumulate(cell(row, vector), load_a(row, part), columns[part]);
+            }
+            return;
+        }
+        for (std::int64_t part = 0; part != parts; ++part) {
+            Values columns;
             for (std::int64_t row = 0; row != tile_.rows; ++row) {
-                mlir::Value const in_row =
-                    unit_.load_a(a + (row * static_cast<std::int64_t>(op_.getAPitch()) + part * a_form_.plane_bytes));
+                mlir::Value const in_row = load_a(row, part);
                 for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
-                    if (std::ssize(columns) == vector)
-                        columns.push_back(unit_.load_b(b + vector * unit_.lanes() * unit_.b_form.column_bytes));
-                    unit_.accumulate(llvm::MutableArrayRef(sums).slice((row * tile_.vectors + vector) * words, words),
-                                     in_row, columns[vector][part]);
+                    if (row == 0) columns.push_back(load_b(vector)[part]);
+                    unit_.accumulate(cell(row, vector), in_row, columns[vector]);
                 }
             }
+        }
     }
 
     /// `count` steps from `step`, in straight code. B's step 0 is at `b`.
@@ -184,10 +202,11 @@ class TileLoops {
         });
     }
 
-    /// A block is too short for a trip to memory, so the totals stay in registers too.
+    /// The totals stay in registers if there is room beside the block's sums.
     void sum_blocks() {
         ChunkForm const &form = unit_.b_form;
         std::int64_t const unroll = std::min(unroll_, form.block_steps);
+        bool const in_registers = holds_totals(tile_, unit_.selection, emitter_.target());
         auto const add_block = [&](Int first, mlir::ValueRange before) {
             Address const b = b_codes() + (first / form.block_steps + 1) * form.block_scale_bytes;
             Values const sums = unroll == form.block_steps
@@ -195,20 +214,28 @@ class TileLoops {
                                     : loop_steps(b, first, first + form.block_steps, unroll, start_run(first));
             Address const b_scales =
                 emitter_.address(op_.getB()) + column_ * form.scale_column_bytes + first * form.stream_bytes();
-            Values after(before);
-            for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
-                Values const b_scale = unit_.load_b_scale(b_scales + vector * unit_.lanes() * form.scale_column_bytes);
-                for (std::int64_t row = 0; row != tile_.rows; ++row) {
-                    std::size_t const index = row * tile_.vectors + vector;
-                    after[index] =
-                        unit_.add_run(after[index], finish_run(sums[index], row, first), a_scale(row, first), b_scale);
-                }
-            }
+            llvm::SmallVector<Values> columns;
+            Values in_row;
+            auto const add = [&](std::size_t index, mlir::Value total) {
+                std::int64_t const row = static_cast<std::int64_t>(index) / tile_.vectors;
+                std::int64_t const vector = static_cast<std::int64_t>(index) % tile_.vectors;
+                if (row == 0)
+                    columns.push_back(unit_.load_b_scale(b_scales + vector * unit_.lanes() * form.scale_column_bytes));
+                if (vector == 0) in_row = a_scale(row, first);
+                return unit_.add_run(total, finish_run(sums[index], row, first), in_row, columns[vector]);
+            };
+            Values after;
+            for (auto const [index, total] : llvm::enumerate(before)) after.push_back(add(index, total));
+            if (!in_registers) totals_.update(emitter_.flag(false), add);
             return after;
         };
-        Values const initial = totals_.start(fresh_);
         if (is_bulk_) totals_.prefetch(1, CpuEmitter::Cache::second);
-        totals_.store(emitter_.fold("block", steps_, form.block_steps, initial, add_block));
+        if (in_registers) {
+            totals_.store(emitter_.fold("block", steps_, form.block_steps, totals_.start(fresh_), add_block));
+            return;
+        }
+        emitter_.when(fresh_, [&] { totals_.store(totals_.start(emitter_.flag(true))); });
+        emitter_.loop("block", steps_, form.block_steps, [&](Int first) { add_block(first, {}); });
     }
 
     Values a_scale(std::int64_t row, Int step) {

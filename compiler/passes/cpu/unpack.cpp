@@ -51,31 +51,31 @@ class Unpacker {
     Values parts() const {
         if (!codes_.is_float()) return integer_parts();
         if (operand_.bits == 32)
-            return widens_halves()
-                       ? through_halves()
-                       : each_part([&](Int slots) { return emit_decode(slots, codes_, operand_, /*widens=*/false); });
+            return widens_halves() ? through_halves() : each_part(words_, [&](Int slots) {
+                return emit_decode(slots, codes_, operand_, /*widens=*/false);
+            });
         if (!emitter_.target().byte_lookup(bits_in(words_), 0) || slot_bits_ > 2 * codes_.bits)
-            return each_part([&](Int slots) { return emit_whole(slots, codes_) + bias_; });
+            return each_part(words_, [&](Int slots) { return emit_whole(slots, codes_) + bias_; });
         if (slot_bits_ == 16) return in_two_bytes();
-        return each_part([&](Int slots) { return look_up(emitter_, slots, table(0)); });
+        return each_part(words_, [&](Int slots) { return look_up(emitter_, slots, table(0)); });
     }
 
   private:
     /// `decode` gets slots whose low bits are one code. Shifting whole words is the cheapest, and leaves others above
     /// it.
-    Values each_part(llvm::function_ref<mlir::Value(Int)> decode) const {
+    Values each_part(Int words, llvm::function_ref<mlir::Value(Int)> decode) const {
         Values all;
         for (std::int64_t part = 0; part != parts_; ++part)
-            all.push_back(decode(in_slots(emitter_, words_ >> part * field_bits_, slot_bits_)));
+            all.push_back(decode(in_slots(emitter_, words >> part * field_bits_, slot_bits_)));
         return all;
     }
 
     Values integer_parts() const {
         if (parts_ == 1) return {words_};
         std::int64_t const sign_bit = codes_.is_signed_integer() ? 1 << (field_bits_ - 1) : 0;
-        // Flipping the sign bit adds its weight, which is often the very bias that is wanted.
-        return each_part(
-            [&](Int slots) { return ((slots & ((1 << field_bits_) - 1)) ^ sign_bit) + (bias_ - sign_bit); });
+        // Flipping every sign bit adds its weight to each code, which is often the very bias that is wanted.
+        Int const flipped = words_ ^ sign_bit * (0xFFFFFFFF / ((1U << field_bits_) - 1));
+        return each_part(flipped, [&](Int slots) { return (slots & ((1 << field_bits_) - 1)) + (bias_ - sign_bit); });
     }
 
     /// One byte of the operand, for each code. A table of 256 would take two look-ups, so it leaves the sign out.
@@ -98,33 +98,48 @@ class Unpacker {
 
     bool widens_halves() const { return codes_.bits == 8 && emitter_.target().widens(spec::f16); }
 
+    Int shuffled(Int first, Int second, llvm::ArrayRef<std::int64_t> order) const {
+        return emitter_.integer(mlir::vector::ShuffleOp::create(emitter_, first.value(), second.value(), order));
+    }
+
+    /// Two vectors of 16-bit slots with a code in each top byte: all the lanes of parts 0 and 1, and of parts 2 and 3.
+    /// Only one shuffle crosses 16-byte pieces, which is slow; zips within the pieces do the rest.
+    std::array<Int, 2> gather_parts() const {
+        std::int64_t const lanes = bits_in(words_) / 32;
+        llvm::SmallVector<std::int64_t> order(4 * lanes);
+        std::array<llvm::SmallVector<std::int64_t>, 2> zips;
+        for (std::int64_t pair = 0; pair != 2; ++pair)
+            for (std::int64_t slot = 0; slot != 2 * lanes; ++slot) {
+                std::int64_t const place = slot / 8 * 16 + pair * 8 + slot % 8;
+                order[place] = slot % lanes * 4 + 2 * pair + slot / lanes;
+                zips[pair].append({4 * lanes + place, place});
+            }
+        Int const bytes = in_slots(emitter_, words_, 8);
+        Int const placed = emitter_.integer(emitter_.pinned(shuffled(bytes, bytes, order)));
+        auto const zip = [&](std::size_t pair) {
+            return in_slots(emitter_, shuffled(placed, placed.like(0), zips[pair]), 16);
+        };
+        return {zip(0), zip(1)};
+    }
+
     /// A code's fields, moved to those of an f16, are its value times a constant. The target widens that, subnormals
-    /// and all, but only from consecutive halves, so each vector of them is gathered from two parts.
+    /// and all, but only from consecutive halves.
     Values through_halves() const {
         std::int64_t const lanes = bits_in(words_) / 32;
-        Int const bytes = in_slots(emitter_, words_, 8);
-        mlir::VectorType const floats = emitter_.numbers(operand_, lanes);
         std::int64_t const spare_bits = spec::f16.exponent_bits - codes_.exponent_bits;
         std::int64_t const spare = 0x8000 - (0x8000 >> spare_bits);
+        std::int64_t const one = std::int64_t{1} << (spec::f16.mantissa_bits - codes_.mantissa_bits);
+        double const factor = std::ldexp(1.0, spec::f16.exponent_bias() - codes_.exponent_bias());
         Values all;
-        for (std::int64_t first = 0; first != parts_; first += 2) {
-            llvm::SmallVector<std::int64_t> order;
-            for (std::int64_t index = 0; index != 2 * lanes; ++index)
-                order.append({4 * lanes, index % lanes * 4 + first + index / lanes});
-            Int halves = in_slots(
-                emitter_, mlir::vector::ShuffleOp::create(emitter_, bytes.value(), bytes.like(0).value(), order), 16);
+        for (Int halves : gather_parts()) {
             halves = shift_signed(halves << (8 - codes_.code_bits()), spare_bits);
             // The spare bits are copies of the sign. A NaN, and nothing else, carries into them when it goes up by one.
-            std::int64_t const one = std::int64_t{1} << (spec::f16.mantissa_bits - codes_.mantissa_bits);
             halves =
                 codes_.encoding == spec::Encoding::one_nan_float ? halves ^ ((halves + one) & spare) : halves & ~spare;
-            for (std::int64_t half = 0; half != 2; ++half) {
-                auto const lanes_of_part = llvm::to_vector(llvm::seq(half * lanes, (half + 1) * lanes));
-                mlir::Value const narrow =
-                    mlir::vector::ShuffleOp::create(emitter_, halves.value(), halves.value(), lanes_of_part);
-                mlir::Value const wide = emitter_.decode(narrow, spec::f16, operand_);
-                double const factor = std::ldexp(1.0, spec::f16.exponent_bias() - codes_.exponent_bias());
-                all.push_back(factor == 1 ? wide : emitter_.multiply(wide, emitter_.real(floats, factor)));
+            for (std::int64_t const first : {std::int64_t{0}, lanes}) {
+                Int const part = shuffled(halves, halves, llvm::to_vector(llvm::seq(first, first + lanes)));
+                mlir::Value const wide = emitter_.decode(part, spec::f16, operand_);
+                all.push_back(factor == 1 ? wide : emitter_.multiply(wide, emitter_.real(wide.getType(), factor)));
             }
         }
         return all;

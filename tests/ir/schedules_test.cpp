@@ -1,0 +1,59 @@
+// A schedule is plain arithmetic, so every one that a key can ask for is checked without compiling it.
+#include "compiler/schedule/cpu_schedule.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace nkjit;
+
+namespace {
+
+/// As much as any template asks of a side.
+SideNeeds needs_of(spec::Metric metric, spec::Dtype const &dtype) {
+    bool const is_distance = metric != spec::Metric::dots;
+    return {is_distance, (is_distance ? 3U : 0U) + (dtype.has_tensor_scale ? 2U : 0U), dtype.sum->bits / 8};
+}
+
+std::vector<Problem> problems_of(spec::Dtype const &dtype, spec::PackLayout layout) {
+    std::vector<Problem> problems;
+    for (auto const [form, metric] : spec::verbs) {
+        if ((form != spec::Form::packed && form != spec::Form::symmetric) || !spec::serves(metric, dtype)) continue;
+        SideNeeds const needs = needs_of(metric, dtype);
+        Problem problem{.a = &dtype,
+                        .b = &dtype,
+                        .sum = dtype.sum,
+                        .result = &spec::result_dtype(metric, dtype),
+                        .layout = {},
+                        .banded = form == spec::Form::symmetric,
+                        .has_epilogue = needs.values != 0,
+                        .row_needs = needs,
+                        .column_needs = needs};
+        if (form == spec::Form::packed) problem.layout = layout;
+        for (spec::SizeClass const rows : spec::row_classes)
+            for (spec::SizeClass const columns : spec::column_classes)
+                for (std::uint64_t const depth : {0, 32, 384, 1024, 2560, 20480, 1 << 30}) {
+                    problem.rows = rows;
+                    problem.columns = columns;
+                    problem.depth = depth;
+                    problems.push_back(problem);
+                }
+    }
+    return problems;
+}
+
+} // namespace
+
+TEST_CASE("every product's schedule fits its registers and its scratch") {
+    for (spec::Capability const &capability : spec::capabilities)
+        for (spec::Dtype const *dtype : spec::kernel_dtypes) {
+            CpuTarget const target(capability);
+            for (Problem const &problem : problems_of(*dtype, spec::default_layout(capability, *dtype))) {
+                CAPTURE(capability.name, dtype->name, problem.banded, problem.rows.most, problem.columns.most,
+                        problem.depth);
+                CpuSchedule const schedule = choose_schedule(problem, target).value_or(CpuSchedule{});
+                REQUIRE(schedule.selection.instruction);
+                REQUIRE(find_fault(schedule, problem, target).empty());
+                REQUIRE(registers_used(schedule.tiles.front(), schedule.selection) <=
+                        target.registers().vector_registers);
+            }
+        }
+}
