@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from driver import OPERANDS, refuse, succeed
+from formats import DTYPES, metrics_of
 from spirv import Module, tool, words_after_header
 
 
@@ -68,6 +69,20 @@ def cases():
         yield pytest.param(device, dtype, verb, shape, marks=() if sampled else pytest.mark.full)
 
 
+def wider_cases():
+    """Each verb of each dtype on four devices, with shapes in turn. The default tests have two kernels of a dtype."""
+    devices = ["least with f64", "lavapipe 26", "like NVIDIA", "like Intel"]
+    shapes = [None, LARGE, "1x4096x4096", "5x300x800", "16x20x96", "99x99x65536"]
+    for first, dtype in enumerate(DTYPES):
+        verbs = ["dots_pack", *(f"{metric}_{form}" for metric in metrics_of(dtype) for form in ("packed", "symmetric"))]
+        for index, (device, verb) in enumerate(itertools.product(devices, verbs)):
+            shape = None if verb == "dots_pack" else shapes[(first + index) % len(shapes)]
+            if shape and verb.endswith("symmetric"):
+                shape = shape.split("x")[1] + shape[shape.index("x") :]
+            sampled = (index - 5 * first) % 28 in (0, 11)
+            yield pytest.param(device, dtype, verb, shape, marks=() if sampled else pytest.mark.full)
+
+
 def check_limits(module, items):
     stated = dict(item.split("=") for item in items if "=" in item)
     assert module.workgroup_bytes() <= int(stated["workgroup_bytes"])
@@ -85,13 +100,18 @@ def check_features(module, items):
 
 
 def check_instructions(module, items, dtype, large):
-    if large and any(item.startswith(f"matrix={dtype}:") for item in items):
+    as_matrix = {"i4": "i8", "u4": "u8", "e2m1": "i8", "e2m3": "i8", "e3m2": "f16", "e4m3": "f16", "e5m2": "f16"}
+    if large and any(item.startswith(f"matrix={as_matrix.get(dtype, dtype)}:") for item in items):
         assert module.matrix_units()
-    if dtype in ("i8", "u8") and "dot4" in items and not module.matrix_units():
+    if (
+        dtype in ("i8", "u8", "i4", "u4", "e2m1", "e2m3", "nvfp4", "mxfp4")
+        and "dot4" in items
+        and not module.matrix_units()
+    ):
         assert any(module.operands(opcode + suffix) for opcode in ("OpSDot", "OpUDot") for suffix in ("", "KHR"))
 
 
-@pytest.mark.parametrize(("device", "dtype", "verb", "shape"), list(cases()))
+@pytest.mark.parametrize(("device", "dtype", "verb", "shape"), [*cases(), *wider_cases()])
 def test_module_suits_its_device(device, dtype, verb, shape):
     items = DEVICES[device]
     emit = ["emit", verb, "--dtype", dtype, "--target", "vulkan", "--device", ",".join(items)]
