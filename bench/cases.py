@@ -104,14 +104,15 @@ HALF_CUBE = Shape(512, 512, 512)
 LEVEL_WITH_ONEDNN = Goal("Of oneDNN", OURS, ONEDNN, "speed", {"bf16": 97, "i8": 97})
 
 
-def distances(title: str, metrics: tuple[str, ...], dtypes: tuple[str, ...], bound: float) -> Group:
-    return Group(
-        title,
-        lambda _: [CUBE, WIDE],
-        (OURS, *metrics, *(f"{NUMKONG} {metric}" for metric in metrics)),
-        tuple(Goal(f"Time of {metric} over dots", metric, OURS, "time", every_dtype(bound)) for metric in metrics),
-        dtypes=dtypes,
-    )
+NUMERIC = tuple(name for name in DTYPES if name != "u1")
+
+
+def over_dots(metrics: tuple[str, ...], bound: float) -> tuple[Goal, ...]:
+    return tuple(Goal(f"Time of {metric} over dots", metric, OURS, "time", every_dtype(bound)) for metric in metrics)
+
+
+def with_numkong(metrics: tuple[str, ...]) -> tuple[str, ...]:
+    return (*metrics, *(f"{NUMKONG} {metric}" for metric in metrics))
 
 
 GROUPS = {
@@ -156,8 +157,29 @@ GROUPS = {
         seconds=0.3,
         unit="ns",
     ),
-    "spatials": distances("Distances against dots", SPATIALS, tuple(name for name in DTYPES if name != "u1"), 1.08),
-    "sets": distances("Distances of sets against dots", SETS, ("u1",), 1.3),
+    "spatials": Group(
+        "Distances against dots",
+        lambda _: [CUBE, WIDE],
+        (OURS, *SPATIALS),
+        over_dots(SPATIALS, 1.08),
+        seconds=0.6,
+        dtypes=NUMERIC,
+    ),
+    "beside": Group(
+        "Distances beside NumKong",
+        lambda _: [Shape(256, 256, 1024)],  # Some of its kernels take seconds at a large shape.
+        with_numkong(SPATIALS),
+        tuple(Goal(f"Speedup of {metric}", metric, f"{NUMKONG} {metric}", "speedup", {}) for metric in SPATIALS),
+        seconds=0.4,
+        dtypes=tuple(name for name in NUMERIC if DTYPES[name].block == 1 and name != "e2m1"),
+    ),
+    "sets": Group(
+        "Distances of sets against dots",
+        lambda _: [CUBE, WIDE],
+        (OURS, *with_numkong(SETS)),
+        over_dots(SETS, 1.3),
+        dtypes=("u1",),
+    ),
     "symmetric": Group(
         "Symmetric against packed",
         lambda _: [CUBE],

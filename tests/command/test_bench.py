@@ -3,21 +3,30 @@
 import re
 
 import pytest
-from driver import OPERANDS, bench, refuse, runnable_targets
+from driver import bench, refuse, runnable_targets
+from formats import DTYPES, metrics_of
 
 
 def numbers(line):
     return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", line)]
 
 
-@pytest.mark.parametrize("dtype", OPERANDS)
-@pytest.mark.parametrize(
-    ("verb", "unit"), [("dots_packed", "GOP/s"), ("dots_symmetric", "GOP/s"), ("dots_pack", "GB/s")]
-)
-def test_checks_and_times_each_kernel(verb, unit, dtype):
-    report = bench(verb, dtype, "70x70x131")
+def verb_for(index, dtype):
+    """Each dtype takes the next metric and form, since a call costs several compiles."""
+    return f"{metrics_of(dtype)[index % 3]}_{('packed', 'symmetric')[index % 2]}"
+
+
+KERNELS = {(verb_for(index, dtype), dtype) for index, dtype in enumerate(DTYPES)}
+KERNELS |= {("hammings_packed", "u1"), ("jaccards_packed", "u1"), ("dots_pack", "bf16"), ("dots_pack", "nvfp4")}
+
+
+@pytest.mark.parametrize(("verb", "dtype"), sorted(KERNELS))
+def test_checks_and_times_each_kernel(verb, dtype):
+    report = bench(verb, dtype, "260x260x96")  # The built-in rows repeat after 251.
     assert list(report) == ["kernel", "machine", "check", "speed", "limit", "compile"]
     assert report["kernel"].startswith(f"{verb} {dtype} ")
+    assert ("exact" in report["check"]) == verb.startswith(("dots", "hammings"))
+    unit = "GB/s" if verb == "dots_pack" else "GOP/s"
     assert unit in report["speed"]
     assert unit in report["limit"]
 
@@ -46,6 +55,8 @@ def test_runs_on_every_target_of_this_machine():
     [
         (["peak", "--dtype", "bf16"], "dots_packed"),
         (["dots_packed"], "--dtype"),
+        (["hammings_packed", "--dtype", "i8"], "u1"),
+        (["dots_packed", "--dtype", "mxfp4", "--shape", "8x8x48"], "32"),
         (["dots_symmetric", "--dtype", "f16", "--shape", "10x20x30"], "10 rows and 20 columns"),
         (["dots_packed", "--dtype", "u8", "--shape", "4000000000x4000000000x8"], "GiB of memory"),
         (["dots_packed", "--dtype", "i8", "--seconds", "nan"], "--seconds"),

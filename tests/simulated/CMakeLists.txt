@@ -27,9 +27,18 @@ add_executable(simulator_tests simulator_test.cpp)
 target_link_libraries(simulator_tests PRIVATE nkjit_instruction_models nkjit_test_main numkong::jit)
 nkjit_build_tests_unoptimised(simulator_tests)
 
-function(add_simulated_test name labels program)
-    add_test(NAME "simulated.${name}" COMMAND ${program} ${ARGN})
-    set_tests_properties("simulated.${name}" PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${folder} LABELS "${labels}")
+# Takes a COMMAND, and any more LABELS and ENVIRONMENT.
+function(add_simulated_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;LABELS;ENVIRONMENT")
+    add_test(NAME "simulated.${name}" COMMAND ${test_COMMAND})
+    set_property(TEST "simulated.${name}" PROPERTY LABELS simulated ${test_LABELS})
+    set_property(TEST "simulated.${name}" PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${folder} ${test_ENVIRONMENT})
 endfunction()
-add_simulated_test("the simulator follows the manual, and has every capability" simulated simulator_tests)
-add_simulated_test("a sample of each verb is right" simulated runtime_tests "a sample of each verb is right")
+
+add_simulated_test("the simulator follows the manual, and has every capability" COMMAND simulator_tests)
+# The sample runs on the last capability that the processor has.
+foreach(capability alder skylake icelake genoa turin)
+    add_simulated_test("a sample passes on ${capability}" ENVIRONMENT NKJIT_SIMULATED=${capability}
+        COMMAND runtime_tests "a sample of each verb is right" --warn NoTests)
+endforeach()
+add_simulated_test("every dtype and metric on every capability" LABELS full COMMAND runtime_tests [quick] --warn NoTests)
