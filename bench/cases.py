@@ -121,7 +121,6 @@ GROUPS = {
         lambda _: [CUBE, WIDE],
         (OURS, PEAK, *PEERS),
         (share_of(PEAK, lambda dtype: dtype.large), LEVEL_WITH_ONEDNN),
-        seconds=1.5,
     ),
     "odd": Group(
         "Large products of odd sizes",

@@ -25,7 +25,7 @@ def draw_panel(axes: Axes, dtypes: list[str], results: list[Result]) -> None:
         line, limit = dtypes.index(result.dtype), result.timings[goal.reference].seconds
         shares = {name: 100 * limit / timing.seconds for name, timing in result.timings.items()}
         axes.barh(line, shares[OURS], 0.7, color=BAR_COLOUR)
-        axes.text(1, line, f"{shares[OURS]:.0f}", transform=axes.get_yaxis_transform(), va="center", fontsize=9)
+        axes.text(-2, line, f"{shares[OURS]:.0f}", ha="right", va="center", fontsize=9)
         axes.vlines(goal.bounds[result.dtype], line - 0.45, line + 0.45, color="black")
         for name, (marker, colour) in MARKS.items():
             if name in shares:
@@ -36,9 +36,10 @@ def draw_panel(axes: Axes, dtypes: list[str], results: list[Result]) -> None:
     axes.set_yticks(range(len(dtypes)), dtypes)
     axes.set_ylim(len(dtypes) - 0.4, -0.6)
     axes.set_xlabel("% of the instruction's peak" if goal.reference == PEAK else "% of a read of the pack")
-    axes.set_xlim(0, max(105, axes.get_xlim()[1]))
+    axes.set_xlim(-14, max(105, axes.get_xlim()[1]))
     axes.axvline(100, color="#888888", linewidth=0.7, linestyle=":")
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["top", "left", "right"]].set_visible(False)
+    axes.tick_params(left=False)
 
 
 def draw_chart(path: Path, title: str, results: list[Result]) -> bool:
