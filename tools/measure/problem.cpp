@@ -12,7 +12,7 @@ namespace {
 
 std::int64_t dot(std::span<std::int16_t const> first, std::span<std::int16_t const> second) {
     std::int64_t sum = 0;
-    for (std::size_t index = 0; index != first.size(); ++index) sum += std::int64_t{first[index] * second[index]};
+    for (std::size_t index = 0; index != first.size(); ++index) sum += std::int64_t{first[index]} * second[index];
     return sum;
 }
 
