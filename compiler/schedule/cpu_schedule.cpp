@@ -14,6 +14,12 @@ constexpr unsigned round_up(std::uint64_t count, unsigned multiple) {
 /// Two multiply pipes of latency four are busy only while this many sums are in flight.
 constexpr unsigned busy_sums = 8;
 
+/// Whether a tile leaves room for the tables, masks and temporaries that unpack B.
+bool can_unpack(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target) {
+    unsigned const unpacking = selection.b->bits == 8 ? 8 : 3;
+    return !selection.unpacks() || registers_used(tile, selection) + unpacking <= target.registers().vector_registers;
+}
+
 std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection const &selection,
                                        CpuTarget const &target) {
     spec::Instruction const &instruction = *selection.instruction;
@@ -32,9 +38,13 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
     auto const widened = [&](RegisterTile tile) {
         // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
-        while (tile.vectors < most_vectors && tile.rows * tile.vectors < busy_sums &&
-               registers_used({tile.rows, tile.vectors * 2}, selection) <= registers)
-            tile.vectors *= 2;
+        while (tile.vectors < most_vectors && tile.rows * tile.vectors < busy_sums) {
+            RegisterTile const wider{tile.rows, tile.vectors * 2};
+            bool const is_alone = problem.rows.most <= bulk.rows;
+            if (registers_used(wider, selection) > registers || (is_alone && !can_unpack(wider, selection, target)))
+                break;
+            tile = wider;
+        }
         return tile;
     };
 
@@ -136,7 +146,8 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.tiles = choose_tiles(problem, *selection, target);
     RegisterTile const bulk = schedule.tiles.front();
     bool const has_many_tiles = problem.rows.most > bulk.rows;
-    schedule.decode_b = has_many_tiles && is_costly_to_decode(*selection, target);
+    schedule.decode_b =
+        (has_many_tiles || !can_unpack(bulk, *selection, target)) && is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
     if (has_many_tiles && bulk.rows * bulk.vectors < 16)

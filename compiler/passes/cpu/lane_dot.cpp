@@ -67,7 +67,7 @@ mlir::Value LaneDot::count_bits(mlir::Value a, mlir::Value b) const {
     Int const common = emitter_.integer(a) & emitter_.integer(b);
     if (!instruction_.partial) return mlir::LLVM::CtPopOp::create(emitter_, common.value());
     constexpr std::array<std::uint8_t, 16> counts{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    return look_up(emitter_, common, counts, /*in_range=*/true);
+    return look_up(emitter_, common, counts, /*is_raw=*/true);
 }
 
 mlir::Value LaneDot::multiply_add(mlir::Value sums, mlir::Value a, mlir::Value b) const {

@@ -3,7 +3,6 @@
 #include "compiler/passes/decode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <bit>
 #include <cmath>
@@ -50,14 +49,20 @@ class Unpacker {
 
     Values parts() const {
         if (!codes_.is_float()) return integer_parts();
-        if (operand_.bits == 32)
-            return widens_halves() ? through_halves() : each_part(words_, [&](Int slots) {
-                return emit_decode(slots, codes_, operand_, /*widens=*/false);
+        // A table gives a byte for each byte, so it can make up to two for a code.
+        bool const looks_up = lookup() && (codes_.bits == 8 || slot_bits_ == 8);
+        if (!looks_up)
+            return each_part(words_, [&](Int slots) -> mlir::Value {
+                return operand_.is_float() ? emit_decode(slots, codes_, operand_, /*widens=*/false)
+                                           : emit_whole(slots, codes_) + bias_;
             });
-        if (!emitter_.target().byte_lookup(bits_in(words_), 0) || slot_bits_ > 2 * codes_.bits)
-            return each_part(words_, [&](Int slots) { return emit_whole(slots, codes_) + bias_; });
-        if (slot_bits_ == 16) return in_two_bytes();
-        return each_part(words_, [&](Int slots) { return look_up(emitter_, slots, table(0)); });
+        if (slot_bits_ == 8) return each_part(words_, [&](Int slots) { return look_up(emitter_, slots, table(0)); });
+        auto const [even, odd] = in_two_bytes();
+        if (slot_bits_ == 16) return {even, odd};
+        // A bf16 is the top of an f32.
+        Int const first = in_slots(emitter_, even, 32);
+        Int const second = in_slots(emitter_, odd, 32);
+        return {first << 16, second << 16, first & 0xFFFF0000, second & 0xFFFF0000};
     }
 
   private:
@@ -87,62 +92,45 @@ class Unpacker {
         return entries;
     }
 
-    Values in_two_bytes() const {
-        Int const low = in_slots(emitter_, look_up(emitter_, words_, table(0)), 16);
+    ByteLookup const *lookup() const { return emitter_.target().byte_lookup(bits_in(words_), table(0).size()); }
+
+    /// One byte of each code's bf16, where a whole table is too long. Moving the fields is right for normal numbers.
+    /// The others are the few highest and lowest magnitudes, which one short table corrects.
+    Int corrected_byte(unsigned byte) const {
+        std::int64_t const magnitudes = std::int64_t{1} << (codes_.code_bits() - 1);
+        std::int64_t const shift = spec::bf16.mantissa_bits - codes_.mantissa_bits;
+        std::int64_t const rebias = std::int64_t{spec::bf16.exponent_bias() - codes_.exponent_bias()}
+                                    << spec::bf16.mantissa_bits;
+        constexpr std::int64_t highest = 8, entries = 16;
+        Table corrections;
+        for (std::int64_t entry = 0; entry != entries; ++entry) {
+            std::int64_t const code = (entry + magnitudes - highest) % magnitudes;
+            corrections.push_back((bf16_bits(codes_, code) ^ ((code << shift) + rebias)) >> 8 * byte);
+        }
+        Int const bytes = in_slots(emitter_, words_, 8);
+        auto const moved = [&](Int words) { return in_slots(emitter_, words, 8); };
+        // An index with its top bit set gives 0.
+        Int const index = ((bytes + highest) & (magnitudes - 1)) + (0x80 - entries);
+        Int const correction = look_up(emitter_, index, corrections, /*is_raw=*/true);
+        if (byte == 0) return (moved(words_ << shift) & (0xFF << shift)) ^ correction;
+        Int const sign = moved(words_ << (8 - codes_.code_bits())) & 0x80;
+        return (((moved(words_ >> (8 - shift)) & ((magnitudes - 1) >> (8 - shift))) + (rebias >> 8)) ^ correction) |
+               sign;
+    }
+
+    Int operand_byte(unsigned byte) const {
+        if (operand_.is_float() && lookup()->entries < table(byte).size()) return corrected_byte(byte);
+        Int const found = look_up(emitter_, words_, table(byte));
+        return byte == 1 && codes_.code_bits() == 8 ? found | (in_slots(emitter_, words_, 8) & 0x80) : found;
+    }
+
+    /// The 16-bit operands of the even bytes, and of the odd ones.
+    std::array<Int, 2> in_two_bytes() const {
+        Int const low = in_slots(emitter_, operand_byte(0), 16);
         if (!operand_.is_float() && codes_.most_whole() <= spec::i8.most_whole())
             return {shift_signed(low << 8, 8), shift_signed(low, 8)};
-        Int high = in_slots(emitter_, look_up(emitter_, words_, table(1)), 16);
-        if (codes_.code_bits() == 8) high = high | (in_slots(emitter_, words_, 16) & 0x8080);
+        Int const high = in_slots(emitter_, operand_byte(1), 16);
         return {(low & 0x00FF) | (high << 8), (low >> 8) | (high & 0xFF00)};
-    }
-
-    bool widens_halves() const { return codes_.bits == 8 && emitter_.target().widens(spec::f16); }
-
-    Int shuffled(Int first, Int second, llvm::ArrayRef<std::int64_t> order) const {
-        return emitter_.integer(mlir::vector::ShuffleOp::create(emitter_, first.value(), second.value(), order));
-    }
-
-    /// Two vectors of 16-bit slots with a code in each top byte: all the lanes of parts 0 and 1, and of parts 2 and 3.
-    /// Only one shuffle crosses 16-byte pieces, which is slow; zips within the pieces do the rest.
-    std::array<Int, 2> gather_parts() const {
-        std::int64_t const lanes = bits_in(words_) / 32;
-        llvm::SmallVector<std::int64_t> order(4 * lanes);
-        std::array<llvm::SmallVector<std::int64_t>, 2> zips;
-        for (std::int64_t pair = 0; pair != 2; ++pair)
-            for (std::int64_t slot = 0; slot != 2 * lanes; ++slot) {
-                std::int64_t const place = slot / 8 * 16 + pair * 8 + slot % 8;
-                order[place] = slot % lanes * 4 + 2 * pair + slot / lanes;
-                zips[pair].append({4 * lanes + place, place});
-            }
-        Int const bytes = in_slots(emitter_, words_, 8);
-        Int const placed = emitter_.integer(emitter_.pinned(shuffled(bytes, bytes, order)));
-        auto const zip = [&](std::size_t pair) {
-            return in_slots(emitter_, shuffled(placed, placed.like(0), zips[pair]), 16);
-        };
-        return {zip(0), zip(1)};
-    }
-
-    /// A code's fields, moved to those of an f16, are its value times a constant. The target widens that, subnormals
-    /// and all, but only from consecutive halves.
-    Values through_halves() const {
-        std::int64_t const lanes = bits_in(words_) / 32;
-        std::int64_t const spare_bits = spec::f16.exponent_bits - codes_.exponent_bits;
-        std::int64_t const spare = 0x8000 - (0x8000 >> spare_bits);
-        std::int64_t const one = std::int64_t{1} << (spec::f16.mantissa_bits - codes_.mantissa_bits);
-        double const factor = std::ldexp(1.0, spec::f16.exponent_bias() - codes_.exponent_bias());
-        Values all;
-        for (Int halves : gather_parts()) {
-            halves = shift_signed(halves << (8 - codes_.code_bits()), spare_bits);
-            // The spare bits are copies of the sign. A NaN, and nothing else, carries into them when it goes up by one.
-            halves =
-                codes_.encoding == spec::Encoding::one_nan_float ? halves ^ ((halves + one) & spare) : halves & ~spare;
-            for (std::int64_t const first : {std::int64_t{0}, lanes}) {
-                Int const part = shuffled(halves, halves, llvm::to_vector(llvm::seq(first, first + lanes)));
-                mlir::Value const wide = emitter_.decode(part, spec::f16, operand_);
-                all.push_back(factor == 1 ? wide : emitter_.multiply(wide, emitter_.real(wide.getType(), factor)));
-            }
-        }
-        return all;
     }
 
     CpuEmitter &emitter_;
@@ -170,10 +158,10 @@ Values unpack(CpuEmitter &emitter, Int words, spec::Dtype const &codes, spec::In
     return parts;
 }
 
-Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool in_range) {
+Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool is_raw) {
     Int const bytes = in_slots(emitter, indices, 8);
     ByteLookup const &unit = *emitter.target().byte_lookup(bits_in(bytes), table.size());
-    Int const safe = in_range || unit.ignores_high_bits ? bytes : bytes & 0x7F;
+    Int const safe = is_raw || unit.ignores_high_bits ? bytes : bytes & 0x7F;
     auto const vector_bytes = static_cast<std::size_t>(bits_in(bytes) / 8);
     llvm::SmallVector<Int> pieces;
     for (std::size_t first = 0; first < table.size(); first += unit.entries) {

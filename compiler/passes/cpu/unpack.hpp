@@ -11,7 +11,7 @@ namespace nkjit::cpu {
 Values unpack(CpuEmitter &emitter, Int words, spec::Dtype const &codes, spec::Instruction const &instruction, int bias);
 
 /// table[byte % size] for each byte of `indices`, in a vector of bytes. The target must have a CpuTarget::byte_lookup.
-/// `in_range` promises that no byte reaches the size, which is a power of two.
-Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool in_range = false);
+/// `is_raw` hands the bytes to the instruction as they are, with no mask. The size is a power of two.
+Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool is_raw = false);
 
 } // namespace nkjit::cpu
