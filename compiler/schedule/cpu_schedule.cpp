@@ -171,7 +171,7 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
     if (schedule.chunk_steps == 0 || schedule.chunk_steps % schedule.step_multiple() != 0 ||
         schedule.chunk_steps > 4096)
         return "chunk_steps must be a multiple of " + std::to_string(schedule.step_multiple()) + ", up to 4096";
-    if (schedule.prefetches > 16) return "prefetches must be at most 16";
+    if (schedule.prefetches > 32) return "prefetches must be at most 32";
     if (!std::has_single_bit(schedule.unroll) || schedule.unroll > 16) return "unroll must be 1, 2, 4, 8 or 16";
     if (problem.kind == Problem::Kind::product)
         if (std::string fault = find_tile_fault(schedule, problem); !fault.empty()) return fault;
