@@ -104,7 +104,7 @@ TEST_CASE("a depth of many spans is summed whole", "[once]") {
     check_packed(gpu, format_of(nk_f32_k), 2, 3, long_depth);
     check_symmetric(gpu, format_of(nk_i8_k), 3, long_depth);
     check_packed(Gpu(Metric::angulars), format_of(nk_nvfp4_k), 7, 3, long_depth);
-    check_symmetric(Gpu(Metric::jaccards), format_of(nk_u1_k), 3, long_depth);
+    check_packed(Gpu(Metric::jaccards), format_of(nk_u1_k), 1, 3, long_depth);
 }
 
 TEST_CASE("a grid may have more tiles than a dispatch can", "[full]") {
