@@ -21,7 +21,10 @@ void build_cast(mlir::ModuleOp module, spec::Key const &key) {
 
     auto const tile = kernel.grid(rows)[0];
     auto codes = kernel.load(from, tile, depth);
-    if (key.verb == spec::Verb::tensor_scale) return kernel.fit_tensor_scale(kernel.decode(codes, exact), to);
+    if (key.verb == spec::Verb::tensor_scale) {
+        kernel.fit_tensor_scale(kernel.decode(codes, exact), to);
+        return;
+    }
     if (swaps && spec::has_nibbles(from_dtype)) codes = kernel.swap_nibbles(codes);
     if (!spec::copies_codes(from_dtype, to_dtype)) {
         auto const values = kernel.decode(codes, exact);

@@ -51,8 +51,10 @@ nk_status_t read_flags(nk_jit_cast_flags_t flags, Pair const &pair, bool &swappe
 
 void translate(gpu::Stream &stream, spec::Verb verb, Pair const &pair, spec::CastArguments &arguments) {
     gpu::translate_rows(stream, {"from", "from_stride"}, *pair.from, arguments.depth, arguments.from);
-    if (verb != spec::Verb::tensor_scale)
-        return gpu::translate_rows(stream, {"to", "to_stride"}, *pair.to, arguments.depth, arguments.to);
+    if (verb != spec::Verb::tensor_scale) {
+        gpu::translate_rows(stream, {"to", "to_stride"}, *pair.to, arguments.depth, arguments.to);
+        return;
+    }
     std::uint64_t &scale = arguments.to.tensor_scale;
     gpu::require_multiple("tensor_scale", in_hex(scale), scale, sizeof(nk_f32_t));
     scale = stream.device_address({"tensor_scale", scale, sizeof(nk_f32_t)});

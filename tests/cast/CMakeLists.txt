@@ -25,5 +25,8 @@ function(add_cast_device name group)
 endfunction()
 
 add_cast_device("the CPU" cpu)
+if(TARGET nkjit_simulated)
+    add_cast_device("a simulated x86" cpu NKJIT_TEST_LIBRARY=$<TARGET_FILE:nkjit_simulated>)
+endif()
 add_cast_device("a recent lavapipe" vulkan ${validated} ${recent_driver})
 add_cast_device("the least device" vulkan ${validated} ${system_driver} NUMKONG_JIT_VULKAN_DEVICE=invocations=128)

@@ -34,9 +34,11 @@ class CastBlocking {
 
     void emit() {
         Int const begin = emitter_.integer(form_.rows.getBegin()), end = emitter_.integer(form_.rows.getEnd());
-        if (form_.kind == Kind::fit) return fit(begin, end);
-        emitter_.loop("row", begin, end, emitter_.constant(1),
-                      [&](Int row) { block_ ? convert_blocks(row) : convert_row(row); });
+        if (form_.kind == Kind::fit)
+            fit(begin, end);
+        else
+            emitter_.loop("row", begin, end, emitter_.constant(1),
+                          [&](Int row) { block_ ? convert_blocks(row) : convert_row(row); });
     }
 
   private:
@@ -99,16 +101,20 @@ class CastBlocking {
     void store_codes(Int codes, Address to) {
         unsigned const bits = form_.to.dtype->bits;
         Int const stored = resized(codes, std::max(bits, 8U));
-        if (bits >= 8) return emitter_.store(stored, to);
-        if (bits == 4) {
-            Int const pairs = reshaped(stored, 16, step_ / 2);
-            Int const bytes = form_.to.low_nibble_first ? pairs | (pairs >> 4) : (pairs << 4) | (pairs >> 8);
-            return emitter_.store(resized(bytes, 8), to);
-        }
+        emitter_.store(bits >= 8 ? stored : (bits == 4 ? joined_nibbles(stored) : joined_bits(stored)), to);
+    }
+
+    Int joined_nibbles(Int codes) {
+        Int const pairs = reshaped(codes, 16, step_ / 2);
+        Int const bytes = form_.to.low_nibble_first ? pairs | (pairs >> 4) : (pairs << 4) | (pairs >> 8);
+        return resized(bytes, 8);
+    }
+
+    Int joined_bits(Int codes) {
         llvm::SmallVector<std::int64_t> order;
         for (std::int64_t element = 0; element != step_; ++element) order.push_back(bit_of(element));
-        Int const ordered = emitter_.integer(vector::ShuffleOp::create(emitter_, stored, stored, order));
-        emitter_.store(reshaped(ordered > 0, 32, 1), to);
+        Int const ordered = emitter_.integer(vector::ShuffleOp::create(emitter_, codes, codes, order));
+        return reshaped(ordered > 0, 32, 1);
     }
 
     mlir::Value load_values(Address from) { return conversion_.values(load_codes(from)); }
