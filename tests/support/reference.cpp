@@ -39,6 +39,18 @@ std::vector<double> squared_norms(Row values, std::size_t rows, std::size_t dept
     return norms;
 }
 
+/// Whether a share of each row's norm that matters comes from squares that may flush to zero in f32.
+std::vector<bool> may_lose_norms(Row values, std::vector<double> const &norms, std::size_t depth) {
+    std::vector<bool> verdicts;
+    for (std::size_t row = 0; row != norms.size(); ++row) {
+        double lost = 0;
+        for (double const value : values.subspan(row * depth, depth))
+            lost += value * value < FLT_MIN ? value * value : 0;
+        verdicts.push_back(lost > norms[row] * 0x1p-48);
+    }
+    return verdicts;
+}
+
 /// A type of result.
 struct Limits {
     double unit, least_normal, most;
@@ -78,6 +90,8 @@ Reference::Reference(Operand const &a, Operand const &b, Values values)
     std::vector<double> const a_values = a.values(), b_values = b.values();
     row_norms_ = squared_norms(a_values, a.rows, depth_);
     column_norms_ = squared_norms(b_values, b.rows, depth_);
+    is_tiny_row_ = may_lose_norms(a_values, row_norms_, depth_);
+    is_tiny_column_ = may_lose_norms(b_values, column_norms_, depth_);
     for (std::size_t row = 0; row != a.rows; ++row)
         for (std::size_t column = 0; column != b.rows; ++column) {
             Row const left = Row(a_values).subspan(row * depth_, depth_),
@@ -120,6 +134,7 @@ std::string Reference::judge_cell(Measure const &measure, double got, std::size_
 
     for (long double const norm : {p, q})
         if (norm != 0 && (norm < limits.least_normal || norm > limits.most)) return "";
+    if (measure.result_bytes == 4 && (is_tiny_row_[row] || is_tiny_column_[column])) return "";
     double const bound = 4 * (terms + 2) * limits.unit;
     if (measure.metric == Metric::angulars) {
         if (p == 0 || q == 0) return within(p == q ? 0 : 1, 0);

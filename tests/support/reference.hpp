@@ -49,6 +49,7 @@ class Reference {
     std::size_t depth_;
     std::vector<Sum> dots_;
     std::vector<double> row_norms_, column_norms_; // Squared.
+    std::vector<bool> is_tiny_row_, is_tiny_column_;
 };
 
 /// Empty if the two have the same bits.
