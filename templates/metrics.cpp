@@ -11,10 +11,15 @@ Tile angulars(Tile d, Tile p, Tile q) {
     return select(equal(d, 0), with_no_dot, at_most(at_least(1 - cosine, 0), 2));
 }
 
-/// A quarter of the square cannot overflow, and equal rows still cancel exactly.
+/// The square is scaled down so that it cannot overflow, or up if both norms are small, so that a device that flushes
+/// subnormals keeps it. Equal rows still cancel exactly.
 Tile euclideans(Tile d, Tile p, Tile q) {
-    Tile const quarter = d * 0.25;
-    return sqrt(at_least((by_row(p * 0.25) - quarter) + (by_column(q * 0.25) - quarter), 0)) * 2;
+    auto const root = [](Tile squares) { return select(squares < 1, squares.like(0x1p-32), squares.like(2)); };
+    auto const factor = [](Tile squares) { return select(squares < 1, squares.like(0x1p64), squares.like(0.25)); };
+    Tile const scale = at_most(by_row(factor(p)), by_column(factor(q)));
+    Tile const dot = d * scale;
+    Tile const square = (by_row(p) * scale - dot) + (by_column(q) * scale - dot);
+    return sqrt(at_least(square, 0)) * at_least(by_row(root(p)), by_column(root(q)));
 }
 
 /// p + q - 2d may need 33 bits, so its half and its last bit are worked out apart.

@@ -4,6 +4,7 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <bit>
 #include <cmath>
 
 namespace nkjit {
@@ -18,16 +19,17 @@ Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned 
         return {emitter.multiply(value, emitter.real(floats, std::ldexp(1.0, -static_cast<int>(shift))))};
     }
 
-    auto const with_ends = [&](Int bits, std::int64_t for_zero) {
+    auto const with_ends = [&](Int bits, std::int64_t zero) {
         constexpr std::int64_t nan_bits = 0x7FC00000;
-        Int const special = select(equal(codes, 0), bits.like(for_zero), bits.like(nan_bits));
+        Int const special = select(equal(codes, 0), bits.like(zero), bits.like(nan_bits));
         return emitter.bitcast(select(equal(codes, 0) | equal(codes, nan_code), special, bits), floats);
     };
     std::int64_t const offset = -scale.exponent_bias() - std::int64_t{shift};
     if (form == ScaleForm::exponent) {
-        constexpr std::int64_t minus_infinity = 0xFF800000;
+        // Low enough to make any sum 0. Minus infinity would do that to a NaN too.
+        constexpr std::int64_t for_zero = std::bit_cast<std::int32_t>(-1024.0F);
         mlir::Value const exponent = mlir::arith::SIToFPOp::create(emitter, floats, (codes + offset).value());
-        return {with_ends(emitter.integer(emitter.bitcast(exponent, codes.value().getType())), minus_infinity)};
+        return {with_ends(emitter.integer(emitter.bitcast(exponent, codes.value().getType())), for_zero)};
     }
     Int const fields = codes + (offset + std::int64_t{2} * spec::f32.exponent_bias()); // The two exponents, added.
     Int const lower = fields >> 1;

@@ -200,10 +200,12 @@ LogicalResult check_load(tile::LoadOp load, mlir::Value rows) {
     auto depth = load.getDepth().getDefiningOp<tile::RangeOp>();
     if (!depth || mlir::getConstantIntValue(depth.getBegin()) != 0 || load->getParentOp()->isAncestor(depth))
         return load.emitOpError("needs a depth range that starts at the constant 0 and is made outside the grid");
-    if (static_cast<std::uint64_t>(mlir::getConstantIntValue(depth.getEnd()).value_or(0)) > spec::max_depth)
-        return depth.emitOpError("is a depth outside 0 to 2^30");
+    auto const known = static_cast<std::uint64_t>(mlir::getConstantIntValue(depth.getEnd()).value_or(0));
+    if (known > spec::max_depth) return depth.emitOpError("is a depth outside 0 to 2^30");
     spec::Dtype const &dtype = tile::memory_dtype(load.getSource().getType());
     if (!spec::has_kernels(dtype)) return load.emitOpError("reads ") << dtype.name << ", which has no kernels";
+    if (known % dtype.depth_multiple() != 0)
+        return depth.emitOpError("is a depth that splits a byte or a block of ") << dtype.name;
     return success();
 }
 

@@ -15,7 +15,8 @@ enum class ScaleForm : std::uint8_t {
 constexpr ScaleForm scale_form(spec::Dtype const &dtype, bool scales_by_exponent) {
     if (!dtype.scale) return ScaleForm::none;
     if (dtype.scale->exponent_bits < spec::f32.exponent_bits) return ScaleForm::factor;
-    return scales_by_exponent ? ScaleForm::exponent : ScaleForm::halves;
+    // An infinite sum under a scale of zero is NaN, which no exponent gives.
+    return scales_by_exponent && dtype.encoding != spec::Encoding::ieee_float ? ScaleForm::exponent : ScaleForm::halves;
 }
 
 /// The f32 values that hold one scale.

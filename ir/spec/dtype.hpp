@@ -132,13 +132,6 @@ inline constexpr std::array dtypes{
 inline constexpr std::array kernel_dtypes{NKJIT_KERNEL_DTYPES(NKJIT_RECORD)};
 #undef NKJIT_RECORD
 
-/// Those that take no more than a conversion instruction to read, as X(operand, result).
-#define NKJIT_OPERAND_DTYPES(X) X(bf16, f32) X(f16, f32) X(f32, f64) X(i8, i32) X(u8, u32)
-
-#define NKJIT_RECORD(operand, result) &(operand),
-inline constexpr std::array operand_dtypes{NKJIT_OPERAND_DTYPES(NKJIT_RECORD)};
-#undef NKJIT_RECORD
-
 constexpr Dtype const *dtype_with_code(std::uint32_t code) {
     for (Dtype const *dtype : dtypes)
         if (dtype->code == code) return dtype;

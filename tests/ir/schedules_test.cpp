@@ -10,7 +10,7 @@ namespace {
 /// As much as any template asks of a side.
 SideNeeds needs_of(spec::Metric metric, spec::Dtype const &dtype) {
     bool const is_distance = metric != spec::Metric::dots;
-    return {is_distance, (is_distance ? 3U : 0U) + (dtype.has_tensor_scale ? 2U : 0U), dtype.sum->bits / 8};
+    return {is_distance, (is_distance ? 4U : 0U) + (dtype.has_tensor_scale ? 2U : 0U), dtype.sum->bits / 8};
 }
 
 std::vector<Problem> problems_of(spec::Dtype const &dtype, spec::PackLayout layout) {

@@ -28,8 +28,8 @@ TEST_CASE("the headers' dtypes are those of the records") {
         CHECK(nk_dtype_name(dtype) == std::string(record->name));
         CHECK(nk_dtype_named(record->name.data(), record->name.size()) == dtype);
     }
-#define NKJIT_CHECK_RESULT(operand, result) CHECK(spec::operand.sum->code == spec::result.code);
-    NKJIT_OPERAND_DTYPES(NKJIT_CHECK_RESULT)
+#define NKJIT_CHECK_RESULT(name, operand, dot, distance) CHECK(spec::name.sum->code == spec::dot.code);
+    NKJIT_KERNEL_DTYPES(NKJIT_CHECK_RESULT)
 #undef NKJIT_CHECK_RESULT
 }
 

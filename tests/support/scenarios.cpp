@@ -61,6 +61,7 @@ Scenario extreme_codes(Format const &format) {
 /// The last element shares its instruction with padding, and must not be multiplied by it.
 Scenario special_codes(Format const &format) {
     Operand a = random(format, Values::exact, 2);
+    for (std::size_t const row : {3, 8}) fill_scales(a, row, 0); // Zero times a NaN or an infinity is NaN.
     if (format.element() == nk_e4m3_k) {
         a.at(1, 0) = a.at(3, a.depth - 1) = 0x7F;
         a.at(4, 7) = a.at(49, a.depth - 1) = 0xFF;

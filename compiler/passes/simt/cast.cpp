@@ -3,10 +3,9 @@
 #include "compiler/passes/simt/cast.hpp"
 
 #include "compiler/passes/conversion.hpp"
+#include "compiler/passes/simt/operand.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-
-#include <bit>
 
 namespace nkjit::simt {
 namespace {
@@ -26,8 +25,9 @@ class CastProgram {
     CastProgram(CastForm const &form, Arguments const &arguments)
         : emitter_(form.grid), form_(form), arguments_(arguments), invocation_(position(Position::invocation)),
           first_(position(Position::tile_x) * (runs_across * run) + invocation_ % runs_across * run),
-          conversion_(emitter_, form, {.widens = false, .rounds_quotients = false},
-                      [this](Side const &side) { return read_tensor_scale(side); }) {}
+          conversion_(emitter_, form, {.widens = false, .rounds_quotients = false}, [this](Side const &side) {
+              return load_tensor_scale(emitter_.integer(arguments_.words(side.matrix).tensor_scale));
+          }) {}
 
     LaunchAttr emit() {
         unsigned const tile_rows = form_.kind == Kind::fit ? fit_rows : rows_at_once;
@@ -51,15 +51,6 @@ class CastProgram {
     }
     Int load(Int address, bool byte) {
         return emitter_.integer(LoadOp::create(emitter_, emitter_.getI32Type(), address, byte));
-    }
-
-    mlir::Value read_tensor_scale(Side const &side) {
-        Int const at = emitter_.integer(arguments_.words(side.matrix).tensor_scale);
-        // lavapipe reads a uniform address even in a branch that nothing takes, so a null one gets a stand-in.
-        Int const stand_in = emitter_.integer(ArgumentsOp::create(emitter_, emitter_.getI64Type()));
-        Int const bits = load(select(equal(at, 0), stand_in, at), /*byte=*/false);
-        return emitter_.bitcast(select(equal(at, 0), word(std::bit_cast<std::int32_t>(1.0F)), bits),
-                                emitter_.getF32Type());
     }
 
     /// How many elements of this invocation's run there are in `row`.
