@@ -32,7 +32,7 @@ constexpr Plan make_plan(spec::Dtype const &dtype) {
 template <spec::Dtype const &dtype>
 constexpr Plan plan_of = make_plan(dtype);
 
-constexpr auto make_products() {
+constexpr auto make_products() noexcept {
     std::remove_const_t<decltype(all_products)> products{};
     for (spec::Dtype const *dtype : spec::kernel_dtypes)
         for (std::size_t index = 0; index != spec::metric_names.size(); ++index)

@@ -16,8 +16,8 @@ std::string describe(SizeClass size, std::string const &noun) {
 }
 
 std::string verb_and_dtype(Key const &key, char separator) {
-    std::string const text = std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
-                             std::string(dtype_with_code(key.a_dtype)->name);
+    std::string text = std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
+                       std::string(dtype_with_code(key.a_dtype)->name);
     if (record_of(key.verb).form != Form::cast) return text;
     return text + separator + "to" + separator + std::string(dtype_with_code(key.b_dtype)->name);
 }

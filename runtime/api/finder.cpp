@@ -16,13 +16,13 @@ struct BoundVerb;
 
 template <typename... Parameters, auto verb, auto const &subjects>
 struct BoundVerb<nk_status_t (*)(Parameters...), verb, subjects> {
-    static Plan const &plan_of(Plan const &plan) { return plan; }
-    static Plan const &plan_of(Product const &product) { return *product.plan; }
+    static Plan const *plan_of(Plan const &plan) { return &plan; }
+    static Plan const *plan_of(Product const &product) { return product.plan; }
 
     /// There are hundreds of callers, and with `slot` last each of them leaves the other arguments where they are.
     [[gnu::noinline]] static nk_status_t dispatch(Parameters... arguments, std::size_t slot) noexcept {
         auto const &subject = subjects[slot / capability_count];
-        return verb(subject, arguments..., plan_of(subject).choices[slot % capability_count].mask);
+        return verb(subject, arguments..., plan_of(subject)->choices[slot % capability_count].mask);
     }
 
     template <std::size_t slot>

@@ -8,6 +8,7 @@ template <std::uint32_t dtype>
 constexpr Plan const &plan = plans[plan_index(dtype)];
 
 template <spec::Metric metric, std::uint32_t dtype>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes the substituted enumerator for a cast.
 constexpr Product const &product = all_products[product_index(metric, dtype)];
 } // namespace
 

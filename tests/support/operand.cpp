@@ -109,7 +109,7 @@ Placed::Placed(Operand const &operand, Placement placement)
     if (!operand.format->block()) return;
     std::array<void const *, 3> const members{codes.data(), scales.data(),
                                               operand.tensor_scale ? tensor_scale.data() : nullptr};
-    reference_ = holding(members.data(),
+    reference_ = holding(static_cast<void const *>(members.data()),
                          operand.format->dtype == nk_nvfp4_k ? sizeof(nk_nvfp4_cref_t) : sizeof(nk_mxfp4_cref_t), {});
 }
 

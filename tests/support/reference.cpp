@@ -106,6 +106,17 @@ Reference::Reference(Operand const &a, Operand const &b, Values values)
         }
 }
 
+namespace {
+
+/// Whether the bounds hold for a row of this squared norm.
+bool is_promised(long double norm, Limits const &limits) {
+    return norm == 0 || !(norm < limits.least_normal || norm > limits.most);
+}
+
+long double jaccard(long double d, long double p, long double q) { return p + q == 0 ? 0 : 1 - d / (p + q - d); }
+
+} // namespace
+
 std::string Reference::judge_cell(Measure const &measure, double got, std::size_t row, std::size_t column) const {
     Limits const limits = measure.result_bytes == 8 ? f64_limits : f32_limits;
     Sum const sum = dots_[row * column_norms_.size() + column];
@@ -130,16 +141,15 @@ std::string Reference::judge_cell(Measure const &measure, double got, std::size_
                       (terms + 1) * limits.unit * sum.magnitude + std::min(terms * limits.least_normal, sum.magnitude));
     }
     if (measure.metric == Metric::hammings) return within(p + q - 2 * d, 0);
-    if (measure.metric == Metric::jaccards) return p + q == 0 ? within(0, 0) : within(1 - d / (p + q - d), limits.unit);
+    if (measure.metric == Metric::jaccards) return within(jaccard(d, p, q), limits.unit * std::min(p + q, 1.0L));
 
-    for (long double const norm : {p, q})
-        if (norm != 0 && (norm < limits.least_normal || norm > limits.most)) return "";
+    if (!is_promised(p, limits) || !is_promised(q, limits)) return "";
     if (measure.result_bytes == 4 && (is_tiny_row_[row] || is_tiny_column_[column])) return "";
     double const bound = 4 * (terms + 2) * limits.unit;
     if (measure.metric == Metric::angulars) {
-        if (p == 0 || q == 0) return within(p == q ? 0 : 1, 0);
+        if (p == 0 || q == 0) return within(static_cast<long double>(p != q), 0);
         long double const wanted = 1 - d / std::sqrt(p * q);
-        return got < 0 || got > 2 ? verdict(false, wanted) : within(wanted, bound);
+        return verdict(got >= 0 && got <= 2 && std::abs(got - wanted) <= bound, wanted);
     }
     long double const square = std::max(p + q - 2 * d, 0.0L), error = static_cast<long double>(got) * got - square;
     return verdict(got >= 0 && std::abs(error) <= bound * (is_integer_ ? square : p + q), std::sqrt(square));

@@ -76,7 +76,7 @@ Scenario special_codes(Format const &format) {
 
 Scenario ignored_bits(Format const &format) {
     Operand a = random(format, Values::exact, 3);
-    std::mt19937 generator(4);
+    std::mt19937 generator(4); // NOLINT(bugprone-random-generator-seed): a failure should repeat.
     if (format.dtype == nk_nvfp4_k)
         for (std::uint8_t &scale : a.scales) scale |= generator() & 0x80;
     else
@@ -204,7 +204,7 @@ std::vector<Scenario> edge_scenarios(Format const &format) {
 Scenario cancelling_sums(std::size_t rows, std::size_t depth) {
     Format const &f64 = format_of(nk_f64_k);
     Operand a{&f64, rows, depth}, b{&f64, rows, depth};
-    std::mt19937_64 generator(13);
+    std::mt19937_64 generator(13); // NOLINT(bugprone-random-generator-seed): a failure should repeat.
     auto const from_one_to_two = [&] { return 1 + std::ldexp(static_cast<double>(generator() >> 12), -52); };
     for (std::size_t row = 0; row != rows; ++row)
         for (std::size_t index = 0, half = depth / 2; index != half; ++index) {

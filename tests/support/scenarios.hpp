@@ -37,9 +37,8 @@ std::string judge_scenario(Device const &device, Scenario const &scenario) {
     if (std::string const fault = reference.judge(device.packed(a, pack)); !fault.empty())
         return name + ", packed: " + fault;
     for (std::size_t row = 0; row != std::min(telling_rows, a.rows); ++row)
-        if (std::string const fault = reference.judge(device.packed(a.slice(row, row + 1), pack), 0, row);
-            !fault.empty())
-            return name + ", one row: " + fault;
+        if (std::string fault = reference.judge(device.packed(a.slice(row, row + 1), pack), 0, row); !fault.empty())
+            return fault.insert(0, name + ", one row: ");
     std::string const fault = Reference(a, a, values).judge_triangle(device.symmetric(a));
     return fault.empty() ? "" : name + ", symmetric: " + fault;
 }

@@ -34,7 +34,7 @@ Chunk Blocking::chunk_at(Int index, unsigned chunk_steps) {
     return {index, begin, count, ceil_div(count, schedule.group())};
 }
 
-Address Blocking::chunk_in_panel(Address panel, Int chunk_index) {
+Address Blocking::chunk_in_panel(Address panel, Int chunk_index) const {
     auto const slabs = static_cast<std::int64_t>(schedule.layout().slabs_offset(*problem.b));
     return panel + (chunk_index * (schedule.chunk_steps * codes.stream_bytes()) + slabs);
 }

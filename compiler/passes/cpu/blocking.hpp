@@ -47,7 +47,7 @@ class Blocking {
     Chunk chunk_at(Int index, unsigned chunk_steps);
 
     /// Where a chunk lies in a panel of a pack.
-    Address chunk_in_panel(Address panel, Int chunk_index);
+    Address chunk_in_panel(Address panel, Int chunk_index) const;
 
     /// Copies a chunk of `rows` of a matrix to scratch. Narrow codes stay as they are, and others become `to`.
     void stage_codes(Operand const &matrix, Interval const &rows, Chunk const &chunk, Address destination,
