@@ -108,6 +108,8 @@ Reference::Reference(Operand const &a, Operand const &b, Values values)
 
 namespace {
 
+Limits limits_of(Measure const &measure) { return measure.result_bytes == 8 ? f64_limits : f32_limits; }
+
 /// Whether the bounds hold for a row of this squared norm.
 bool is_promised(long double norm, Limits const &limits) {
     return norm == 0 || !(norm < limits.least_normal || norm > limits.most);
@@ -118,7 +120,7 @@ long double jaccard(long double d, long double p, long double q) { return p + q 
 } // namespace
 
 std::string Reference::judge_cell(Measure const &measure, double got, std::size_t row, std::size_t column) const {
-    Limits const limits = measure.result_bytes == 8 ? f64_limits : f32_limits;
+    Limits const limits = limits_of(measure);
     Sum const sum = dots_[row * column_norms_.size() + column];
     long double const d = sum.value, p = row_norms_[row], q = column_norms_[column]; // p + q may pass f64.
     auto const verdict = [&](bool is_right, long double wanted) {
