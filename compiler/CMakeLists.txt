@@ -16,6 +16,7 @@ add_library(nkjit_passes STATIC
     passes/simt/sliced.cpp passes/simt/staged.cpp passes/simt/subgroup_matrix.cpp passes/simt/workgroup.cpp
     passes/cast_form.cpp passes/conversion.cpp passes/encode.cpp passes/cpu/block_cast.cpp passes/simt/cast.cpp
     passes/simt/arithmetic.cpp passes/simt/operand.cpp passes/simt/results.cpp passes/simt/unpack.cpp
+    passes/attention_form.cpp passes/exponential.cpp
     passes/spirv/convert_to_spirv.cpp passes/spirv/simt_patterns.cpp)
 nkjit_generate_dialect(nkjit_passes cpu passes/cpu/cpu dialect attrdef op)
 nkjit_generate_dialect(nkjit_passes simt passes/simt/simt dialect enum attrdef typedef op)

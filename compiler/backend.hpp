@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/emit/image.hpp"
+#include "compiler/passes/attention_form.hpp"
 #include "compiler/passes/grid_form.hpp"
 
 #include <functional>
@@ -30,6 +31,7 @@ class Backend {
 
     /// The grid's schedule in words. Empty after an error has been reported.
     virtual std::optional<std::string> explain(GridForm const &form) const = 0;
+    virtual std::optional<std::string> explain(AttentionForm const &form) const = 0;
 
     /// These take a module that every pass has run on. `stage` is one with no pass.
     virtual llvm::Expected<std::string> emit(mlir::ModuleOp module, llvm::StringRef stage) const = 0;

@@ -43,6 +43,11 @@ class CpuBackend : public Backend {
         return schedule ? std::optional(nkjit::explain(*schedule, form.problem, target_)) : std::nullopt;
     }
 
+    std::optional<std::string> explain(AttentionForm const &form) const override {
+        form.grid->emitOpError("cannot be scheduled for this target");
+        return std::nullopt;
+    }
+
     llvm::Expected<std::string> emit(mlir::ModuleOp module, llvm::StringRef stage) const override {
         auto code = MachineCode::translate(module, target_);
         if (!code) return code.takeError();

@@ -61,6 +61,16 @@ KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &
     case spec::Form::packed:
     case spec::Form::symmetric: templates::build_product(*module_, request.key); break;
     case spec::Form::cast: templates::build_cast(*module_, request.key); break;
+    case spec::Form::attention:
+        (request.key.verb == spec::Verb::attention_packed
+             ? templates::build_attention
+             : templates::build_attention_gradients)(*module_, request.key);
+        break;
+    case spec::Form::fill:
+    case spec::Form::rope:
+        module_->emitError("this verb has no template");
+        module_ = nullptr;
+        break;
     case spec::Form::peak:
         if (failed(backend.build_peak(*module_, request.key))) module_ = nullptr;
         break;

@@ -81,9 +81,9 @@ llvm::Expected<std::string> explain(spec::CompilerRequest const &request) {
     auto const backend = backend_for(request);
     KernelModule const kernel(request, *backend);
     std::string text = request.source ? "" : spec::describe(request.key) + "\n";
-    auto const add = [&](GridForm form) {
+    auto const add = [&](auto form) {
         if (request.source)
-            text += (form.grid->getParentOfType<mlir::func::FuncOp>().getName() + " " +
+            text += (form.grid->template getParentOfType<mlir::func::FuncOp>().getName() + " " +
                      spec::capability_names[request.key.capability] +
                      (form.grid.getScheduleAttr() ? ", with the file's own schedule\n" : "\n"))
                         .str();
@@ -91,7 +91,9 @@ llvm::Expected<std::string> explain(spec::CompilerRequest const &request) {
         text += words.value_or("");
         return mlir::success(words.has_value());
     };
-    if (!kernel.module() || failed(for_each_grid(kernel.module(), add))) return kernel.error();
+    if (!kernel.module() || failed(for_each_grid(kernel.module(), add)) ||
+        failed(for_each_attention(kernel.module(), add)))
+        return kernel.error();
     if (!casts_in(kernel.module()).empty()) text += "  A cast streams through memory once, and has no schedule.\n";
     return text;
 }

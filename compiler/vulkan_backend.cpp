@@ -38,6 +38,11 @@ class VulkanBackend : public Backend {
         return schedule ? std::optional(nkjit::explain(*schedule, form.problem, target_)) : std::nullopt;
     }
 
+    std::optional<std::string> explain(AttentionForm const &form) const override {
+        form.grid->emitOpError("cannot be scheduled for this target");
+        return std::nullopt;
+    }
+
     llvm::Expected<std::string> emit(mlir::ModuleOp module, llvm::StringRef stage) const override {
         llvm::SmallVector<std::uint32_t, 0> words;
         if (failed(mlir::spirv::serialize(*module.getOps<mlir::spirv::ModuleOp>().begin(), words)))

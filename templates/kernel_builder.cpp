@@ -9,7 +9,7 @@ namespace {
 llvm::StringRef name_of(mlir::Value value) { return mlir::cast<mlir::NameLoc>(value.getLoc()).getName(); }
 
 /// "a" for "a_codes".
-llvm::StringRef stem_of(mlir::Value value) { return name_of(value).split('_').first; }
+llvm::StringRef stem_of(mlir::Value value) { return name_of(value).rsplit('_').first; }
 
 } // namespace
 
@@ -43,6 +43,14 @@ mlir::Value KernelBuilder::pack(llvm::StringRef name, spec::Dtype const &dtype, 
     return parameter(name, builder_.getType<tile::PackType>(&dtype, layout.panel_columns, layout.group));
 }
 
+mlir::Value KernelBuilder::cache(llvm::StringRef name, spec::Dtype const &dtype) {
+    return parameter(name, builder_.getType<tile::CacheType>(&dtype));
+}
+
+mlir::Value KernelBuilder::number(llvm::StringRef name, spec::Dtype const &dtype) {
+    return parameter(name, tile::number_type(builder_.getContext(), dtype));
+}
+
 mlir::Value KernelBuilder::window(llvm::StringRef name, spec::SizeClass size) {
     mlir::Value const begin = parameter(name + "_begin", builder_.getI64Type());
     mlir::Value const end = parameter(name + "_end", builder_.getI64Type());
@@ -69,6 +77,18 @@ mlir::ValueRange KernelBuilder::grid(mlir::ValueRange ranges, mlir::ValueRange b
     return body->getArguments();
 }
 
+mlir::ValueRange KernelBuilder::enter(mlir::Region &body, llvm::ArrayRef<llvm::StringRef> ranges) {
+    mlir::Block *const block = builder_.createBlock(&body);
+    for (llvm::StringRef const name : ranges) block->addArgument(builder_.getType<tile::RangeType>(), named(name));
+    return block->getArguments();
+}
+
+mlir::Value KernelBuilder::load(tile::Plane plane, mlir::Value cache, mlir::Value keys, mlir::Value depth) {
+    mlir::Type const code = builder_.getType<tile::CodeType>(&tile::memory_dtype(cache.getType()));
+    return tile::LoadCachedOp::create(builder_, named(stringifyPlane(plane) + "_codes"), tile::tile_type(code), plane,
+                                      cache, keys, depth);
+}
+
 mlir::Value KernelBuilder::load(mlir::Value source, mlir::Value rows, mlir::Value depth) {
     mlir::Type const code = builder_.getType<tile::CodeType>(&tile::memory_dtype(source.getType()));
     return tile::LoadOp::create(builder_, named(name_of(source) + "_codes"), tile::tile_type(code), source, rows,
@@ -77,7 +97,11 @@ mlir::Value KernelBuilder::load(mlir::Value source, mlir::Value rows, mlir::Valu
 
 mlir::Value KernelBuilder::decode(mlir::Value codes, spec::Dtype const &exact) {
     mlir::Type const number = tile::number_type(builder_.getContext(), exact);
-    return tile::DecodeOp::create(builder_, named(stem_of(codes) + "_values"), tile::tile_type(number), codes);
+    bool const with_tensor_scale =
+        mlir::isa<tile::RaggedOp>(builder_.getBlock()->getParentOp()) &&
+        mlir::cast<tile::CodeType>(mlir::getElementTypeOrSelf(codes)).getDtype()->has_tensor_scale;
+    return tile::DecodeOp::create(builder_, named(stem_of(codes) + "_values"), tile::tile_type(number), codes,
+                                  with_tensor_scale);
 }
 
 mlir::Value KernelBuilder::encode(mlir::Value values, spec::Dtype const &dtype, mlir::Value times, mlir::Value under) {
@@ -89,13 +113,14 @@ mlir::Value KernelBuilder::swap_nibbles(mlir::Value codes) {
     return tile::SwapNibblesOp::create(builder_, named(stem_of(codes) + "_swapped"), codes.getType(), codes);
 }
 
-mlir::Value KernelBuilder::dot(mlir::Value a, mlir::Value b) {
-    return tile::DotOp::create(builder_, named("dots"), a.getType(), a, b);
+mlir::Value KernelBuilder::dot(mlir::Value a, mlir::Value b, llvm::StringRef name) {
+    return tile::DotOp::create(builder_, named(name), a.getType(), a, b);
 }
 
-mlir::Value KernelBuilder::reduce(tile::Reduction reduction, mlir::Value values) {
-    return tile::ReduceOp::create(builder_, named(stem_of(values) + "_" + stringifyReduction(reduction)),
-                                  tile::tile_type(mlir::getElementTypeOrSelf(values), 1), reduction, values);
+mlir::Value KernelBuilder::reduce(tile::Reduction reduction, mlir::Value values, llvm::StringRef name) {
+    return tile::ReduceOp::create(
+        builder_, name.empty() ? named(stem_of(values) + "_" + stringifyReduction(reduction)) : named(name),
+        tile::tile_type(mlir::getElementTypeOrSelf(values), 1), reduction, values);
 }
 
 mlir::Value KernelBuilder::tensor_scale(mlir::Value source, mlir::Value rows) {

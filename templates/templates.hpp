@@ -16,4 +16,10 @@ void build_pack(mlir::ModuleOp module, spec::Key const &key);
 /// The verbs of spec::Form::cast. Its parameters are spec::CastArguments.
 void build_cast(mlir::ModuleOp module, spec::Key const &key);
 
+/// attention_packed. Its parameters are spec::AttentionArguments.
+void build_attention(mlir::ModuleOp module, spec::Key const &key);
+
+/// attention_packed_gradients. Its parameters are spec::GradientArguments.
+void build_attention_gradients(mlir::ModuleOp module, spec::Key const &key);
+
 } // namespace nkjit::templates

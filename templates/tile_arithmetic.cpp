@@ -19,7 +19,12 @@ Tile Tile::like(double constant) const {
     mlir::Type const element = mlir::getElementTypeOrSelf(value_);
     mlir::TypedAttr const number = is_float() ? mlir::TypedAttr(builder_->getFloatAttr(element, constant))
                                               : builder_->getIntegerAttr(element, static_cast<std::int64_t>(constant));
-    return make<tile::SplatOp>(value_.getType(), Value(make<arith::ConstantOp>(number)));
+    return like(make<arith::ConstantOp>(number));
+}
+
+Tile Tile::like(Value number) const {
+    return mlir::isa<mlir::ShapedType>(value_.getType()) ? make<tile::SplatOp>(value_.getType(), number)
+                                                         : Tile(*builder_, number);
 }
 
 Tile Tile::converted(spec::Dtype const &from, spec::Dtype const &to) const {

@@ -7,16 +7,18 @@
 
 namespace nkjit::templates {
 
-/// A tile of one or two dimensions, of floats or of integers.
+/// A tile of one or two dimensions, of floats or of integers, or a lone number.
 class Tile {
   public:
     Tile(mlir::OpBuilder &builder, mlir::Value value) : builder_(&builder), value_(value) {}
 
     operator mlir::Value() const { return value_; } // NOLINT(google-explicit-constructor)
+    mlir::Type type() const { return value_.getType(); }
     bool is_float() const;
 
     /// A tile of this one's type, with `constant` in every cell.
     Tile like(double constant) const;
+    Tile like(mlir::Value number) const;
     /// The same cells as numbers of `to`, which is a float. Integers are read as those of `from`.
     Tile converted(spec::Dtype const &from, spec::Dtype const &to) const;
     /// The same bits as numbers of `dtype`.

@@ -17,7 +17,7 @@ Arguments::Arguments(mlir::func::FuncOp kernel, unsigned count, mlir::Type addre
                 word.setLoc(mlir::NameLoc::get(builder.getStringAttr(name.getName().strref() + suffix)));
             return word;
         };
-        if (!mlir::isa<tile::MatrixType, tile::PackType>(parameter.getType())) {
+        if (!mlir::isa<tile::MatrixType, tile::PackType, tile::CacheType>(parameter.getType())) {
             parameter.replaceAllUsesWith(next(parameter.getType(), ""));
             continue;
         }

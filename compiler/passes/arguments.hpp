@@ -7,7 +7,7 @@
 
 namespace nkjit {
 
-/// A matrix or a pack, as spec::OperandWords.
+/// A matrix, a pack or a cache, as spec::OperandWords.
 struct OperandValues {
     mlir::Value address, stride, rows;
     mlir::Value scales, tensor_scale; // Addresses. Null unless it is a matrix of a dtype that has them.

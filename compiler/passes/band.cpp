@@ -4,10 +4,10 @@
 
 namespace nkjit {
 
-Band::Band(Emitter &emitter, tile::GridOp grid) {
+Band::Band(Emitter &emitter, mlir::ValueRange sides) {
     // Past any real size, yet small enough to add to an index.
     constexpr std::int64_t unbounded = std::int64_t{1} << 62;
-    for (mlir::Value const side : grid.getBand())
+    for (mlir::Value const side : sides)
         sides_.push_back(
             emitter.integer(emitter.createOrFold<mlir::arith::MinUIOp>(side, emitter.constant(unbounded))));
 }

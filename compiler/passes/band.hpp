@@ -21,7 +21,9 @@ struct Interval {
 /// For a grid with no band, everything is visible and these emit nothing.
 class Band {
   public:
-    Band(Emitter &emitter, tile::GridOp grid);
+    Band(Emitter &emitter, tile::GridOp grid) : Band(emitter, grid.getBand()) {}
+    /// Its rows are positions: a token's index in its segment, plus the segment's keys less its tokens.
+    Band(Emitter &emitter, tile::RaggedOp grid) : Band(emitter, Values{grid.getBelow(), grid.getAbove()}) {}
 
     /// Those of `columns` that any of `rows` sees.
     Interval visible_columns(Interval const &rows, Interval const &columns) const;
@@ -31,6 +33,8 @@ class Band {
     Int covers(Interval const &rows, Interval const &columns) const;
 
   private:
+    Band(Emitter &emitter, mlir::ValueRange sides);
+
     llvm::SmallVector<Int, 2> sides_; // Below and above.
 };
 

@@ -15,7 +15,7 @@ class Replay {
     /// Emits `value`, and whatever in the grid it needs that is not in `lowered` yet.
     mlir::Value operator()(mlir::Value value) {
         mlir::Operation *const op = value.getDefiningOp();
-        if (lowered.contains(value) || !op || !mlir::isa<tile::GridOp>(op->getParentOp()))
+        if (lowered.contains(value) || !op || mlir::isa<mlir::func::FuncOp>(op->getParentOp()))
             return lowered.lookupOrDefault(value);
         if (mlir::isa<tile::TileDialect>(op->getDialect())) {
             lowered.map(value, source(op));
@@ -41,6 +41,12 @@ class Replay {
 };
 
 } // namespace
+
+mlir::Value emit_cells(Emitter &emitter, mlir::Value tile, llvm::ArrayRef<std::pair<mlir::Value, mlir::Value>> known) {
+    Replay replay(emitter, known.front().second.getType(), {});
+    for (auto const &[from, cells] : known) replay.lowered.map(from, cells);
+    return replay(tile);
+}
 
 Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
                  SideInputs const &inputs) {

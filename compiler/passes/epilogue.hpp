@@ -6,6 +6,9 @@
 
 namespace nkjit {
 
+/// Some cells of `tile`, which is arithmetic on the tiles that `known` pairs with the same cells of theirs.
+mlir::Value emit_cells(Emitter &emitter, mlir::Value tile, llvm::ArrayRef<std::pair<mlir::Value, mlir::Value>> known);
+
 /// What an epilogue may ask about some rows, or some columns. Each is called only if it is needed.
 struct SideInputs {
     llvm::function_ref<mlir::Value()> squares, indices, tensor_scales;

@@ -1,5 +1,6 @@
 #include "compiler/passes/grid_form.hpp"
 
+#include "compiler/passes/attention_form.hpp"
 #include "compiler/passes/cast_form.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -19,16 +20,6 @@ bool is_number(mlir::Type type) { return type.isInteger(1) || tile::number_dtype
 bool has_fixed_size(mlir::Type type) {
     auto const tile = mlir::dyn_cast<mlir::RankedTensorType>(type);
     return tile && !llvm::all_of(tile.getShape(), mlir::ShapedType::isDynamic);
-}
-
-/// Arithmetic on numbers, or on whole tiles cell by cell.
-bool is_arithmetic(mlir::Operation *op) {
-    if (!mlir::isa_and_present<mlir::arith::ArithDialect, mlir::math::MathDialect>(op->getDialect())) return false;
-    bool const maps_tiles = op->hasTrait<mlir::OpTrait::Elementwise>() && mlir::isa<tile::GridOp>(op->getParentOp());
-    return llvm::all_of(op->getResultTypes(), [&](mlir::Type type) {
-        mlir::Type const element = mlir::getElementTypeOrSelf(type);
-        return is_number(element) && (type == element || (maps_tiles && mlir::isa<mlir::RankedTensorType>(type)));
-    });
 }
 
 /// The load under `decode(load source[rows, depth])`, or null.
@@ -171,6 +162,13 @@ std::optional<GridForm> match_grid(tile::GridOp grid) {
     return form;
 }
 
+bool has_form(mlir::Operation *op) {
+    if (auto ragged = mlir::dyn_cast<tile::RaggedOp>(op)) return match_attention(ragged).has_value();
+    auto grid = mlir::dyn_cast<tile::GridOp>(op);
+    if (!grid) return succeeded(op->emitOpError("cannot be lowered"));
+    return is_cast(grid) ? match_cast(grid).has_value() : match_grid(grid).has_value();
+}
+
 LogicalResult check_kernel(mlir::func::FuncOp kernel) {
     if (!kernel.getBody().hasOneBlock() || kernel.getNumResults() != 0 || !kernel.isPublic())
         return kernel.emitOpError("must be public, have one block and return nothing");
@@ -178,15 +176,15 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
         kernel.getName().starts_with("llvm."))
         return kernel.emitOpError("takes no attributes, and no name that LLVM reserves");
     for (mlir::Type const type : kernel.getArgumentTypes())
-        if (!mlir::isa<tile::MatrixType, tile::PackType>(type) && !tile::number_dtype(type))
-            return kernel.emitOpError("takes matrices, packs and numbers, not ") << type;
+        if (!mlir::isa<tile::MatrixType, tile::PackType, tile::CacheType>(type) && !tile::number_dtype(type))
+            return kernel.emitOpError("takes matrices, packs, caches and numbers, not ") << type;
     for (mlir::Operation &op : kernel.front().without_terminator()) {
-        if (auto grid = mlir::dyn_cast<tile::GridOp>(op)) {
-            for (mlir::Operation &inner : *grid.getBody())
+        if (op.getNumRegions() != 0 && mlir::isa<tile::TileDialect>(op.getDialect())) {
+            for (mlir::Operation &inner : op.getRegion(0).front())
                 if (llvm::any_of(inner.getResultTypes(), has_fixed_size))
                     return inner.emitOpError(
                         "gives a tile of a fixed size; the schedule chooses sizes, so write them as ?");
-            if (is_cast(grid) ? !match_cast(grid) : !match_grid(grid)) return failure();
+            if (!has_form(&op)) return failure();
         } else if (!mlir::isa<tile::RangeOp>(op) && !is_arithmetic(&op))
             return op.emitOpError("cannot be outside a grid, where only ranges and arithmetic on numbers belong");
     }
@@ -194,6 +192,16 @@ LogicalResult check_kernel(mlir::func::FuncOp kernel) {
 }
 
 } // namespace
+
+bool is_arithmetic(mlir::Operation *op) {
+    if (!mlir::isa_and_present<mlir::arith::ArithDialect, mlir::math::MathDialect>(op->getDialect())) return false;
+    bool const maps_tiles =
+        op->hasTrait<mlir::OpTrait::Elementwise>() && !mlir::isa<mlir::func::FuncOp>(op->getParentOp());
+    return llvm::all_of(op->getResultTypes(), [&](mlir::Type type) {
+        mlir::Type const element = mlir::getElementTypeOrSelf(type);
+        return is_number(element) && (type == element || (maps_tiles && mlir::isa<mlir::RankedTensorType>(type)));
+    });
+}
 
 LogicalResult check_load(tile::LoadOp load, mlir::Value rows) {
     if (load.getRows() != rows) return load.emitOpError("must read the rows of the grid's own tile");

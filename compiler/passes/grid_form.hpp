@@ -26,6 +26,9 @@ struct GridForm {
     llvm::SmallVector<tile::Reduction> fields;
 };
 
+/// Arithmetic on numbers, or within a grid on whole tiles, cell by cell.
+bool is_arithmetic(mlir::Operation *op);
+
 /// Checks that a load in a grid reads `rows`, over a whole depth, of a dtype that has kernels.
 mlir::LogicalResult check_load(tile::LoadOp load, mlir::Value rows);
 

@@ -49,6 +49,14 @@ def Tile_Pack : Tile_Type<"Pack", "pack"> {
   let extraClassDeclaration = "spec::PackLayout layout() const;";
 }
 
+def Tile_Cache : Tile_Type<"Cache", "cache"> {
+  let summary = "packed keys and values in memory";
+  let description = "It knows its own segments, and the pages in which their keys lie.";
+  let parameters = (ins Tile_Dtype:$dtype);
+  let assemblyFormat = "`<` $dtype `>`";
+  let genVerifyDecl = 1;
+}
+
 def Tile_Range : Tile_Type<"Range", "range"> {
   let summary = "a half-open range of indices";
 }
@@ -60,6 +68,8 @@ def Tile_Values : 2DTensorOf<[Tile_Number]>;
 def Tile_RowValues : 1DTensorOf<[Tile_Number]>;
 def Tile_RowScales : 1DTensorOf<[F32]>, BuildableType<"::nkjit::tile::tile_type($_builder.getF32Type(), 1)">;
 
+def Tile_Weights : 2DTensorOf<[F32]>, BuildableType<"::nkjit::tile::tile_type($_builder.getF32Type())">;
+
 def Tile_Reduction : I32EnumAttr<"Reduction", "what is summed along each row",
     [I32EnumAttrCase<"squares", 0>, I32EnumAttrCase<"sum", 1>]> {
   let cppNamespace = "::nkjit::tile";
@@ -67,6 +77,11 @@ def Tile_Reduction : I32EnumAttr<"Reduction", "what is summed along each row",
 
 def Tile_Axis : I32EnumAttr<"Axis", "the side of a tile that values belong to",
     [I32EnumAttrCase<"rows", 0>, I32EnumAttrCase<"columns", 1>]> {
+  let cppNamespace = "::nkjit::tile";
+}
+
+def Tile_Plane : I32EnumAttr<"Plane", "a half of a cache",
+    [I32EnumAttrCase<"keys", 0>, I32EnumAttrCase<"values", 1>]> {
   let cppNamespace = "::nkjit::tile";
 }
 
@@ -107,11 +122,12 @@ def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
   let summary = "The exact value of each code, times its block's scale";
   let description = [{
     A dot may feed its instruction any narrower type that is as exact. It applies two blocks' scales together, to the
-    sum over the block, so neither can overflow alone.
+    sum over the block, so neither can overflow alone. In a ragged grid, each scale is applied to its own codes instead,
+    and `with_tensor_scale` applies that one too.
   }];
-  let arguments = (ins Tile_Codes:$codes);
+  let arguments = (ins Tile_Codes:$codes, UnitAttr:$with_tensor_scale);
   let results = (outs Tile_Values:$result);
-  let assemblyFormat = "$codes attr-dict `:` type($codes) `->` type($result)";
+  let assemblyFormat = "$codes (`with_tensor_scale` $with_tensor_scale^)? attr-dict `:` type($codes) `->` type($result)";
 }
 
 def Tile_EncodeOp : Tile_Op<"encode", [Pure, AttrSizedOperandSegments]> {
@@ -187,7 +203,7 @@ def Tile_SplatOp : Tile_Op<"splat", [Pure, TypesMatchWith<"the scalar is of the 
   let hasVerifier = 0;
 }
 
-def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
+def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, ParentOneOf<["GridOp", "RaggedOp", "HeadwiseOp"]>]> {
   let summary = "Writes values to a matrix, or codes and their scales to a matrix or a pack";
   let arguments = (ins AnyTypeOf<[Tile_Values, Tile_Codes]>:$tile, Tile_Memory:$destination, Tile_Range:$rows,
                        Tile_Range:$columns);
@@ -206,4 +222,116 @@ def Tile_FitTensorScaleOp : Tile_Op<"fit_tensor_scale", [MemoryEffects<[MemWrite
   let summary = "Sets a matrix's tensor scale so that its dtype just reaches the finite values of all the grid's tiles";
   let arguments = (ins 2DTensorOf<[F32]>:$values, Tile_Matrix:$matrix);
   let assemblyFormat = "$values `,` $matrix attr-dict `:` type($values) `->` qualified(type($matrix))";
+}
+
+// Attention. In these grids a row is one head of one token, so a row of a matrix of tokens is that head's slice of it.
+
+class Tile_HeadGrid<string keyword> : Tile_Op<keyword, [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
+  let regions = (region SizedRegion<1>:$region);
+}
+
+def Tile_RaggedOp : Tile_HeadGrid<"ragged"> {
+  let summary = "Runs its body on the query rows and the keys of each segment and key-value head";
+  let description = [{
+    The body gets two ranges: rows, and as columns all the keys that they may see. The band is that of `tile.grid`, over
+    a row's position, and a segment's last token has the position of its last key. Hidden cells reach no result.
+
+    `tasks` is a window `of rows`, numbered token x heads + head, or `of columns`, numbered segment x key_heads + head.
+    Only the latter may store a result for each key. `expecting` is a guess at a segment's rows, for the schedule.
+  }];
+  let arguments = (ins Tile_Cache:$cache, Tile_Matrix:$query_offsets, I64:$heads, I64:$key_heads, Tile_Range:$tasks,
+                       Tile_Axis:$task_axis, I64:$below, I64:$above, OptionalAttr<I64Attr>:$expecting,
+                       OptionalAttr<AnyAttr>:$schedule);
+  let assemblyFormat = [{
+    $cache `by` $query_offsets `heads` $heads `over` $key_heads `tasks` $tasks `of` $task_axis
+    `band` `(` $below `,` $above `)` (`expecting` $expecting^)?
+    attr-dict `:` qualified(type($cache)) `,` qualified(type($query_offsets)) (`schedule` $schedule^)? $region
+  }];
+}
+
+def Tile_PackSegmentsOp : Tile_HeadGrid<"pack_segments"> {
+  let summary = "Lays out a new cache, and runs its body on the keys of each segment and head among `tasks`";
+  let arguments = (ins Tile_Cache:$cache, Tile_Matrix:$key_offsets, Tile_Matrix:$key_lengths, I64:$segments,
+                       I64:$heads, Tile_Range:$tasks);
+  let assemblyFormat = [{
+    $cache `by` $key_offsets `,` $key_lengths `segments` $segments `heads` $heads `tasks` $tasks attr-dict `:`
+    qualified(type($cache)) `,` qualified(type($key_offsets)) `,` qualified(type($key_lengths)) $region
+  }];
+}
+
+def Tile_ExtendSegmentOp : Tile_HeadGrid<"extend_segment"> {
+  let summary = "Runs its body on some new keys of one segment, for each head. The first is row 0 of a matrix";
+  let arguments = (ins Tile_Cache:$cache, I64:$segment, I64:$heads, Tile_Range:$keys);
+  let assemblyFormat = [{
+    $cache `segment` $segment `heads` $heads `keys` $keys attr-dict `:` qualified(type($cache)) $region
+  }];
+}
+
+def Tile_HeadwiseOp : Tile_HeadGrid<"headwise"> {
+  let summary = "Runs its body on tiles of the rows of some tokens";
+  let description = [{
+    The body gets two ranges: the rows, and for matrices that all heads share, the token of each row. All of a tile's
+    loads come before its stores.
+  }];
+  let arguments = (ins Tile_Range:$tokens, I64:$heads, Tile_Range:$depth);
+  let assemblyFormat = "$tokens `heads` $heads `of` $depth attr-dict-with-keyword $region";
+}
+
+def Tile_LoadCachedOp : Tile_Op<"load_cached", [MemoryEffects<[MemRead]>, HasParent<"RaggedOp">]> {
+  let summary = "The codes of some keys, or of their values, with their scales";
+  let arguments = (ins Tile_Plane:$plane, Tile_Cache:$cache, Tile_Range:$keys, Tile_Range:$depth);
+  let results = (outs Tile_Codes:$result);
+  let assemblyFormat = "$plane $cache `[` $keys `,` $depth `]` attr-dict `:` qualified(type($cache)) `->` type($result)";
+}
+
+def Tile_StoreCachedOp : Tile_Op<"store_cached", [MemoryEffects<[MemWrite]>,
+                                                  ParentOneOf<["PackSegmentsOp", "ExtendSegmentOp"]>]> {
+  let summary = "Writes the codes of some keys, or of their values, with their scales";
+  let arguments = (ins Tile_Plane:$plane, Tile_Codes:$codes, Tile_Cache:$cache, Tile_Range:$keys, Tile_Range:$depth);
+  let assemblyFormat = [{
+    $plane $codes `,` $cache `[` $keys `,` $depth `]` attr-dict `:` type($codes) `->` qualified(type($cache))
+  }];
+}
+
+def Tile_LoadEachOp : Tile_Op<"load_each", [MemoryEffects<[MemRead]>, HasParent<"RaggedOp">]> {
+  let summary = "One f32 for each row, from an array by token and head";
+  let arguments = (ins Tile_Matrix:$array, Tile_Range:$rows);
+  let results = (outs Tile_RowScales:$result);
+  let assemblyFormat = "$array `[` $rows `]` attr-dict `:` qualified(type($array))";
+}
+
+def Tile_StoreEachOp : Tile_Op<"store_each", [MemoryEffects<[MemWrite]>, HasParent<"RaggedOp">]> {
+  let summary = "Writes one f32 for each row to an array by token and head, unless its address is 0";
+  let arguments = (ins Tile_RowScales:$values, Tile_Matrix:$array, Tile_Range:$rows);
+  let assemblyFormat = "$values `,` $array `[` $rows `]` attr-dict `:` qualified(type($array))";
+}
+
+def Tile_SoftmaxOp : Tile_Op<"softmax", [Pure, HasParent<"RaggedOp">]> {
+  let summary = "The softmax of each row's visible `logits` x `gain`, and the logarithm of its denominator";
+  let description = [{
+    The gain is positive, and is applied once the row's largest logit is taken out, so that it cannot overflow. A row
+    with no visible cell has weights of 0 and a logarithm of minus infinity. Like a dot's depth, all the keys are one
+    operation, which a lowering blocks with a running maximum.
+  }];
+  let arguments = (ins Tile_Weights:$logits, F32:$gain);
+  let results = (outs Tile_Weights:$weights, Tile_RowScales:$log_sum_exp);
+  let assemblyFormat = "$logits `times` $gain attr-dict";
+  let hasVerifier = 0;
+}
+
+def Tile_WeightsOp : Tile_Op<"weights", [Pure, HasParent<"RaggedOp">]> {
+  let summary = "The weights of a softmax whose logarithm is known: exp(logits - log_sum_exp), and at most 1";
+  let arguments = (ins Tile_Weights:$logits, Tile_RowScales:$log_sum_exp);
+  let results = (outs Tile_Weights:$result);
+  let assemblyFormat = "$logits `under` $log_sum_exp attr-dict";
+  let hasVerifier = 0;
+}
+
+def Tile_MixOp : Tile_Op<"mix", [Pure, HasParent<"RaggedOp">]> {
+  let summary = "For each of the `rows`, or `columns`, the other side's `values` summed under its visible `weights`";
+  let description = "Both operands may be rounded to bf16, as may those of a dot that gives no logits.";
+  let arguments = (ins Tile_Axis:$axis, Tile_Weights:$weights, Tile_Weights:$values);
+  let results = (outs Tile_Weights:$result);
+  let assemblyFormat = "$axis $weights `,` $values attr-dict";
+  let hasVerifier = 0;
 }

@@ -1,5 +1,6 @@
 // The rules of the tile IR that its types alone cannot state.
 #include "ir/dialect/tile.hpp"
+#include "ir/spec/attention.hpp"
 #include "ir/spec/cast.hpp"
 
 #include <mlir/IR/TypeUtilities.h>
@@ -13,6 +14,25 @@ spec::Dtype const &code_dtype(mlir::Value codes) {
 
 llvm::StringRef name(spec::Dtype const &dtype) { return dtype.name; }
 
+mlir::LogicalResult verify_body(mlir::Operation *grid, unsigned ranges) {
+    mlir::TypeRange const given = grid->getRegion(0).getArgumentTypes();
+    if (given.size() == ranges && llvm::all_of(given, llvm::IsaPred<RangeType>)) return mlir::success();
+    return grid->emitOpError("needs a body that takes ") << (ranges == 1 ? "one range" : "two ranges");
+}
+
+mlir::LogicalResult verify_array(mlir::Operation *op, mlir::Value array, spec::Dtype const &wanted) {
+    spec::Dtype const &given = memory_dtype(array.getType());
+    if (given == wanted) return mlir::success();
+    return op->emitOpError("needs an array of ") << name(wanted) << ", not of " << name(given);
+}
+
+mlir::LogicalResult verify_codes(mlir::Operation *op, mlir::Value memory, mlir::Value codes) {
+    spec::Dtype const &stored = memory_dtype(memory.getType());
+    if (stored == code_dtype(codes)) return mlir::success();
+    return op->emitOpError(op->getNumResults() ? "reads " : "writes ")
+           << name(stored) << " codes, not " << name(code_dtype(codes));
+}
+
 } // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): ODS names the parameter.
@@ -24,6 +44,13 @@ mlir::LogicalResult PackType::verify(llvm::function_ref<mlir::InFlightDiagnostic
     if (!llvm::isPowerOf2_32(group) || group > 128)
         return emitError() << "a group is a power of two up to 128, not " << group;
     return mlir::success();
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): ODS names the parameter.
+mlir::LogicalResult CacheType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError,
+                                      spec::Dtype const *dtype) {
+    if (spec::serves(spec::Verb::attention_pack, *dtype)) return mlir::success();
+    return emitError() << nkjit::tile::name(*dtype) << " has no attention, so it has no cache";
 }
 
 mlir::LogicalResult RangeOp::verify() {
@@ -42,16 +69,30 @@ mlir::LogicalResult GridOp::verify() {
     return mlir::success();
 }
 
-mlir::LogicalResult LoadOp::verify() {
-    spec::Dtype const &stored = memory_dtype(getSource().getType());
-    if (stored != code_dtype(getResult()))
-        return emitOpError("reads ") << name(stored) << " codes, not " << name(code_dtype(getResult()));
-    return mlir::success();
+mlir::LogicalResult RaggedOp::verify() {
+    return mlir::failure(failed(verify_body(*this, 2)) || failed(verify_array(*this, getQueryOffsets(), spec::u32)));
 }
+
+mlir::LogicalResult PackSegmentsOp::verify() {
+    return mlir::failure(failed(verify_body(*this, 1)) || failed(verify_array(*this, getKeyOffsets(), spec::u32)) ||
+                         failed(verify_array(*this, getKeyLengths(), spec::u32)));
+}
+
+mlir::LogicalResult ExtendSegmentOp::verify() { return verify_body(*this, 1); }
+mlir::LogicalResult HeadwiseOp::verify() { return verify_body(*this, 2); }
+mlir::LogicalResult LoadOp::verify() { return verify_codes(*this, getSource(), getResult()); }
+mlir::LogicalResult LoadCachedOp::verify() { return verify_codes(*this, getCache(), getResult()); }
+mlir::LogicalResult StoreCachedOp::verify() { return verify_codes(*this, getCache(), getCodes()); }
+mlir::LogicalResult LoadEachOp::verify() { return verify_array(*this, getArray(), spec::f32); }
+mlir::LogicalResult StoreEachOp::verify() { return verify_array(*this, getArray(), spec::f32); }
 
 mlir::LogicalResult DecodeOp::verify() {
     spec::Dtype const &codes = code_dtype(getCodes());
     spec::Dtype const &values = *number_dtype(getType().getElementType());
+    bool const is_ragged = mlir::isa<RaggedOp>((*this)->getParentOp());
+    if (getWithTensorScale() != (is_ragged && codes.has_tensor_scale))
+        return emitOpError("is with_tensor_scale exactly when it is in a ragged grid and its dtype has one");
+    if (is_ragged && values == spec::f32 && spec::serves(spec::Verb::attention_packed, codes)) return mlir::success();
     if (values.is_float() != codes.is_float())
         return emitOpError("keeps integers and floats apart, so it cannot give ")
                << name(codes) << " as " << name(values);

@@ -1,5 +1,6 @@
 #include "ir/spec/key.hpp"
 
+#include "ir/spec/attention.hpp"
 #include "ir/spec/cast.hpp"
 
 namespace nkjit::spec {
@@ -34,6 +35,11 @@ bool is_valid(Key const &key) {
         Dtype const &from = *dtype_with_code(key.a_dtype), &to = *dtype_with_code(key.b_dtype);
         return capability && serves(key.verb, from, to) && key == conversion_key(key.verb, from, to, *capability);
     }
+    if (is_attention(key.verb))
+        return capability && serves(key.verb, packed) && key.row_class < row_classes.size() &&
+               key.depth <= max_head_depth &&
+               key.depth % (key.verb == Verb::attention_rope ? 2 : packed.depth_multiple()) == 0 &&
+               key == attention_key(key.verb, packed, *capability, key.depth, row_classes[key.row_class].least);
     return serves(record_of(key.verb).metric, packed) && key.row_class < row_classes.size() &&
            key.column_class < column_classes.size() && key.depth <= max_depth && capability && has_kernels(packed) &&
            has_kernels(*dtype_with_code(key.a_dtype)) && reads_layout(*capability, packed, key.layout);

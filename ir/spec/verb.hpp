@@ -19,6 +19,9 @@ enum class Form : std::uint8_t {
     symmetric,
     peak, // A register-only loop of the instruction that products use: the limit that benchmarks divide by.
     cast, // See cast.hpp.
+    fill, // Of a cache. See attention.hpp for this and the rest.
+    attention,
+    rope,
 };
 
 /// X(name, form, metric)
@@ -29,7 +32,9 @@ enum class Form : std::uint8_t {
     X(euclideans_packed, packed, euclideans) X(euclideans_symmetric, symmetric, euclideans)                            \
     X(hammings_packed, packed, hammings) X(hammings_symmetric, symmetric, hammings)                                    \
     X(jaccards_packed, packed, jaccards) X(jaccards_symmetric, symmetric, jaccards)                                    \
-    X(peak, peak, dots) X(cast, cast, dots) X(swapped_cast, cast, dots) X(tensor_scale, cast, dots)
+    X(peak, peak, dots) X(cast, cast, dots) X(swapped_cast, cast, dots) X(tensor_scale, cast, dots)                \
+    X(attention_pack, fill, dots) X(attention_append, fill, dots) X(attention_packed, attention, dots)                 \
+    X(attention_packed_gradients, attention, dots) X(attention_rope, rope, dots)
 // clang-format on
 
 #define NKJIT_ENUMERATOR(name, form, metric) name,
