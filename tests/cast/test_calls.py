@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from device import FILLER, FROM_LOW, TO_LOW, Operand, Rows, last_error, library
+from caster import FILLER, FROM_LOW, TO_LOW
+from device import Operand, Rows, last_error, library
 from formats import F32, F64, FORMATS, NVFP4, Matrix, encode, to_bytes
 from numpy.testing import assert_array_equal
 

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from device import FROM_LOW, TO_LOW
+from caster import FROM_LOW, TO_LOW
 from formats import (
     BF16,
     ELEMENTS,

@@ -1,4 +1,4 @@
-"""What a cast should give, from ml_dtypes and the two scaling recipes. It shares nothing with the compiler."""
+"""The dtypes, and what a cast should give, from ml_dtypes and the two scaling recipes, apart from the compiler."""
 
 from dataclasses import dataclass
 
@@ -105,18 +105,23 @@ def element_codes(format, values):
     return values.astype(format.numbers).view(format.unsigned)
 
 
-def values_of(matrix):
-    """Exact, but that scaled values are rounded to f32."""
+def exact_values_of(matrix):
     format = matrix.format
     values = element_values(format, matrix.codes)
     if not format.block:
         return values
     if format is NVFP4:
         tensor_scale = np.float32(1 if matrix.tensor_scale is None else matrix.tensor_scale)
-        scales = element_values(E4M3, matrix.scales & 127) * float(tensor_scale)
+        scales = element_values(E4M3, matrix.scales & 127) * tensor_scale.astype(np.float64)
     else:
         scales = np.where(matrix.scales == 0, 0, matrix.scales.view(ml_dtypes.float8_e8m0fnu).astype(np.float64))
-    return saturate(values * scales.repeat(format.block, axis=1), np.float32).astype(np.float32).astype(np.float64)
+    return values * scales.repeat(format.block, axis=1)
+
+
+def values_of(matrix):
+    """Exact, but that scaled values are rounded to f32."""
+    values = exact_values_of(matrix)
+    return saturate(values, np.float32).astype(np.float32).astype(np.float64) if matrix.format.block else values
 
 
 def mx_scales(format, largest):

@@ -3,16 +3,14 @@
 import ctypes
 import mmap
 import os
-from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 
 import numpy as np
-from formats import NVFP4, Matrix, from_bytes, to_bytes
+from formats import NVFP4, to_bytes
 
 library = ctypes.CDLL(os.environ["NKJIT_TEST_LIBRARY"])
 library.nk_jit_last_error.restype = ctypes.c_char_p
 MASK_AND_STREAM = [c_uint64, c_void_p]
-library.nk_jit_cast.argtypes = [c_int, c_void_p, c_int, c_void_p, *[c_size_t] * 4, c_uint32, *MASK_AND_STREAM]
-library.nk_jit_tensor_scale.argtypes = [c_int, c_void_p, c_int, c_void_p, *[c_size_t] * 3, *MASK_AND_STREAM]
 library.nk_memory_allocate_unified_best.argtypes = [c_size_t, c_void_p, *MASK_AND_STREAM]
 library.nk_memory_free_unified_best.argtypes = [c_void_p, c_size_t, *MASK_AND_STREAM]
 library.nk_stream_synchronize_best.argtypes = MASK_AND_STREAM
@@ -20,8 +18,6 @@ mprotect = ctypes.CDLL(None).mprotect
 mprotect.argtypes = [c_void_p, c_size_t, c_int]
 
 VULKAN = 1 << 63
-FROM_LOW, TO_LOW = 1, 2
-FILLER = 0x7E  # A large finite number in every float type, so padding that is read shows.
 
 
 def last_error():
@@ -52,17 +48,18 @@ class Rows:
     """Strided bytes that end at a page that faults or, on a GPU, before more filler."""
 
     def __init__(self, device, count, row_bytes, stride):
-        size = (count - 1) * stride + row_bytes
+        size = (count - 1) * stride + row_bytes if count else 0
+        self.filler = device.filler
         self.memory, start = device.allocate(size)
-        self.memory[:] = FILLER
+        self.memory[:] = self.filler
         self.address = self.memory.ctypes.data + start
         self.cells = np.lib.stride_tricks.as_strided(self.memory[start:], (count, row_bytes), (stride, 1))
 
     def take(self):
         """The rows, having checked that nothing around them was written."""
         cells = self.cells.copy()
-        self.cells[:] = FILLER
-        assert (self.memory == FILLER).all(), "a byte outside the rows was written"
+        self.cells[:] = self.filler
+        assert (self.memory == self.filler).all(), "a byte outside the rows was written"
         return cells
 
 
@@ -85,6 +82,8 @@ class Operand:
 
 
 class Device:
+    filler = 0xFF  # What surrounds operands. It is NaN in every type that has one.
+
     def __init__(self, mask):
         self.mask, self.is_gpu, self.allocations = mask, mask == VULKAN, []
         self.features = text_of(library.nk_jit_device_features, c_uint64(mask), c_size_t(0)).split(",")
@@ -118,18 +117,3 @@ class Device:
         if operand.scales:
             operand.scales.cells[:] = matrix.scales
         return operand
-
-    def cast(self, matrix, format, tensor_scale=None, padding=(0, 0), flags=0):
-        shape = matrix.codes.shape
-        source = self.place(matrix, padding[0], flags & FROM_LOW)
-        result = Operand(self, format, shape, padding[1], tensor_scale)
-        sides = matrix.format.code, source.pointer, format.code, result.pointer
-        self.finish(library.nk_jit_cast(*sides, *shape, source.stride, result.stride, flags, self.mask, None))
-        codes = from_bytes(format, result.codes.take(), flags & TO_LOW)
-        return Matrix(format, codes, result.scales and result.scales.take(), tensor_scale)
-
-    def tensor_scale(self, matrix, padding=0):
-        source, scale = self.place(matrix, padding), Rows(self, 1, 4, 4)
-        sides = matrix.format.code, source.pointer, NVFP4.code, scale.address
-        self.finish(library.nk_jit_tensor_scale(*sides, *matrix.codes.shape, source.stride, self.mask, None))
-        return scale.take().view(np.float32).item()
