@@ -55,10 +55,9 @@ class VulkanBackend : public Backend {
         auto bytes = emit(module, "object");
         if (!bytes) return bytes.takeError();
         auto const launch = module->getAttrOfType<simt::LaunchAttr>(simt::launch_name);
-        auto const carry = module->getAttrOfType<mlir::IntegerAttr>(spirv::carry_bytes_name);
         return LinkedImage{std::move(*bytes),
                            {{0, launch.getTile().rows, launch.getTile().columns, launch.getDepthSpan(),
-                             launch.getSubgroup(), carry ? static_cast<std::uint32_t>(carry.getInt()) : 0}}};
+                             launch.getSubgroup(), launch.getCarryBytes()}}};
     }
 
   private:

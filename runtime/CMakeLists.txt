@@ -9,7 +9,7 @@ target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
 
 add_library(numkong_jit SHARED
     api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/memory.cpp api/products.cpp api/text.cpp
-    devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
+    devices/attention_launch.cpp devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
     cache.cpp checks.cpp compile.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
 target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -40,6 +40,8 @@ struct DeviceInfo {
     spec::GpuDevice features;
 };
 
+using Planner = std::function<Plan(spec::Launch const &)>;
+
 /// Work for one device, which runs in the order that it was queued. Thread-safe.
 class Stream {
   public:
@@ -54,16 +56,33 @@ class Stream {
     /// Where kernels find `region`, which must lie within one allocation.
     virtual std::uint64_t device_address(Region region) = 0;
 
-    /// Queues the kernel of `key` over `extent`, compiling it if need be.
-    virtual void launch(spec::Key const &key, std::span<std::byte const> arguments, Extent const &extent) = 0;
+    /// The bytes from the start of `region`, which must lie within one allocation, to that allocation's end.
+    virtual std::uint64_t bytes_left(Region region) = 0;
 
-    /// Queues a copy of a pack's header to `region`.
-    virtual void write_header(Region region, spec::PackHeader const &header) = 0;
+    /// Queues the kernel of `key`, compiling it if need be, over the grid that `planner` lays out for its tiles.
+    virtual void launch_planned(spec::Key const &key, std::span<std::byte const> arguments, Planner const &planner) = 0;
 
-    /// Waits for the work queued so far, and returns the header that is then in `region`.
-    virtual spec::PackHeader read_header(Region region) = 0;
+    /// Queues a copy of `bytes`, as they are now, to the start of `region`.
+    virtual void write(Region region, std::span<std::byte const> bytes) = 0;
+
+    /// Waits for the work queued so far, and copies what is then at the start of `region`.
+    virtual void read(Region region, std::span<std::byte> bytes) = 0;
 
     virtual void synchronize() = 0;
+
+    void launch(spec::Key const &key, std::span<std::byte const> arguments, Extent const &extent) {
+        launch_planned(key, arguments, [&](spec::Launch const &tiles) { return plan_of(tiles, extent); });
+    }
+
+    void write_header(Region region, spec::PackHeader const &header) {
+        write(region, std::as_bytes(std::span(&header, 1)));
+    }
+
+    spec::PackHeader read_header(Region region) {
+        spec::PackHeader header;
+        read(region, std::as_writable_bytes(std::span(&header, 1)));
+        return header;
+    }
 };
 
 /// Lives until the process ends. Thread-safe.

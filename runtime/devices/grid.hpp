@@ -21,6 +21,12 @@ struct Grid {
     constexpr bool operator==(Grid const &) const = default;
 };
 
+/// A grid, and the device memory that it borrows to hand values from span to span.
+struct Plan {
+    Grid grid;
+    std::uint64_t carry_bytes = 0;
+};
+
 /// A part of a grid that one dispatch can hold.
 struct Slice {
     std::uint32_t first_x, first_y, count_x, count_y;
@@ -35,6 +41,14 @@ constexpr Grid grid_of(spec::Launch const &launch, Extent const &extent) {
     };
     return {parts(extent.columns.end, launch.tile_columns) - extent.columns.begin / launch.tile_columns,
             parts(extent.rows.end - extent.rows.begin, launch.tile_rows), parts(extent.depth, launch.depth_span)};
+}
+
+/// A carry whose size overflows becomes one that no device can lend.
+inline Plan plan_of(spec::Launch const &launch, Extent const &extent) {
+    Grid const grid = grid_of(launch, extent);
+    if (grid.spans == 1) return {grid};
+    std::uint64_t bytes = 0;
+    return {grid, __builtin_mul_overflow(grid.x * grid.y, launch.carry_bytes, &bytes) ? UINT64_MAX : bytes};
 }
 
 /// Covers each tile once. The grid's counts fit in 32 bits.

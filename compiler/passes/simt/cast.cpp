@@ -35,7 +35,7 @@ class CastProgram {
                         wide(invocation_ / runs_across);
         form_.kind == Kind::fit ? fit(row) : convert(row);
         return LaunchAttr::get(emitter_.getContext(), {tile_rows, runs_across * run}, /*depth_span=*/1, invocations,
-                               /*subgroup=*/0);
+                               /*subgroup=*/0, /*carry_bytes=*/0);
     }
 
   private:

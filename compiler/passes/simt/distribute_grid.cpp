@@ -27,10 +27,11 @@ mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &targ
             else
                 (schedule->sliced ? emit_sliced_product : emit_staged_product)(group);
         });
-        module->setAttr(launch_name, LaunchAttr::get(module.getContext(),
-                                                     {is_pack ? 0 : schedule->tile().rows, schedule->tile().columns},
-                                                     schedule->depth_span(), schedule->invocations(target),
-                                                     schedule->uses_matrices() ? target.device().subgroup : 0));
+        module->setAttr(launch_name,
+                        LaunchAttr::get(module.getContext(),
+                                        {is_pack ? 0 : schedule->tile().rows, schedule->tile().columns},
+                                        schedule->depth_span(), schedule->invocations(target),
+                                        schedule->uses_matrices() ? target.device().subgroup : 0, group.carry_bytes()));
         form.grid.erase();
         return mlir::success();
     };

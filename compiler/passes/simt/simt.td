@@ -27,10 +27,20 @@ def Simt_Schedule : AttrDef<Simt_Dialect, "Schedule"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Simt_Attention : AttrDef<Simt_Dialect, "Attention"> {
+  let mnemonic = "attention";
+  let summary = "a GpuAttentionSchedule";
+  let parameters = (ins "bool":$staged, "bool":$resident, Simt_Extent:$workers, Simt_Extent:$each,
+                        "unsigned":$channels, "unsigned":$chunk_depth, "unsigned":$chunk_length,
+                        "unsigned":$span_steps);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Simt_Launch : AttrDef<Simt_Dialect, "Launch"> {
   let mnemonic = "launch";
   let summary = "a spec::Launch, and the size of a workgroup";
-  let parameters = (ins Simt_Extent:$tile, "unsigned":$depth_span, "unsigned":$invocations, "unsigned":$subgroup);
+  let parameters = (ins Simt_Extent:$tile, "unsigned":$depth_span, "unsigned":$invocations, "unsigned":$subgroup,
+                        "unsigned":$carry_bytes);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -61,10 +71,9 @@ def Simt_ArgumentsOp : Simt_Op<"arguments", [Pure]> {
 }
 
 def Simt_CarryOp : Simt_Op<"carry", [Pure]> {
-  let summary = "The address of device memory that lasts from span to span, with `bytes` for each tile";
-  let arguments = (ins I32Attr:$bytes);
+  let summary = "The address of device memory that lasts from span to span. The launch's `carry_bytes` sizes it";
   let results = (outs I64:$result);
-  let assemblyFormat = "$bytes attr-dict";
+  let assemblyFormat = "attr-dict";
 }
 
 def Simt_PositionOp : Simt_Op<"position", [Pure]> {

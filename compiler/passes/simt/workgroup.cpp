@@ -60,8 +60,9 @@ Int Workgroup::carry_address(std::int64_t count, std::int64_t index) {
     Int const tiles_across = ceil_div(window_.end, columns) - window_.begin / columns;
     Int const tile = widen(position(Position::tile_y)) * tiles_across + widen(position(Position::tile_x));
     Int const slot = tile * (count * invocations) + widen(position(Position::invocation));
-    return emitter.integer(CarryOp::create(emitter, emitter.getI64Type(), count * invocations * carry_slot_bytes)) +
-           slot * carry_slot_bytes + index * invocations * carry_slot_bytes;
+    carry_bytes_ = count * invocations * carry_slot_bytes;
+    return emitter.integer(CarryOp::create(emitter, emitter.getI64Type())) + slot * carry_slot_bytes +
+           index * invocations * carry_slot_bytes;
 }
 
 Values Workgroup::for_each_chunk(Values initial, std::size_t carried,

@@ -45,6 +45,8 @@ class Workgroup {
     /// Runs `body(depth, state)` at the start of each chunk of this span, and at least once. The last `carried` values
     /// of the state go on from where the previous span left them.
     Values for_each_chunk(Values initial, std::size_t carried, llvm::function_ref<Values(Int, mlir::ValueRange)> body);
+    /// What that has taken of the carry, for each tile.
+    unsigned carry_bytes() const { return carry_bytes_; }
     Int span_begin() const { return span_begin_; }
     Int last_chunk() const { return last_chunk_; }
     Int depth() const { return depth_; }
@@ -64,6 +66,7 @@ class Workgroup {
     Int first_column_;
     Interval rows_;
     Int depth_, span_begin_, last_chunk_;
+    unsigned carry_bytes_ = 0;
 };
 
 /// Each emits the body of a workgroup.

@@ -113,7 +113,6 @@ mlir::LogicalResult convert_to_spirv(mlir::ModuleOp module, GpuTarget const &tar
     Needs needs(target.device());
     if (kernel.walk([&](mlir::Operation *op) { return mlir::WalkResult(needs.add(op)); }).wasInterrupted())
         return mlir::failure();
-    kernel.walk([&](simt::CarryOp carry) { module->setAttr(carry_bytes_name, carry.getBytesAttr()); });
     bool const vulkan_model = needs.capabilities.contains(Capability::VulkanMemoryModel);
     auto const triple = spv::VerCapExtAttr::get(spv::Version::V_1_5, llvm::to_vector(needs.capabilities),
                                                 llvm::to_vector(needs.extensions), module.getContext());

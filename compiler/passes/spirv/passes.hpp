@@ -12,9 +12,6 @@ class SPIRVTypeConverter;
 
 namespace nkjit::spirv {
 
-/// The module's attribute for spec::Launch::carry_bytes, if the kernel has a `simt.carry`.
-inline constexpr llvm::StringLiteral carry_bytes_name = "simt.carry_bytes";
-
 /// Replaces the module's kernel by a spirv.module.
 mlir::LogicalResult convert_to_spirv(mlir::ModuleOp module, GpuTarget const &target);
 

@@ -88,12 +88,13 @@ void Memory::give_back(Allocation const &allocation) {
     if (pool.bytes > shared_block_bytes || std::ranges::count_if(pools_, is_spare) > 1) pools_.erase(allocation.pool);
 }
 
-Place Memory::find(gpu::Region region) {
+std::pair<Place, std::uint64_t> Memory::rest_of(gpu::Region region) {
     std::scoped_lock const lock(mutex_);
     if (auto const after = live_.upper_bound(region.pointer); after != live_.begin()) {
         auto const &[start, allocation] = *std::prev(after);
         if (std::uint64_t const offset = region.pointer - start; offset < allocation.bytes) {
-            if (region.bytes <= allocation.bytes - offset) return allocation.place() + offset;
+            if (region.bytes <= allocation.bytes - offset)
+                return {allocation.place() + offset, allocation.bytes - offset};
             gpu::refuse(nk_device_memory_mismatch_k, region.name, " needs ", region.bytes, " bytes at ",
                         in_hex(region.pointer), ", but its allocation ends after ", allocation.bytes - offset);
         }

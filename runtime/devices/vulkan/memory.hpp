@@ -24,7 +24,10 @@ class Memory {
     void reclaim();
 
     /// Refuses a region that is not within one allocation.
-    Place find(gpu::Region region);
+    Place find(gpu::Region region) { return rest_of(region).first; }
+
+    /// The same, with the bytes from there to the allocation's end.
+    std::pair<Place, std::uint64_t> rest_of(gpu::Region region);
 
   private:
     struct Pool {

@@ -1,15 +1,15 @@
 #include "runtime/devices/vulkan/stream.hpp"
 
-#include <cstring>
+#include "ir/spec/attention.hpp"
 
 namespace nkjit::vulkan {
 namespace {
 
-/// Device memory for one call. The pool holds it, once freed, until the work that was queued by then is done.
+/// Memory for one call. The pool holds it, once freed, until the work that was queued by then is done.
 class Loan {
   public:
-    Loan(Memory &memory, std::uint64_t bytes)
-        : memory_(memory), place_(bytes ? memory.allocate(gpu::MemoryKind::device, bytes) : Place{}) {}
+    Loan(Memory &memory, gpu::MemoryKind kind, std::uint64_t bytes)
+        : memory_(memory), place_(bytes ? memory.allocate(kind, bytes) : Place{}) {}
     Loan(Loan const &) = delete;
 
     ~Loan() {
@@ -19,19 +19,12 @@ class Loan {
         }
     }
 
-    std::uint64_t address() const { return place_.address; }
+    Place const &place() const { return place_; }
 
   private:
     Memory &memory_;
     Place place_;
 };
-
-/// What a grid hands from span to span. A size that overflows becomes one that the pool refuses.
-std::uint64_t carry_bytes(spec::Launch const &launch, gpu::Grid const &grid) {
-    if (grid.spans == 1) return 0;
-    std::uint64_t bytes = 0;
-    return __builtin_mul_overflow(grid.x * grid.y, launch.carry_bytes, &bytes) ? UINT64_MAX : bytes;
-}
 
 /// Finishes all that came before, in this submission and earlier ones, and shows its writes to whatever comes after.
 /// Every step ends with one, so the runtime need not know which steps depend on which.
@@ -44,8 +37,8 @@ void record_barrier(VkCommandBuffer commands) {
     vkCmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, nullptr, 0, nullptr);
 }
 
-void record_header_copy(VkCommandBuffer commands, Place const &from, Place const &to) {
-    VkBufferCopy const copy{from.offset, to.offset, sizeof(spec::PackHeader)};
+void record_copy(VkCommandBuffer commands, Place const &from, Place const &to, std::uint64_t bytes) {
+    VkBufferCopy const copy{from.offset, to.offset, bytes};
     vkCmdCopyBuffer(commands, from.buffer, to.buffer, 1, &copy);
     record_barrier(commands);
 }
@@ -63,7 +56,7 @@ Stream::Stream(Device &device) : device_(device) {
                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, slot_count};
     check(vkAllocateCommandBuffers(device.handle.get(), &buffers, commands.data()), "allocate command buffers");
 
-    static_assert(sizeof(spec::ProductArguments) <= slot_bytes && sizeof(spec::PackHeader) <= slot_bytes);
+    static_assert(sizeof(spec::GradientArguments) <= slot_bytes, "The longest arguments must fit");
     Place const ring = device.memory.allocate(gpu::MemoryKind::pinned, slot_count * slot_bytes);
     for (std::size_t index = 0; index != slot_count; ++index)
         slots_[index] = {commands[index], ring + index * slot_bytes, 0};
@@ -99,22 +92,23 @@ void *Stream::allocate(gpu::MemoryKind kind, std::uint64_t bytes) {
     return device_.memory.allocate(kind, bytes).pointer;
 }
 
-void Stream::launch(spec::Key const &key, std::span<std::byte const> arguments, gpu::Extent const &extent) {
+void Stream::launch_planned(spec::Key const &key, std::span<std::byte const> arguments, gpu::Planner const &planner) {
     Pipeline const &pipeline = device_.pipelines.find_or_compile(key);
-    gpu::Grid const grid = gpu::grid_of(pipeline.launch, extent);
+    gpu::Plan const plan = planner(pipeline.launch);
+    gpu::Grid const &grid = plan.grid;
     if (std::max(grid.x, grid.y) > UINT32_MAX)
         gpu::refuse(nk_unexpected_dimensions_k, "the call has ", std::max(grid.x, grid.y),
                     " tiles along one side, but may have at most ", std::uint64_t{UINT32_MAX});
     auto const slices = gpu::slices_of(grid, device_.adapter.most_workgroups_x, device_.adapter.most_workgroups_y);
-    Loan const carry(device_.memory, carry_bytes(pipeline.launch, grid));
+    Loan const carry(device_.memory, gpu::MemoryKind::device, plan.carry_bytes);
 
     std::scoped_lock const lock(mutex_);
     submit(arguments, [&](Slot const &slot) {
         vkCmdBindPipeline(slot.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
         for (std::uint32_t span = 0; span != grid.spans; ++span) {
             for (gpu::Slice const &slice : slices) {
-                spec::GpuDispatch const dispatch{slot.data.address, slice.first_x, slice.first_y, span, 0,
-                                                 carry.address()};
+                spec::GpuDispatch const dispatch{slot.data.address,    slice.first_x, slice.first_y, span, 0,
+                                                 carry.place().address};
                 vkCmdPushConstants(slot.commands, device_.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                    sizeof(dispatch), &dispatch);
                 vkCmdDispatch(slot.commands, slice.count_x, slice.count_y, 1);
@@ -124,21 +118,32 @@ void Stream::launch(spec::Key const &key, std::span<std::byte const> arguments, 
     });
 }
 
-void Stream::write_header(gpu::Region region, spec::PackHeader const &header) {
+template <typename Use>
+void Stream::transfer(gpu::Region region, std::uint64_t bytes, Use const &use) {
+    if (bytes == 0) return;
+    region.bytes = std::max(region.bytes, bytes);
     Place const place = device_.memory.find(region);
-    std::scoped_lock const lock(mutex_);
-    submit(std::as_bytes(std::span(&header, 1)),
-           [&](Slot const &slot) { record_header_copy(slot.commands, slot.data, place); });
+    Loan const overflow(device_.memory, gpu::MemoryKind::pinned, bytes > slot_bytes ? bytes : 0);
+    std::scoped_lock const lock(mutex_); // Held through any wait, so that the ring cannot come round to this slot.
+    use(place, bytes > slot_bytes ? overflow.place() : slots_[next_slot_].data);
 }
 
-spec::PackHeader Stream::read_header(gpu::Region region) {
-    Place const place = device_.memory.find(region);
-    std::scoped_lock const lock(mutex_); // Held through the wait, so that the ring cannot come round to this slot.
-    Slot const &used = submit({}, [&](Slot const &slot) { record_header_copy(slot.commands, place, slot.data); });
-    device_.queue.wait(used.ticket);
-    spec::PackHeader header;
-    std::memcpy(&header, used.data.pointer, sizeof(header));
-    return header;
+void Stream::write(gpu::Region region, std::span<std::byte const> bytes) {
+    transfer(region, bytes.size(), [&](Place const &place, Place const &staged) {
+        submit({}, [&](Slot const &slot) {
+            std::ranges::copy(bytes, staged.pointer); // Only now is the slot's earlier work done.
+            record_copy(slot.commands, staged, place, bytes.size());
+        });
+    });
+}
+
+void Stream::read(gpu::Region region, std::span<std::byte> bytes) {
+    transfer(region, bytes.size(), [&](Place const &place, Place const &staged) {
+        Slot const &used =
+            submit({}, [&](Slot const &slot) { record_copy(slot.commands, place, staged, bytes.size()); });
+        device_.queue.wait(used.ticket);
+        std::ranges::copy(std::span(staged.pointer, bytes.size()), bytes.begin());
+    });
 }
 
 void Stream::synchronize() {

@@ -16,25 +16,32 @@ class Stream final : public gpu::Stream {
     void *allocate(gpu::MemoryKind kind, std::uint64_t bytes) override;
     void free(void *pointer) override { device_.memory.free(pointer); }
     std::uint64_t device_address(gpu::Region region) override { return device_.memory.find(region).address; }
-    void launch(spec::Key const &key, std::span<std::byte const> arguments, gpu::Extent const &extent) override;
-    void write_header(gpu::Region region, spec::PackHeader const &header) override;
-    spec::PackHeader read_header(gpu::Region region) override;
+    std::uint64_t bytes_left(gpu::Region region) override { return device_.memory.rest_of(region).second; }
+    void launch_planned(spec::Key const &key, std::span<std::byte const> arguments,
+                        gpu::Planner const &planner) override;
+    void write(gpu::Region region, std::span<std::byte const> bytes) override;
+    void read(gpu::Region region, std::span<std::byte> bytes) override;
     void synchronize() override;
 
   private:
     /// A call that finds this many under way waits for the oldest.
     static constexpr std::size_t slot_count = 256;
-    static constexpr std::size_t slot_bytes = 256;
+    static constexpr std::size_t slot_bytes = 512;
 
     struct Slot {
         VkCommandBuffer commands;
-        Place data; // A kernel's arguments, or a header on its way in or out.
+        Place data; // A kernel's arguments, or a few bytes on their way in or out.
         Ticket ticket;
     };
 
     /// Has `record` fill a slot whose data starts as `data`, and submits it. Needs `mutex_`.
     template <typename Record>
     Slot const &submit(std::span<std::byte const> data, Record const &record);
+
+    /// Calls `use`, under `mutex_`, with the place of `region` and with `bytes` that the host can reach until the next
+    /// submission is done.
+    template <typename Use>
+    void transfer(gpu::Region region, std::uint64_t bytes, Use const &use);
 
     Device &device_;
     Owned<VkCommandPool, vkDestroyCommandPool> pool_;
