@@ -66,11 +66,8 @@ KernelModule::KernelModule(spec::CompilerRequest const &request, Backend const &
              ? templates::build_attention
              : templates::build_attention_gradients)(*module_, request.key);
         break;
-    case spec::Form::fill:
-    case spec::Form::rope:
-        module_->emitError("this verb has no template");
-        module_ = nullptr;
-        break;
+    case spec::Form::fill: templates::build_fill(*module_, request.key); break;
+    case spec::Form::rope: templates::build_rope(*module_, request.key); break;
     case spec::Form::peak:
         if (failed(backend.build_peak(*module_, request.key))) module_ = nullptr;
         break;

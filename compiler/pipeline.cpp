@@ -2,6 +2,8 @@
 
 #include "compiler/kernel_module.hpp"
 #include "compiler/passes/cast_form.hpp"
+#include "compiler/passes/fill_form.hpp"
+#include "compiler/passes/rope_form.hpp"
 
 #include <mlir/Pass/Pass.h>
 #include <mlir/Pass/PassManager.h>
@@ -95,6 +97,9 @@ llvm::Expected<std::string> explain(spec::CompilerRequest const &request) {
         failed(for_each_attention(kernel.module(), add)))
         return kernel.error();
     if (!casts_in(kernel.module()).empty()) text += "  A cast streams through memory once, and has no schedule.\n";
+    if (!fills_in(kernel.module()).empty())
+        text += "  Keys are transposed and values interleaved a page at a time, with no schedule.\n";
+    if (!ropes_in(kernel.module()).empty()) text += "  A rotation streams through memory once, and has no schedule.\n";
     return text;
 }
 

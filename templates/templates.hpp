@@ -16,6 +16,12 @@ void build_pack(mlir::ModuleOp module, spec::Key const &key);
 /// The verbs of spec::Form::cast. Its parameters are spec::CastArguments.
 void build_cast(mlir::ModuleOp module, spec::Key const &key);
 
+/// attention_pack and attention_append. Their parameters are spec::CachePackArguments and spec::CacheAppendArguments.
+void build_fill(mlir::ModuleOp module, spec::Key const &key);
+
+/// attention_rope. Its parameters are spec::RopeArguments.
+void build_rope(mlir::ModuleOp module, spec::Key const &key);
+
 /// attention_packed. Its parameters are spec::AttentionArguments.
 void build_attention(mlir::ModuleOp module, spec::Key const &key);
 

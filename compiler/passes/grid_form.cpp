@@ -2,6 +2,8 @@
 
 #include "compiler/passes/attention_form.hpp"
 #include "compiler/passes/cast_form.hpp"
+#include "compiler/passes/fill_form.hpp"
+#include "compiler/passes/rope_form.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -163,6 +165,8 @@ std::optional<GridForm> match_grid(tile::GridOp grid) {
 }
 
 bool has_form(mlir::Operation *op) {
+    if (is_fill(op)) return match_fill(op).has_value();
+    if (auto const headwise = mlir::dyn_cast<tile::HeadwiseOp>(op)) return match_rope(headwise).has_value();
     if (auto ragged = mlir::dyn_cast<tile::RaggedOp>(op)) return match_attention(ragged).has_value();
     auto grid = mlir::dyn_cast<tile::GridOp>(op);
     if (!grid) return succeeded(op->emitOpError("cannot be lowered"));

@@ -1,5 +1,6 @@
 // Turns each kernel into a spec::CpuKernel, and its grids into loops over cache-sized pieces.
 #include "compiler/passes/cpu/block_cast.hpp"
+#include "compiler/passes/cpu/block_fill.hpp"
 #include "compiler/passes/cpu/blocking.hpp"
 
 namespace nkjit::cpu {
@@ -33,6 +34,14 @@ mlir::LogicalResult block_grids(mlir::ModuleOp module, CpuTarget const &target) 
         if (failed(for_each_grid(kernel, block))) return mlir::failure();
         for (CastForm &form : casts_in(kernel)) {
             block_cast(form, target, frame.arguments, frame.scratch);
+            form.grid.erase();
+        }
+        for (FillForm const &form : fills_in(kernel)) {
+            block_fill(form, target, frame.arguments);
+            form.grid->erase();
+        }
+        for (RopeForm &form : ropes_in(kernel)) {
+            block_rope(form, target, frame.arguments);
             form.grid.erase();
         }
         frame.arguments.erase_parameters();

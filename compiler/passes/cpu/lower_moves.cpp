@@ -1,11 +1,9 @@
 // Lowers the operations that move and convert data to vector code.
 #include "compiler/passes/cpu/lane_dot.hpp"
 #include "compiler/passes/cpu/passes.hpp"
+#include "compiler/passes/cpu/vector_moves.hpp"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-
-#include <numeric>
 
 namespace nkjit::cpu {
 namespace {
@@ -30,9 +28,9 @@ void lower_copy(CpuEmitter &emitter, CopyOp::Adaptor op) {
     Address const to = emitter.address(op.getDestination());
     Int const bytes = max(emitter.integer(op.getBytes()), 0);
     Int done = emitter.constant(0);
-    auto const copy_whole = [&](mlir::Type piece, std::int64_t piece_bytes) {
-        Int const end = round_down(bytes, piece_bytes);
-        emitter.loop("byte", done, end, end.like(piece_bytes),
+    auto const copy_whole = [&](mlir::Type piece, std::int64_t size) {
+        Int const end = round_down(bytes, size);
+        emitter.loop("byte", done, end, end.like(size),
                      [&](Int byte) { emitter.store(emitter.load(piece, from + byte), to + byte); });
         done = end;
     };
@@ -88,47 +86,16 @@ void lower_stage(CpuEmitter &emitter, StageOp::Adaptor op) {
     });
 }
 
-mlir::Value concatenate(CpuEmitter &emitter, llvm::ArrayRef<mlir::Value> pieces) {
-    if (pieces.size() == 1) return pieces.front();
-    mlir::Value const low = concatenate(emitter, pieces.take_front(pieces.size() / 2));
-    mlir::Value const high = concatenate(emitter, pieces.drop_front(pieces.size() / 2));
-    llvm::SmallVector<std::int64_t> both(2 * mlir::cast<mlir::VectorType>(low.getType()).getNumElements());
-    std::iota(both.begin(), both.end(), 0);
-    return mlir::vector::ShuffleOp::create(emitter, low, high, both);
-}
-
-/// Loads do the part of the transposition that crosses 16-byte pieces. The rest is zips within a piece, the cheapest
-/// shuffle that any processor has: zipping n vectors log2(n) times transposes them.
 void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
     ChunkForm const form(op.getMultiplier().selection(), emitter.target(), /*decoded=*/false);
     std::int64_t const lane_bytes = form.column_bytes;
     auto const pitch = static_cast<std::int64_t>(op.getPitch());
-    std::int64_t const piece_lanes = 16 / lane_bytes;
-    std::int64_t const lanes = emitter.vector_bytes() / lane_bytes;
-    auto const zip = [&](mlir::Value first, mlir::Value second, std::int64_t half) {
-        llvm::SmallVector<std::int64_t> order;
-        for (std::int64_t lane = 0; lane != lanes; ++lane) {
-            std::int64_t const in_piece = lane % piece_lanes;
-            order.push_back(lane - in_piece + (half * piece_lanes + in_piece) / 2 + lane % 2 * lanes);
-        }
-        return mlir::vector::ShuffleOp::create(emitter, first, second, order);
-    };
+    std::int64_t const piece_lanes = piece_bytes / lane_bytes;
 
     emitter.loop("step", emitter.integer(op.getSteps()), piece_lanes, [&](Int step) {
         Address const source = emitter.address(op.getSource()) + step * lane_bytes;
-        Values vectors;
-        for (std::int64_t first_row = 0; first_row != piece_lanes; ++first_row) {
-            Values pieces;
-            for (std::int64_t row = first_row; row < lanes; row += piece_lanes)
-                pieces.push_back(emitter.load(emitter.integers(8 * lane_bytes, piece_lanes), source + row * pitch));
-            vectors.push_back(concatenate(emitter, pieces));
-        }
-        for (std::int64_t done = 1; done != piece_lanes; done *= 2) {
-            Values zipped;
-            for (std::int64_t index = 0; index != piece_lanes; ++index)
-                zipped.push_back(zip(vectors[index / 2], vectors[(index + piece_lanes) / 2], index % 2));
-            vectors = zipped;
-        }
+        Values const vectors =
+            load_transposed(emitter, lane_bytes, [&](std::int64_t row) { return source + row * pitch; });
         Address const destination = emitter.address(op.getDestination()) + step_offset(form, step);
         for (std::int64_t index = 0; index != piece_lanes; ++index) {
             std::int64_t const scales = form.block_steps ? index / form.block_steps * form.block_scale_bytes : 0;

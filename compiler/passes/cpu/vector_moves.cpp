@@ -1,0 +1,64 @@
+#include "compiler/passes/cpu/vector_moves.hpp"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+#include <numeric>
+
+namespace nkjit::cpu {
+namespace {
+
+mlir::Value concatenate(CpuEmitter &emitter, llvm::ArrayRef<mlir::Value> pieces) {
+    if (pieces.size() == 1) return pieces.front();
+    mlir::Value const low = concatenate(emitter, pieces.take_front(pieces.size() / 2));
+    mlir::Value const high = concatenate(emitter, pieces.drop_front(pieces.size() / 2));
+    llvm::SmallVector<std::int64_t> both(2 * mlir::cast<mlir::VectorType>(low.getType()).getNumElements());
+    std::iota(both.begin(), both.end(), 0);
+    return mlir::vector::ShuffleOp::create(emitter, low, high, both);
+}
+
+} // namespace
+
+/// Loads do the part of the transposition that crosses pieces. The rest is zips within a piece, the cheapest shuffle
+/// that any processor has: zipping n vectors log2(n) times transposes them.
+Values load_transposed(CpuEmitter &emitter, std::int64_t lane_bytes, llvm::function_ref<Address(std::int64_t)> row) {
+    std::int64_t const piece_lanes = piece_bytes / lane_bytes;
+    std::int64_t const lanes = emitter.vector_bytes() / lane_bytes;
+    auto const zip = [&](mlir::Value first, mlir::Value second, std::int64_t half) {
+        llvm::SmallVector<std::int64_t> order;
+        for (std::int64_t lane = 0; lane != lanes; ++lane) {
+            std::int64_t const in_piece = lane % piece_lanes;
+            order.push_back(lane - in_piece + (half * piece_lanes + in_piece) / 2 + lane % 2 * lanes);
+        }
+        return mlir::vector::ShuffleOp::create(emitter, first, second, order);
+    };
+
+    Values vectors;
+    for (std::int64_t first_row = 0; first_row != piece_lanes; ++first_row) {
+        Values pieces;
+        for (std::int64_t index = first_row; index < lanes; index += piece_lanes)
+            pieces.push_back(emitter.load(emitter.integers(8 * lane_bytes, piece_lanes), row(index)));
+        vectors.push_back(concatenate(emitter, pieces));
+    }
+    for (std::int64_t done = 1; done != piece_lanes; done *= 2) {
+        Values zipped;
+        for (std::int64_t index = 0; index != piece_lanes; ++index)
+            zipped.push_back(zip(vectors[index / 2], vectors[(index + piece_lanes) / 2], index % 2));
+        vectors = zipped;
+    }
+    return vectors;
+}
+
+void for_each_run(Int count, std::int64_t lanes, llvm::function_ref<void(Int, std::int64_t)> body,
+                  std::int64_t least_lanes) {
+    Emitter &emitter = count.emitter();
+    emitter.loop("first", round_down(count, lanes), lanes, [&](Int first) { body(first, lanes); });
+    for (std::int64_t part = lanes / 2; part >= least_lanes; part /= 2)
+        emitter.when((count & part) > 0, [&] { body(round_down(count, 2 * part), part); });
+}
+
+Int is_null(CpuEmitter &emitter, mlir::Value address) {
+    return equal(emitter.integer(mlir::LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), address)), 0);
+}
+
+} // namespace nkjit::cpu

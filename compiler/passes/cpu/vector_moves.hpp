@@ -1,0 +1,21 @@
+// Ways of moving vectors that several lowerings share.
+#pragma once
+
+#include "compiler/passes/cpu/cpu_emitter.hpp"
+
+namespace nkjit::cpu {
+
+/// What a shuffle can reach cheaply on any processor.
+inline constexpr std::int64_t piece_bytes = 16;
+
+/// Transposes one piece of each of a vector's worth of rows: vector i has lane i of every row.
+Values load_transposed(CpuEmitter &emitter, std::int64_t lane_bytes, llvm::function_ref<Address(std::int64_t)> row);
+
+/// Covers `count` exactly: with runs of `lanes`, a power of two, and then with at most one of each smaller power.
+void for_each_run(Int count, std::int64_t lanes, llvm::function_ref<void(Int first, std::int64_t lanes)> body,
+                  std::int64_t least_lanes = 1);
+
+/// Whether an address is 0.
+Int is_null(CpuEmitter &emitter, mlir::Value address);
+
+} // namespace nkjit::cpu
