@@ -1,7 +1,7 @@
 # Records and schedules are plain C++, and build in a moment.
 add_library(nkjit_schedule STATIC
     schedule/cpu_explain.cpp schedule/cpu_forms.cpp schedule/cpu_schedule.cpp schedule/cpu_scratch.cpp
-    schedule/gpu_explain.cpp
+    schedule/cpu_attention.cpp schedule/gpu_explain.cpp
     schedule/gpu_schedule.cpp targets/cpu_target.cpp targets/gpu_target.cpp)
 target_link_libraries(nkjit_schedule PUBLIC nkjit_spec)
 
@@ -11,6 +11,8 @@ add_library(nkjit_passes STATIC
     passes/cpu/attach_schedules.cpp passes/cpu/block_grids.cpp passes/cpu/block_pack.cpp passes/cpu/block_product.cpp
     passes/cpu/blocking.cpp passes/cpu/convert_to_llvm.cpp passes/cpu/cpu_emitter.cpp passes/cpu/dialect.cpp
     passes/cpu/block_epilogue.cpp passes/cpu/lane_dot.cpp passes/cpu/register_tile.cpp passes/cpu/unpack.cpp
+    passes/cpu/attention_moves.cpp passes/cpu/attention_tiles.cpp passes/cpu/block_attention.cpp
+    passes/cpu/block_gradients.cpp passes/cpu/page_reader.cpp passes/cpu/ragged.cpp
     passes/cpu/lower_lane_dots.cpp passes/cpu/lower_moves.cpp passes/cpu/outliner.cpp
     passes/simt/attach_schedules.cpp passes/simt/dialect.cpp passes/simt/distribute_grid.cpp passes/simt/lane_dot.cpp
     passes/simt/sliced.cpp passes/simt/staged.cpp passes/simt/subgroup_matrix.cpp passes/simt/workgroup.cpp

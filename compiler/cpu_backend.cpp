@@ -44,8 +44,8 @@ class CpuBackend : public Backend {
     }
 
     std::optional<std::string> explain(AttentionForm const &form) const override {
-        form.grid->emitOpError("cannot be scheduled for this target");
-        return std::nullopt;
+        auto const schedule = cpu::schedule_of(form, target_);
+        return schedule ? std::optional(nkjit::explain(*schedule, form.problem, target_)) : std::nullopt;
     }
 
     llvm::Expected<std::string> emit(mlir::ModuleOp module, llvm::StringRef stage) const override {

@@ -154,7 +154,8 @@ Values Emitter::fold(llvm::StringRef name, Int begin, Int end, std::int64_t step
     auto loop = scf::ForOp::create(*this, begin.value(), end.value(), end.like(step).value(), initial);
     InsertionGuard const guard(*this);
     setInsertionPointToStart(loop.getBody());
-    scf::YieldOp::create(*this, body(named(*this, loop.getInductionVar(), name), loop.getRegionIterArgs()));
+    Values const after = body(named(*this, loop.getInductionVar(), name), loop.getRegionIterArgs());
+    if (!initial.empty()) scf::YieldOp::create(*this, after); // Otherwise the loop came with one.
     return loop.getResults();
 }
 

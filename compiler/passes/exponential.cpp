@@ -19,11 +19,18 @@ mlir::Value polynomial(Emitter &emitter, mlir::Value x, llvm::ArrayRef<double> c
     return sum;
 }
 
+mlir::Value left_if(Emitter &emitter, arith::CmpFPredicate order, mlir::Value left, mlir::Value right) {
+    return arith::SelectOp::create(emitter, arith::CmpFOp::create(emitter, order, left, right), left, right);
+}
+
 } // namespace
 
 mlir::Value emit_greater(Emitter &emitter, mlir::Value left, mlir::Value right) {
-    return arith::SelectOp::create(emitter, arith::CmpFOp::create(emitter, arith::CmpFPredicate::OGT, left, right),
-                                   left, right);
+    return left_if(emitter, arith::CmpFPredicate::OGT, left, right);
+}
+
+mlir::Value emit_lesser(Emitter &emitter, mlir::Value left, mlir::Value right) {
+    return left_if(emitter, arith::CmpFPredicate::OLT, left, right);
 }
 
 mlir::Value emit_binary_gain(Emitter &emitter, mlir::Value gain) {

@@ -5,8 +5,9 @@
 
 namespace nkjit {
 
-/// left > right ? left : right, which is one instruction on a CPU. A NaN is kept only on the right.
+/// Each is one instruction on a CPU, and so keeps a NaN only on the right.
 mlir::Value emit_greater(Emitter &emitter, mlir::Value left, mlir::Value right);
+mlir::Value emit_lesser(Emitter &emitter, mlir::Value left, mlir::Value right);
 
 /// What turns a difference of logits into a power of two: `gain` x log2(e), kept finite.
 mlir::Value emit_binary_gain(Emitter &emitter, mlir::Value gain);

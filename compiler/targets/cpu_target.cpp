@@ -56,6 +56,10 @@ std::string_view CpuTarget::exponent_scaling(unsigned vector_bits) const {
     return capability_->has(spec::feature::avx512f) && vector_bits == 512 ? "llvm.x86.avx512.mask.scalef.ps.512" : "";
 }
 
+std::string_view CpuTarget::bf16_rounding() const {
+    return capability_->has(spec::feature::avx512bf16) ? "llvm.x86.avx512bf16.cvtneps2bf16.512" : "";
+}
+
 std::string CpuTarget::llvm_features() const {
     std::string features;
     for (std::size_t bit = 0; bit != spec::feature_names.size(); ++bit)

@@ -52,6 +52,9 @@ class CpuTarget {
     /// The intrinsic that multiplies f32 lanes by 2 to the power of others. Empty if there is none.
     std::string_view exponent_scaling(unsigned vector_bits) const;
 
+    /// The intrinsic that rounds a vector of f32 to bf16. A target that multiplies bf16 has one.
+    std::string_view bf16_rounding() const;
+
     /// Exactly the capability's features, so that a kernel can use nothing higher: "+sse2,+avx".
     std::string llvm_features() const;
 

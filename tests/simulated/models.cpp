@@ -27,6 +27,17 @@ Vector<float> vdpbf16ps(Vector<float> sums, Vector<std::uint16_t> left, Vector<s
     return sums;
 }
 
+/// To nearest even. A subnormal becomes zero, and a NaN stays one.
+Vector<std::uint16_t, 256> vcvtneps2bf16(Vector<float> values) {
+    Vector<std::uint16_t, 256> rounded{};
+    std::ranges::transform(values, rounded.begin(), [](float value) {
+        auto const bits = std::bit_cast<std::uint32_t>(flushed(value));
+        return static_cast<std::uint16_t>(std::isnan(value) ? bits >> 16 | 0x40
+                                                            : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+    });
+    return rounded;
+}
+
 template <std::size_t bits>
 Vector<std::uint32_t, bits> vpdpbusd(Vector<std::uint32_t, bits> sums, Vector<std::uint8_t, bits> left,
                                      Vector<std::int8_t, bits> right) {
@@ -117,6 +128,7 @@ struct Adapter<function> {
 Model const *model_of(std::string_view intrinsic) {
     static std::array const models{
         Adapter<vdpbf16ps>::model("llvm.x86.avx512bf16.dpbf16ps.512"),
+        Adapter<vcvtneps2bf16>::model("llvm.x86.avx512bf16.cvtneps2bf16.512"),
         Adapter<vpdpbusd<256>>::model("llvm.x86.avx512.vpdpbusd.256"),
         Adapter<vpdpbusd<512>>::model("llvm.x86.avx512.vpdpbusd.512"),
         Adapter<vpmaddwd>::model("llvm.x86.avx512.pmaddw.d.512"),

@@ -30,7 +30,40 @@ std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target) {
     return schedule;
 }
 
+std::optional<CpuAttentionSchedule> schedule_of(AttentionForm form, CpuTarget const &target) {
+    auto const refuse = [&](llvm::Twine const &reason) {
+        form.grid.emitOpError(reason);
+        return std::nullopt;
+    };
+    if (!form.grid.getScheduleAttr()) return choose_schedule(form.problem, target);
+    auto const given = mlir::dyn_cast<AttentionScheduleAttr>(form.grid.getScheduleAttr());
+    if (!given) return refuse("needs a #cpu.attention, or no schedule");
+    spec::Dtype const &dtype = *form.problem.dtype;
+    auto const scores = fit_scores(*given.getScores(), dtype), mix = fit_mix(*given.getMix(), dtype);
+    if (!scores || !mix)
+        return refuse("cannot be scheduled: " + llvm::Twine((scores ? given.getMix() : given.getScores())->name) +
+                      (scores ? " cannot mix " : " cannot score ") + dtype.name + " exactly");
+    llvm::ArrayRef<RegisterTile> const tiles = given.getTiles();
+    if (tiles.size() != 1 && tiles.size() != 2)
+        return refuse("needs a schedule with one tile, or with a streaming one too");
+    CpuAttentionSchedule const schedule{*scores, *mix, tiles.front(),
+                                        tiles.size() == 2 ? tiles.back() : RegisterTile{}};
+    if (std::string const fault = find_fault(schedule, form.problem, target); !fault.empty())
+        return refuse("has a schedule that cannot be used: " + fault);
+    return schedule;
+}
+
 mlir::LogicalResult attach_schedules(mlir::ModuleOp module, CpuTarget const &target) {
+    auto const attach = [&](AttentionForm form) {
+        auto const schedule = schedule_of(form, target);
+        if (!schedule) return mlir::failure();
+        llvm::SmallVector<RegisterTile> tiles{schedule->tile};
+        if (schedule->streaming.rows) tiles.push_back(schedule->streaming);
+        form.grid.setScheduleAttr(AttentionScheduleAttr::get(module.getContext(), schedule->scores.instruction,
+                                                             schedule->mix.instruction, tiles));
+        return mlir::success();
+    };
+    if (failed(for_each_attention(module, attach))) return mlir::failure();
     return for_each_grid(module, [&](GridForm form) {
         auto const schedule = schedule_of(form, target);
         if (!schedule) return mlir::failure();

@@ -1,7 +1,7 @@
 // Turns each kernel into a spec::CpuKernel, and its grids into loops over cache-sized pieces.
 #include "compiler/passes/cpu/block_cast.hpp"
 #include "compiler/passes/cpu/block_fill.hpp"
-#include "compiler/passes/cpu/blocking.hpp"
+#include "compiler/passes/cpu/ragged.hpp"
 
 namespace nkjit::cpu {
 namespace {
@@ -31,7 +31,16 @@ mlir::LogicalResult block_grids(mlir::ModuleOp module, CpuTarget const &target) 
             form.grid.erase();
             return mlir::success();
         };
-        if (failed(for_each_grid(kernel, block))) return mlir::failure();
+        auto const block_ragged = [&](AttentionForm form) {
+            auto const schedule = schedule_of(form, target);
+            if (!schedule) return mlir::failure();
+            RaggedBlocking blocking(form, *schedule, target, frame);
+            (form.problem.gradients ? block_gradients : block_attention)(blocking);
+            form.grid.erase();
+            return mlir::success();
+        };
+        if (failed(for_each_grid(kernel, block)) || failed(for_each_attention(kernel, block_ragged)))
+            return mlir::failure();
         for (CastForm &form : casts_in(kernel)) {
             block_cast(form, target, frame.arguments, frame.scratch);
             form.grid.erase();

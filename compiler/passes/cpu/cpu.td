@@ -56,7 +56,7 @@ def Cpu_Conversion : AttrDef<Cpu_Dialect, "Conversion"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-class Cpu_Op<string keyword> : Op<Cpu_Dialect, keyword>;
+class Cpu_Op<string keyword, list<Trait> traits = []> : Op<Cpu_Dialect, keyword, traits>;
 
 def Cpu_CopyOp : Cpu_Op<"copy"> {
   let summary = "Copies `bytes` bytes, if that is positive, and touches no others";
@@ -126,4 +126,75 @@ def Cpu_PeakOp : Cpu_Op<"peak"> {
   let summary = "Runs the instruction spec::peak_sums times `iterations` times, on registers alone";
   let arguments = (ins I64:$iterations, Cpu_Multiplier:$multiplier);
   let assemblyFormat = "$iterations $multiplier attr-dict";
+}
+
+// Attention
+
+def Cpu_AttentionSchedule : AttrDef<Cpu_Dialect, "AttentionSchedule"> {
+  let mnemonic = "attention";
+  let summary = "a CpuAttentionSchedule. A second tile is the streaming one";
+  let parameters = (ins Cpu_Instruction:$scores, Cpu_Instruction:$mix, Cpu_Tiles:$tiles);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Cpu_Reading : AttrDef<Cpu_Dialect, "Reading"> {
+  let mnemonic = "reading";
+  let summary = "which half of a page becomes which operand, and whether its tensor scales are applied";
+  let parameters = (ins "bool":$values, Cpu_Dtype:$from, Cpu_Dtype:$to, "bool":$tensor_scaled);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Cpu_ReadRowOp : Cpu_Op<"read_row"> {
+  let summary = "Converts one head of a token to operands, with its block scales, and pads it as a page pads channels";
+  let arguments = (ins Cpu_Address:$source, Cpu_Address:$scales, I64:$depth, Cpu_Address:$destination,
+                       Cpu_Address:$spare, Cpu_Conversion:$conversion);
+  let assemblyFormat = "$depth `from` $source `scales` $scales `to` $destination `spare` $spare $conversion attr-dict";
+}
+
+def Cpu_ReadChunkOp : Cpu_Op<"read_chunk"> {
+  let summary = "Decodes some columns of some rows of words of a page, and prefetches as much of the page `ahead`";
+  let arguments = (ins Cpu_Address:$page, Cpu_Address:$ahead, I64:$depth, I64:$first_word, I64:$words,
+                       I64:$first_column, I64:$columns, Cpu_Address:$destination, Cpu_Address:$spare, I64Attr:$pitch,
+                       Cpu_Reading:$reading);
+  let assemblyFormat = [{
+    $page `ahead` $ahead `depth` $depth `[` $first_word `+` $words `,` $first_column `+` $columns `]`
+    `to` $destination `pitch` $pitch `spare` $spare $reading attr-dict
+  }];
+}
+
+def Cpu_PairRowsOp : Cpu_Op<"pair_rows"> {
+  let summary = "Interleaves each two rows of 16-bit numbers into a row of words. A last odd row is paired with zeros";
+  let arguments = (ins Cpu_Address:$source, I64:$source_pitch, I64:$rows, I64:$columns, Cpu_Address:$destination,
+                       I64Attr:$pitch);
+  let assemblyFormat = "$rows `x` $columns `from` $source `pitch` $source_pitch `to` $destination `pitch` $pitch attr-dict";
+}
+
+// Both sum a register tile from zero, for each of its widths in `columns`. They store it at `sums` if `fresh`, or add it
+// to what is there, which is first multiplied by each row's f32 among `decays` if those have a pitch.
+defvar tile_arguments = (ins Cpu_Address:$a, I64:$a_pitch, I64:$columns, Cpu_Address:$sums, I64:$sums_pitch, I1:$fresh,
+                             Cpu_Address:$decays, I64Attr:$decay_pitch, I64Attr:$rows, I64Attr:$vectors,
+                             Cpu_Multiplier:$multiplier);
+defvar tile_format = [{
+  `columns` $columns `to` $sums `pitch` $sums_pitch `fresh` $fresh `decays` $decays $multiplier attr-dict
+}];
+
+def Cpu_SumChunkOp : Cpu_Op<"sum_chunk"> {
+  let summary = "Multiplies rows of operands by a decoded chunk";
+  let description = "Each step moves on by `a_step` in A, so A may be transposed. With `far`, it prefetches its sums.";
+  let arguments = !con(tile_arguments, (ins I64:$a_step, Cpu_Address:$b, I64:$b_pitch, I64:$steps, UnitAttr:$far,
+                                            I64Attr:$unroll));
+  let assemblyFormat = !strconcat([{
+    $a `pitch` $a_pitch `step` $a_step `by` $b `pitch` $b_pitch `steps` $steps
+  }], tile_format);
+}
+
+def Cpu_SumPagesOp : Cpu_Op<"sum_pages", [SameVariadicOperandSize]> {
+  let summary = "Multiplies rows of operands by the same words of each page in turn, decoding them in registers";
+  let arguments = !con(tile_arguments, (ins Variadic<Cpu_Address>:$pages, Variadic<Cpu_Address>:$aheads, I64:$depth,
+                                            I64:$first_word, I64:$words, I64:$first_column, Cpu_Address:$spare,
+                                            Cpu_Reading:$reading));
+  let assemblyFormat = !strconcat([{
+    $a `pitch` $a_pitch `by` $pages `ahead` $aheads `depth` $depth `[` $first_word `+` $words `,` $first_column `]`
+    `spare` $spare $reading
+  }], tile_format);
 }

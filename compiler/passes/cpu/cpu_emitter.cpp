@@ -46,6 +46,15 @@ void CpuEmitter::store(mlir::Value value, Address to) {
     LLVM::StoreOp::create(*this, value, to.value(), /*alignment=*/1);
 }
 
+Int CpuEmitter::is_set(Address address) {
+    return ~equal(integer(LLVM::PtrToIntOp::create(*this, getI64Type(), address.value())), 0);
+}
+
+mlir::Value CpuEmitter::load_tensor_scale(Address at) {
+    auto const given = [&] { return Values{load(getF32Type(), at)}; };
+    return either(is_set(at), given, [&] { return Values{real(getF32Type(), 1)}; }).front();
+}
+
 void CpuEmitter::clear(Address to, Int bytes) {
     loop("byte", bytes, vector_bytes(), [&](Int byte) { store(zero(integers(8, vector_bytes())), to + byte); });
 }

@@ -41,6 +41,9 @@ class CpuEmitter : public Emitter {
     // No access assumes any alignment.
     mlir::Value load(mlir::Type type, Address from);
     void store(mlir::Value value, Address to);
+    Int is_set(Address address);
+    /// The f32 at a tensor scale's address, or 1 if that is 0.
+    mlir::Value load_tensor_scale(Address at);
     /// Zeroes whole vectors, enough to cover `bytes`.
     void clear(Address to, Int bytes);
 

@@ -1,4 +1,5 @@
 // Lowers the operations that depend on the multiply instruction, for those of the kind spec::Unit::lane_dot.
+#include "compiler/passes/cpu/attention_pieces.hpp"
 #include "compiler/passes/cpu/passes.hpp"
 #include "compiler/passes/cpu/register_tile.hpp"
 #include "ir/spec/launch.hpp"
@@ -149,6 +150,7 @@ mlir::LogicalResult lower_lane_dots(mlir::ModuleOp module, CpuTarget const &targ
     outline_each<DecodeChunkOp>(module, target, lower_decode_chunk);
     outline_each<ReduceOp>(module, target, lower_reduce);
     outline_each<PeakOp>(module, target, lower_peak);
+    lower_attention_tiles(module, target);
     Outliner outliner;
     for (MultiplyOp op : collect<MultiplyOp>(module)) {
         CpuEmitter emitter(op, target);

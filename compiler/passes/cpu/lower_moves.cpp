@@ -1,4 +1,5 @@
 // Lowers the operations that move and convert data to vector code.
+#include "compiler/passes/cpu/attention_pieces.hpp"
 #include "compiler/passes/cpu/lane_dot.hpp"
 #include "compiler/passes/cpu/passes.hpp"
 #include "compiler/passes/cpu/vector_moves.hpp"
@@ -107,6 +108,7 @@ void lower_transpose(CpuEmitter &emitter, TransposeOp::Adaptor op) {
 } // namespace
 
 mlir::LogicalResult lower_moves(mlir::ModuleOp module, CpuTarget const &target) {
+    lower_attention_moves(module, target);
     outline_each<StageOp>(module, target, lower_stage);
     outline_each<TransposeOp>(module, target, lower_transpose);
     outline_each<CopyOp>(module, target, lower_copy); // Last, since staging may copy.

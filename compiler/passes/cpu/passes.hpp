@@ -1,10 +1,12 @@
 // The passes that take tile IR to the LLVM dialect for a CPU, in order. Each has a file of its name.
 #pragma once
 
+#include "compiler/passes/attention_form.hpp"
 #include "compiler/passes/cpu/cpu_emitter.hpp"
 #include "compiler/passes/cpu/dialect.hpp"
 #include "compiler/passes/cpu/outliner.hpp"
 #include "compiler/passes/grid_form.hpp"
+#include "compiler/schedule/cpu_attention.hpp"
 
 namespace nkjit::cpu {
 
@@ -16,6 +18,7 @@ mlir::LogicalResult convert_to_llvm(mlir::ModuleOp module, CpuTarget const &targ
 
 /// The grid's own schedule if it has one, or else the best. Reports an error if neither will do.
 std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target);
+std::optional<CpuAttentionSchedule> schedule_of(AttentionForm form, CpuTarget const &target);
 
 /// Adds the kernel of spec::Verb::peak. It measures an instruction, not an algorithm, so it has no template.
 void build_peak(mlir::ModuleOp module, spec::Key const &key, CpuTarget const &target);

@@ -1,0 +1,141 @@
+// Attention's register tiles. Both kinds add a cell's products in the same order, so they give the same bits.
+#include "compiler/passes/cpu/attention_pieces.hpp"
+#include "compiler/passes/cpu/lane_dot.hpp"
+#include "compiler/passes/cpu/page_reader.hpp"
+#include "compiler/schedule/cpu_attention_scratch.hpp"
+
+namespace nkjit::cpu {
+namespace {
+
+constexpr std::int64_t word_bytes = 4;
+
+/// `Op` has the `tile_arguments` of cpu.td.
+template <typename Op>
+class Sums {
+  public:
+    Sums(CpuEmitter &emitter, Op op)
+        : emitter_(emitter), op_(op), unit_(emitter, op.getMultiplier()),
+          rows_(static_cast<std::int64_t>(op.getRows())), vectors_(static_cast<std::int64_t>(op.getVectors())) {}
+
+    std::int64_t vectors() const { return vectors_; }
+
+    /// `sum` gets a strip's first column and zeros, and returns that strip's sums.
+    void for_each_strip(llvm::function_ref<Values(Int, Values)> sum) {
+        emitter_.loop("column", emitter_.integer(op_.getColumns()), vectors_ * unit_.lanes(), [&](Int column) {
+            finish(column, sum(column, Values(rows_ * vectors_, emitter_.zero(unit_.sum_type()))));
+        });
+    }
+
+    /// One step, from `a` in the first row.
+    void add_step(Values &sums, Address a, llvm::function_ref<mlir::Value(std::int64_t vector)> b) {
+        Values columns;
+        for (std::int64_t vector = 0; vector != vectors_; ++vector) columns.push_back(b(vector));
+        for (std::int64_t row = 0; row != rows_; ++row) {
+            mlir::Value const in_row = unit_.load_a(a + emitter_.integer(op_.getAPitch()) * row);
+            for (std::int64_t vector = 0; vector != vectors_; ++vector)
+                sums[row * vectors_ + vector] =
+                    unit_.multiply_add(sums[row * vectors_ + vector], in_row, columns[vector]);
+        }
+    }
+
+    void prefetch(Int column) {
+        for (std::int64_t row = 0; row != rows_; ++row)
+            for (std::int64_t byte = 0; byte <= vectors_ * unit_.vector_bytes(); byte += cache_line_bytes)
+                emitter_.prefetch(place(row, column) + byte, CpuEmitter::Cache::first);
+    }
+
+  private:
+    Address place(std::int64_t row, Int column) {
+        return emitter_.address(op_.getSums()) + column * word_bytes + emitter_.integer(op_.getSumsPitch()) * row;
+    }
+
+    mlir::Value merged(mlir::Value sum, Address at, std::int64_t row) {
+        mlir::Value const before = emitter_.load(sum.getType(), at);
+        auto const decay_pitch = static_cast<std::int64_t>(op_.getDecayPitch());
+        if (decay_pitch == 0) return emitter_.add(before, sum);
+        mlir::Value const decay = unit_.load_a(emitter_.address(op_.getDecays()) + row * decay_pitch);
+        return emitter_.multiply_add(before, decay, sum, emitter_.target().fuses());
+    }
+
+    void finish(Int column, Values const &sums) {
+        auto const store = [&](bool merges) {
+            for (std::int64_t index = 0; index != std::ssize(sums); ++index) {
+                std::int64_t const row = index / vectors_;
+                Address const at = place(row, column) + index % vectors_ * unit_.vector_bytes();
+                emitter_.store(merges ? merged(sums[index], at, row) : sums[index], at);
+            }
+            return Values{};
+        };
+        emitter_.either(emitter_.integer(op_.getFresh()), [&] { return store(false); }, [&] { return store(true); });
+    }
+
+    CpuEmitter &emitter_;
+    Op op_;
+    LaneDot unit_;
+    std::int64_t rows_, vectors_;
+};
+
+void lower_sum_chunk(CpuEmitter &emitter, SumChunkOp::Adaptor op) {
+    Sums tile(emitter, op);
+    Int const steps = emitter.integer(op.getSteps());
+    Int const a_step = emitter.integer(op.getAStep()), b_pitch = emitter.integer(op.getBPitch());
+    auto const unroll = static_cast<std::int64_t>(op.getUnroll());
+    tile.for_each_strip([&](Int column, Values const &zeros) {
+        if (op.getFar()) tile.prefetch(column);
+        Address const strip = emitter.address(op.getB()) + column * word_bytes;
+        auto const run = [&](Int begin, Int end, std::int64_t count, mlir::ValueRange initial) {
+            return emitter.fold("step", begin, end, count, initial, [&](Int step, mlir::ValueRange before) {
+                Address const a = emitter.address(op.getA()) + step * a_step, b = strip + step * b_pitch;
+                Values sums(before);
+                for (std::int64_t copy = 0; copy != count; ++copy)
+                    tile.add_step(sums, a + a_step * copy, [&](std::int64_t vector) {
+                        return emitter.load(sums.front().getType(),
+                                            b + b_pitch * copy + vector * emitter.vector_bytes());
+                    });
+                return sums;
+            });
+        };
+        Int const early = round_down(steps, unroll);
+        Values const sums = run(steps.like(0), early, unroll, zeros);
+        return unroll == 1 ? sums : run(early, steps, 1, sums);
+    });
+}
+
+void lower_sum_pages(CpuEmitter &emitter, SumPagesOp::Adaptor op) {
+    Sums tile(emitter, op);
+    Int const first_word = emitter.integer(op.getFirstWord()), words = emitter.integer(op.getWords());
+    Int const first_column = emitter.integer(op.getFirstColumn());
+    Interval const columns{first_column, first_column + emitter.integer(op.getColumns())};
+    std::int64_t const pages = std::ssize(op.getPages());
+    std::vector<PageReader> readers;
+    readers.reserve(pages);
+    for (std::int64_t page = 0; page != pages; ++page)
+        readers.emplace_back(emitter, op.getReading(), emitter.address(op.getPages()[page]),
+                             emitter.address(op.getAheads()[page]), emitter.integer(op.getDepth()),
+                             Interval{first_word, first_word + words}, columns,
+                             emitter.address(op.getSpare()) + page * (AttentionScratch<Int>::spare_bytes / pages));
+    std::int64_t const parts = readers.front().parts();
+    tile.for_each_strip([&](Int column, Values sums) {
+        for (std::int64_t page = 0; page != pages; ++page) {
+            Address const a = emitter.address(op.getA()) + words * (page * parts * word_bytes);
+            auto const add = [&](Int row, llvm::ArrayRef<Values> decoded, mlir::ValueRange before) {
+                Values after(before);
+                for (std::int64_t part = 0; part != parts; ++part)
+                    tile.add_step(after, a + row * (parts * word_bytes) + part * word_bytes,
+                                  [&](std::int64_t vector) { return decoded[vector][part]; });
+                return after;
+            };
+            sums = readers[page].walk(column, tile.vectors(), sums, add);
+        }
+        return sums;
+    });
+}
+
+} // namespace
+
+void lower_attention_tiles(mlir::ModuleOp module, CpuTarget const &target) {
+    outline_each<SumChunkOp>(module, target, lower_sum_chunk);
+    outline_each<SumPagesOp>(module, target, lower_sum_pages);
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,274 @@
+// The loops of the forward pass: segment, key-value head, block of rows, block of keys. A row meets each block of keys
+// at the same place whatever rows are beside it, and what it does not see adds exact zeros, so its bits are its own.
+#include "compiler/passes/cpu/ragged.hpp"
+#include "compiler/passes/encode.hpp"
+#include "compiler/passes/epilogue.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+#include <cfloat>
+#include <cmath>
+
+namespace nkjit::cpu {
+namespace {
+
+namespace arith = mlir::arith;
+
+constexpr std::int64_t word_bytes = RaggedBlocking::word_bytes;
+
+class Forward {
+  public:
+    explicit Forward(RaggedBlocking &blocking)
+        : grid_(blocking), emitter_(blocking.emitter), zero_(emitter_.constant(0)),
+          gain_(emit_binary_gain(emitter_, blocking.form.gain)) {}
+
+    void emit() {
+        Int const first = segments_before(grid_.tasks.begin / grid_.heads, 1);
+        Int const end = segments_before((grid_.tasks.end - 1) / grid_.heads, 0);
+        emitter_.loop("segment", first, end, first.like(1), [&](Int index) {
+            emitter_.loop("key_head", grid_.key_heads, 1,
+                          [&](Int key_head) { attend(grid_.head_segment(index, key_head)); });
+        });
+    }
+
+  private:
+    /// How many segments begin, or with a `side` of 1 end, no later than `token`.
+    Int segments_before(Int token, std::int64_t side) {
+        Int const segments = grid_.header_field(offsetof(spec::CacheHeader, segments));
+        auto const halve = [&](Int minus_length, mlir::ValueRange found) -> Values {
+            Int const length = zero_ - minus_length, half = length / 2, middle = emitter_.integer(found.front()) + half;
+            Int const is_before = grid_.query_offset(middle + side) <= token;
+            return {zero_ - select(is_before, length - half - 1, half), select(is_before, middle + 1, middle - half)};
+        };
+        return emitter_.integer(emitter_.walk("minus_length", zero_ - segments, zero_, zero_.value(), halve).front());
+    }
+
+    /// How many of a segment's rows come before a task.
+    Int rows_before(HeadSegment const &segment, Int task) {
+        Int const in_group = min(max(task % grid_.heads - segment.key_head * grid_.group, 0), grid_.group);
+        Int const rows = (task / grid_.heads - segment.first_token) * grid_.group + in_group;
+        return min(max(rows, 0), segment.tokens * grid_.group);
+    }
+
+    /// A block's tiles multiply values that only some of its rows see by weights of zero, which does not hide an
+    /// infinity or a NaN. So a block that gives a NaN is done again, a token at a time.
+    void attend(HeadSegment const &segment) {
+        Int const end = rows_before(segment, grid_.tasks.end);
+        auto const block = [&](Int first, mlir::ValueRange redone_end) -> Values {
+            Int const is_redone = first < emitter_.integer(redone_end.front());
+            Int const token_end = (first / grid_.group + 1) * grid_.group;
+            Interval const rows{first, min(first + grid_.scratch.rows, select(is_redone, min(token_end, end), end))};
+            Int const again = attend(segment, rows) & (token_end < rows.end);
+            return {select(again, first, rows.end), select(again, rows.end, emitter_.integer(redone_end.front()))};
+        };
+        emitter_.walk("first_row", rows_before(segment, grid_.tasks.begin), end, zero_.value(), block);
+    }
+
+    /// Returns whether it wrote a NaN.
+    Int attend(HeadSegment const &segment, Interval const &block) {
+        Int const rows = block.size();
+        Interval const seen = grid_.begin_block(segment, block);
+        emitter_.loop("row", rows, 1, [&](Int row) {
+            // A finite start keeps the differences of a row that has seen nothing yet from being NaN.
+            emitter_.store(emitter_.real(emitter_.getF32Type(), -FLT_MAX), grid_.records()[row] + RowRecord::top);
+            emitter_.store(emitter_.zero(grid_.floats), grid_.records()[row] + RowRecord::weight_sums);
+        });
+        emitter_.loop(
+            "first_key", round_down(seen.begin, block_keys), seen.end, zero_.like(block_keys), [&](Int first_key) {
+                Interval const keys = seen.within({first_key, first_key + block_keys});
+                std::int64_t const streamed_rows = grid_.schedule.streaming.rows;
+                Int const streams =
+                    streamed_rows ? equal(rows, streamed_rows) & equal(keys.size(), block_keys) : emitter_.flag(false);
+                auto const either = [&](auto streamed, auto chunked) {
+                    emitter_.either(streams, [&] { return streamed(), Values{}; }, [&] { return chunked(), Values{}; });
+                };
+                either([&] { stream_scores(segment, first_key); }, [&] { score(segment, rows, first_key, keys); });
+                for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
+                    grid_.keep_key_factors(grid_.page_of(segment, first_key + key), key);
+                emitter_.loop("row", rows, 1, [&](Int row) { weigh(row, first_key, keys); });
+                either([&] { stream_mix(segment, first_key); }, [&] { mix(segment, rows, first_key, keys); });
+            });
+        auto const finish = [&](Int row, mlir::ValueRange before) -> Values {
+            return {emitter_.integer(before.front()) | write(segment, block.begin, row)};
+        };
+        return emitter_.integer(emitter_.fold("row", rows, 1, emitter_.flag(false).value(), finish).front());
+    }
+
+    void for_each_page(Interval const &keys, llvm::function_ref<void(Int)> body) {
+        emitter_.loop("page_first", round_down(keys.begin, spec::page_keys), keys.end, zero_.like(spec::page_keys),
+                      body);
+    }
+
+    void score(HeadSegment const &segment, Int rows, Int first_key, Interval const &keys) {
+        for_each_page(keys, [&](Int page_first) {
+            grid_.score_page(segment, rows, page_first, keys,
+                             grid_.cells().from(zero_, (page_first - first_key) * word_bytes));
+        });
+    }
+
+    void mix(HeadSegment const &segment, Int rows, Int first_key, Interval const &keys) {
+        std::int64_t const width = grid_.scratch.chunk_columns, codes = spec::word_codes(grid_.dtype);
+        emitter_.loop("channel", grid_.page.channels, width, [&](Int channel) {
+            Interval const channels{channel, min(channel + width, grid_.page.channels)};
+            for_each_page(keys, [&](Int page_first) {
+                Interval const seen = keys.within({page_first, page_first + spec::page_keys});
+                Interval const words{(seen.begin - page_first) / codes, ceil_div(seen.end - page_first, codes)};
+                Int const step = (page_first - first_key + words.begin * codes) / grid_.schedule.mix.group();
+                grid_.read_chunk(grid_.reading(tile::Plane::values, false), grid_.page_of(segment, page_first),
+                                 grid_.page_of(segment, page_first + block_keys), words, channels, grid_.chunk()[step]);
+            });
+            grid_.mix_chunk(rows, grid_.cells(), first_key, keys, channels.size(),
+                            grid_.totals().from(zero_, channel * word_bytes), true);
+        });
+    }
+
+    void sum_pages(tile::Plane plane, HeadSegment const &segment, Interval const &keys, std::int64_t pages,
+                   Rows const &a, Interval const &words, Int first_column, Int columns, unsigned vectors,
+                   Rows const &sums, Int fresh) {
+        bool const is_scores = plane == tile::Plane::keys;
+        Values now, ahead;
+        for (std::int64_t page = 0; page != pages; ++page) {
+            now.push_back(grid_.page_of(segment, keys.begin + page * spec::page_keys));
+            ahead.push_back(grid_.page_of(segment, keys.begin + (page * spec::page_keys + block_keys)));
+        }
+        SumPagesOp::create(
+            emitter_, a.first, a.pitch, columns, sums.first, sums.pitch, fresh,
+            grid_.records().first + RowRecord::decay, is_scores ? 0 : grid_.scratch.record_pitch,
+            grid_.schedule.streaming.rows, vectors,
+            multiplier_attribute(emitter_.getContext(), is_scores ? grid_.schedule.scores : grid_.schedule.mix), now,
+            ahead, grid_.depth, words.begin, words.size(), first_column, grid_.buffer(grid_.scratch.spare),
+            grid_.reading(plane, is_scores));
+    }
+
+    void stream_scores(HeadSegment const &segment, Int first_key) {
+        std::int64_t const parts = spec::word_codes(grid_.dtype) / grid_.schedule.scores.group();
+        emitter_.loop("key", zero_.like(block_keys), spec::page_keys, [&](Int key) {
+            grid_.for_each_depth_chunk([&](Int first_word, Int count) {
+                sum_pages(tile::Plane::keys, segment, {first_key + key, first_key + block_keys}, 1,
+                          grid_.queries().from(zero_, first_word * (parts * word_bytes)),
+                          {first_word, first_word + count}, zero_, zero_.like(spec::page_keys),
+                          grid_.schedule.streaming.vectors, grid_.cells().from(zero_, key * word_bytes),
+                          equal(first_word, 0));
+            });
+        });
+    }
+
+    void stream_mix(HeadSegment const &segment, Int first_key) {
+        // The scales of so many channels fill the spare buffer.
+        constexpr std::int64_t width =
+            AttentionScratch<Int>::spare_bytes / (block_keys * word_bytes) * spec::nvfp4.block;
+        Interval const words{zero_, zero_.like(spec::page_keys / spec::word_codes(grid_.dtype))};
+        emitter_.loop("channel", grid_.page.channels, width, [&](Int channel) {
+            auto const sum = [&](Int column, Int count, unsigned vectors) {
+                sum_pages(tile::Plane::values, segment, {first_key, first_key + block_keys}, block_pages, grid_.cells(),
+                          words, channel + column, count, vectors,
+                          grid_.totals().from(zero_, (channel + column) * word_bytes), emitter_.flag(false));
+            };
+            grid_.for_each_width(min(grid_.page.channels - channel, width), grid_.schedule.streaming.vectors, sum);
+        });
+    }
+
+    /// Turns a row's scores into logits, and gives the largest of each lane and of `top`.
+    mlir::Value find_top(Int row, Interval const &columns, Interval const &visible, mlir::Value top) {
+        auto const raise = [&](Int column, mlir::Value before, bool crosses) {
+            mlir::Value logits =
+                emit_cells(emitter_, grid_.form.logits, {{grid_.form.scores, grid_.load_scores(row, column)}});
+            if (crosses) logits = grid_.masked(logits, column, visible, -HUGE_VAL);
+            emitter_.store(logits, grid_.cells()[row] + column * word_bytes);
+            return emit_greater(emitter_, logits, before);
+        };
+        auto const inside = [&]() -> Values {
+            std::array<mlir::Value, 2> tops{top, top};
+            for (std::int64_t vector = 0; vector != block_keys / grid_.lanes; ++vector)
+                tops[vector % 2] = raise(zero_.like(vector * grid_.lanes), tops[vector % 2], false);
+            return {emit_greater(emitter_, tops[0], tops[1])};
+        };
+        auto const crossing = [&] {
+            return emitter_.fold(
+                "column", columns.begin, columns.end, grid_.lanes, top,
+                [&](Int column, mlir::ValueRange before) -> Values { return {raise(column, before.front(), true)}; });
+        };
+        return emitter_.either((visible.begin <= 0) & (visible.end >= block_keys), inside, crossing).front();
+    }
+
+    /// One block of the running softmax: turns a row's scores into weights, under its largest logit so far.
+    void weigh(Int row, Int first_key, Interval const &keys) {
+        Address const record = grid_.records()[row], cells = grid_.cells()[row];
+        Interval const columns{round_down(keys.begin - first_key, grid_.lanes), keys.end - first_key};
+        Interval const own = grid_.keys_of(row, row.like(1));
+        mlir::Value const gain = emitter_.splat(gain_, grid_.floats);
+        mlir::Value const old_top =
+            emitter_.splat(emitter_.load(emitter_.getF32Type(), record + RowRecord::top), grid_.floats);
+        mlir::Value const top =
+            across_lanes(emitter_, find_top(row, columns, {own.begin - first_key, own.end - first_key}, old_top),
+                         [&](mlir::Value left, mlir::Value right) { return emit_greater(emitter_, left, right); });
+        auto const weights_of = [&](mlir::Value logits) {
+            return grid_.power_of_two(emitter_.multiply(emitter_.subtract(logits, top), gain));
+        };
+        mlir::Value const decay = weights_of(old_top);
+        emitter_.store(mlir::vector::ExtractOp::create(emitter_, top, 0), record + RowRecord::top);
+        emitter_.store(mlir::vector::ExtractOp::create(emitter_, decay, 0), record + RowRecord::decay);
+
+        auto const add = [&](Int column, mlir::ValueRange before) -> Values {
+            mlir::Value const weights = weights_of(emitter_.load(grid_.floats, cells + column * word_bytes));
+            grid_.store_weights(weights, cells, column);
+            return {emitter_.add(before.front(), weights)};
+        };
+        mlir::Value const sums =
+            emitter_.fold("column", columns.begin, columns.end, grid_.lanes, emitter_.zero(grid_.floats), add).front();
+        mlir::Value const earlier = emitter_.load(grid_.floats, record + RowRecord::weight_sums);
+        emitter_.store(emitter_.multiply_add(earlier, decay, sums, emitter_.target().fuses()),
+                       record + RowRecord::weight_sums);
+    }
+
+    /// Returns whether the row has a NaN.
+    Int write(HeadSegment const &segment, Int first_row, Int row) {
+        mlir::Type const number = emitter_.getF32Type();
+        Address const record = grid_.records()[row], totals = grid_.totals()[row];
+        mlir::Value const sum = sum_of_lanes(emitter_, emitter_.load(grid_.floats, record + RowRecord::weight_sums));
+        auto const unless_blind = [&](mlir::Value value, double blind) -> mlir::Value {
+            return arith::SelectOp::create(emitter_, equal(bits_of(emitter_, sum), 0), emitter_.real(number, blind),
+                                           value);
+        };
+        mlir::Value const share = emitter_.splat(
+            unless_blind(arith::DivFOp::create(emitter_, emitter_.real(number, 1), sum), 0), grid_.floats);
+        auto const divide = [&](Int channel, mlir::ValueRange largest) -> Values {
+            mlir::Value const outputs =
+                emitter_.multiply(emitter_.load(grid_.floats, totals + channel * word_bytes), share);
+            emitter_.store(outputs, totals + channel * word_bytes);
+            return {max(emitter_.integer(largest.front()), magnitude_of(bits_of(emitter_, outputs)))};
+        };
+        mlir::Value const largest =
+            emitter_
+                .fold("channel", grid_.depth, grid_.lanes, emitter_.zero(emitter_.integers(32, grid_.lanes)), divide)
+                .front();
+        CopyOp::create(emitter_, totals, grid_.slice_of(grid_.form.output, segment, first_row + row),
+                       grid_.depth * word_bytes);
+
+        Address const logs = emitter_.address(grid_.words(grid_.form.log_sum_exp).address);
+        emitter_.when(emitter_.is_set(logs), [&] {
+            bool const fused = emitter_.target().fuses();
+            mlir::Value const log = emitter_.multiply_add(emitter_.load(number, record + RowRecord::top),
+                                                          grid_.form.gain, emit_logarithm(emitter_, sum, fused), fused);
+            emitter_.store(unless_blind(log, -HUGE_VAL), logs + grid_.task_of(segment, first_row + row) * word_bytes);
+        });
+        auto const larger = [&](mlir::Value left, mlir::Value right) -> mlir::Value {
+            return max(emitter_.integer(left), emitter_.integer(right));
+        };
+        return emitter_.integer(mlir::vector::ExtractOp::create(emitter_, across_lanes(emitter_, largest, larger), 0)) >
+               infinity_code(spec::f32);
+    }
+
+    RaggedBlocking &grid_;
+    CpuEmitter &emitter_;
+    Int zero_;
+    mlir::Value gain_;
+};
+
+} // namespace
+
+void block_attention(RaggedBlocking &blocking) { Forward(blocking).emit(); }
+
+} // namespace nkjit::cpu

@@ -1,0 +1,287 @@
+#include "compiler/passes/cpu/ragged.hpp"
+
+#include "compiler/passes/cpu/page_reader.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+namespace nkjit::cpu {
+namespace {
+
+namespace arith = mlir::arith;
+
+bool offsets_keys(spec::Selection const &scores) { return !scores.b->is_float() && !scores.b->is_signed_integer(); }
+
+} // namespace
+
+mlir::Value across_lanes(CpuEmitter &emitter, mlir::Value vector,
+                         llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)> combine) {
+    std::int64_t const lanes = mlir::cast<mlir::VectorType>(vector.getType()).getNumElements();
+    for (std::int64_t apart = lanes / 2; apart != 0; apart /= 2) {
+        auto const partners = llvm::map_to_vector(llvm::seq(lanes), [&](std::int64_t lane) { return lane ^ apart; });
+        vector = combine(vector, mlir::vector::ShuffleOp::create(emitter, vector, vector, partners));
+    }
+    return vector;
+}
+
+mlir::Value sum_of_lanes(CpuEmitter &emitter, mlir::Value vector) {
+    auto const add = [&](mlir::Value left, mlir::Value right) { return emitter.add(left, right); };
+    return mlir::vector::ExtractOp::create(emitter, across_lanes(emitter, vector, add), 0);
+}
+
+RaggedBlocking::RaggedBlocking(AttentionForm const &grid_form, CpuAttentionSchedule const &grid_schedule,
+                               CpuTarget const &target, KernelFrame const &frame)
+    : emitter(grid_form.grid, target), form(grid_form), schedule(grid_schedule), frame_(frame),
+      cache_(emitter, words(form.grid.getCache()).address), band_(emitter, form.grid) {}
+
+Int RaggedBlocking::entry(Address array, Int index) {
+    mlir::Value const stored = emitter.load(emitter.getI32Type(), array + index * word_bytes);
+    return emitter.integer(emitter.decode(stored, spec::u32, spec::i64));
+}
+
+Int RaggedBlocking::query_offset(Int segment) {
+    return entry(emitter.address(words(form.grid.getQueryOffsets()).address), segment);
+}
+
+HeadSegment RaggedBlocking::head_segment(Int index, Int key_head) {
+    spec::DirectoryForm const directory(header_field(offsetof(spec::CacheHeader, segments)));
+    Int const first_token = query_offset(index);
+    Int const head_bytes = header_field(offsetof(spec::CacheHeader, page_count)) * page.bytes();
+    return {index,
+            key_head,
+            first_token,
+            query_offset(index + 1) - first_token,
+            entry(cache_ + directory.key_lengths, index),
+            cache_ + (directory.table + entry(cache_ + directory.table_offsets, index) * word_bytes),
+            cache_ + (header_field(offsetof(spec::CacheHeader, pages_offset)) + key_head * head_bytes)};
+}
+
+Address RaggedBlocking::page_of(HeadSegment const &segment, Int key) {
+    return segment.pages + entry(segment.table, min(key, segment.keys - 1) / spec::page_keys) * page.bytes();
+}
+
+Int RaggedBlocking::task_of(HeadSegment const &segment, Int row) {
+    return (segment.first_token + row / group) * heads + segment.key_head * group + row % group;
+}
+
+Address RaggedBlocking::slice_of(mlir::Value matrix, HeadSegment const &segment, Int row) {
+    Int const token = segment.first_token + row / group, head = segment.key_head * group + row % group;
+    return emitter.address(words(matrix).address) + (token * emitter.integer(words(matrix).stride) +
+                                                     bytes_of(head * depth, tile::memory_dtype(matrix.getType())));
+}
+
+void RaggedBlocking::read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to,
+                              spec::Dtype const &operand) {
+    spec::Dtype const &from = tile::memory_dtype(matrix.getType());
+    Address const source = slice_of(matrix, segment, row);
+    Address scales = source;
+    if (from.block) {
+        Int const row_blocks =
+            emitter.integer(words(matrix).stride) / static_cast<std::int64_t>(from.bytes(from.block));
+        Int const head = segment.key_head * group + row % group;
+        scales = emitter.address(words(matrix).scales) +
+                 ((segment.first_token + row / group) * row_blocks + head * (depth / from.block));
+    }
+    ReadRowOp::create(emitter, source, scales, depth, to, buffer(scratch.spare),
+                      ConversionAttr::get(emitter.getContext(), &from, &operand, 0));
+}
+
+void RaggedBlocking::keep_excess(Int row) {
+    spec::Dtype const &operand = *schedule.scores.a;
+    mlir::VectorType const sums = emitter.numbers(spec::i32, lanes);
+    auto const add = [&](Int element, mlir::ValueRange before) -> Values {
+        mlir::Value const codes =
+            emitter.load(emitter.integers(operand.bits, lanes), queries()[row] + bytes_of(element, operand));
+        return {emitter.add(before.front(), emitter.decode(codes, operand, spec::i32))};
+    };
+    Int const sum = emitter.integer(
+        sum_of_lanes(emitter, emitter.fold("element", page.channels, lanes, emitter.zero(sums), add).front()));
+    emitter.store(sum * -dtype.least_whole(), records()[row] + RowRecord::excess);
+}
+
+Interval RaggedBlocking::begin_block(HeadSegment const &segment, Interval const &rows) {
+    emitter.loop("row", rows.size(), 1, [&](Int row) {
+        read_row(form.queries, segment, rows.begin + row, queries()[row], *schedule.scores.a);
+        if (offsets_keys(schedule.scores)) keep_excess(row);
+        Int const position = (rows.begin + row) / group + segment.keys - segment.tokens;
+        Interval const seen = band_.visible_columns({position, position + 1}, {position.like(0), segment.keys});
+        emitter.store(seen.begin, records()[row] + RowRecord::keys_begin);
+        emitter.store(max(seen.end, 0), records()[row] + RowRecord::keys_end);
+    });
+    emitter.clear(totals().first, rows.size() * scratch.total_pitch);
+    return keys_of(emitter.constant(0), rows.size());
+}
+
+Interval RaggedBlocking::keys_of(Int first_row, Int count) {
+    auto const field = [&](Int row, std::int64_t offset) {
+        return emitter.integer(emitter.load(emitter.getI64Type(), records()[row] + offset));
+    };
+    return {field(first_row, RowRecord::keys_begin), field(first_row + count - 1, RowRecord::keys_end)};
+}
+
+void RaggedBlocking::for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body) {
+    std::int64_t const tallest = schedule.tile.rows;
+    emitter.walk("row", rows.like(0), rows, {}, [&](Int first, mlir::ValueRange) -> Values {
+        // The last two share their rows evenly, since a short tile waits on its own sums.
+        Int const left = rows - first;
+        Int const count = select(left <= tallest, left, min(ceil_div(left, 2), tallest));
+        body(first, count);
+        return {first + count};
+    });
+}
+
+void RaggedBlocking::for_each_width(Int columns, unsigned vectors, llvm::function_ref<void(Int, Int, unsigned)> body) {
+    std::int64_t const width = vectors * lanes;
+    std::int64_t const left =
+        form.problem.depth ? spec::PageForm(dtype, form.problem.depth).channels % width : page.channel_multiple % width;
+    if (left == 0) return body(columns.like(0), columns, vectors);
+    Int const whole = round_down(columns, width);
+    emitter.when(whole > 0, [&] { body(columns.like(0), whole, vectors); });
+    emitter.when(whole < columns, [&] { body(whole, columns - whole, static_cast<unsigned>(left / lanes)); });
+}
+
+void RaggedBlocking::for_each_depth_chunk(llvm::function_ref<void(Int, Int)> body) {
+    std::int64_t const most = scratch.chunk_steps * schedule.scores.group() / spec::word_codes(dtype);
+    if (auto const known = mlir::getConstantIntValue(page.key_words.value()); known && *known <= most)
+        return body(depth.like(0), page.key_words);
+    emitter.loop("word", page.key_words, most, [&](Int first) { body(first, min(page.key_words - first, most)); });
+}
+
+ReadingAttr RaggedBlocking::reading(tile::Plane plane, bool for_scores) {
+    // Rounded keys would spoil the scores, so their tensor scale waits for the sum.
+    return ReadingAttr::get(emitter.getContext(), plane == tile::Plane::values, &dtype,
+                            for_scores ? schedule.scores.b : schedule.mix.b, dtype.has_tensor_scale && !for_scores);
+}
+
+void RaggedBlocking::read_chunk(ReadingAttr reading, Address from, Address ahead, Interval const &words,
+                                Interval const &columns, Address to) {
+    ReadChunkOp::create(emitter, from, ahead, depth, words.begin, words.size(), columns.begin, columns.size(), to,
+                        buffer(scratch.spare), scratch.chunk_pitch, reading);
+}
+
+void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
+                               Int columns, unsigned vectors, Rows const &sums, Merge const &merge, Int first_row) {
+    constexpr std::int64_t bulk_unroll = 4;
+    auto const from_height = [&](auto const &self, unsigned height) -> Values {
+        auto const run = [&] {
+            SumChunkOp::create(emitter, a.first, a.pitch, columns, sums.first, sums.pitch, merge.fresh,
+                               records()[first_row] + RowRecord::decay, merge.decays ? scratch.record_pitch : 0, height,
+                               vectors, multiplier_attribute(emitter.getContext(), unit), emitter.constant(a.step),
+                               b.first, b.pitch, steps, merge.far, height == schedule.tile.rows ? bulk_unroll : 1);
+            return Values{};
+        };
+        return height == 1 ? run() : emitter.either(equal(rows, height), run, [&] { return self(self, height - 1); });
+    };
+    from_height(from_height, schedule.tile.rows);
+}
+
+void RaggedBlocking::sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Int steps, Int first_key,
+                                Interval const &keys, Rows const &to, Int fresh) {
+    std::int64_t const width = schedule.tile.vectors * lanes;
+    for_each_tile(rows, [&](Int first, Int count) {
+        Interval const seen = keys_of(first, count).within(keys);
+        emitter.when(seen.size() > 0, [&] {
+            Int const column = round_down(seen.begin - first_key, width);
+            sum_chunk(unit, count, a.from(first, first.like(0)), chunk().from(first.like(0), column * word_bytes),
+                      steps, seen.end - first_key - column, schedule.tile.vectors, to.from(first, column * word_bytes),
+                      {fresh}, first);
+        });
+    });
+}
+
+void RaggedBlocking::score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys,
+                                Rows const &to) {
+    Address const from = page_of(segment, page_first), ahead = page_of(segment, page_first + block_keys);
+    std::int64_t const parts = spec::word_codes(dtype) / schedule.scores.group(), width = scratch.chunk_columns;
+    Interval const seen = keys.within({page_first, page_first + spec::page_keys});
+    emitter.loop("key", round_down(seen.begin, width), seen.end, depth.like(width), [&](Int first_key) {
+        Int const column = first_key - page_first;
+        for_each_depth_chunk([&](Int first_word, Int count) {
+            read_chunk(reading(tile::Plane::keys, true), from, ahead, {first_word, first_word + count},
+                       {column, column + width}, chunk().first);
+            sum_scores(schedule.scores, rows, queries().from(depth.like(0), first_word * (parts * word_bytes)),
+                       count * parts, first_key, {first_key, first_key + width},
+                       to.from(depth.like(0), column * word_bytes), equal(first_word, 0));
+        });
+    });
+}
+
+/// A key that shares a step with a visible one may hold anything, so a weight of zero would not hide it.
+void RaggedBlocking::hide_half_step(Int key, Int first_key, Int columns, std::int64_t kept_bits) {
+    emitter.when(equal(key & 1, 1), [&] {
+        emitter.loop("column", columns, lanes, [&](Int column) {
+            Address const at = chunk()[(key - first_key) / 2] + column * word_bytes;
+            emitter.store(emitter.integer(emitter.load(emitter.integers(32, lanes), at)) & kept_bits, at);
+        });
+    });
+}
+
+void RaggedBlocking::mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns,
+                               Rows const &to, bool decays) {
+    std::int64_t const step_keys = schedule.mix.group();
+    if (step_keys == 2) {
+        hide_half_step(keys.begin, first_key, columns, 0xFFFF0000);
+        hide_half_step(keys.end, first_key, columns, 0x0000FFFF);
+    }
+    for_each_tile(rows, [&](Int first, Int count) {
+        Interval const seen = keys_of(first, count).within(keys);
+        emitter.when(seen.size() > 0, [&] {
+            Int const step = (seen.begin - first_key) / step_keys;
+            Int const steps = ceil_div(seen.end - first_key, step_keys) - step;
+            for_each_width(columns, schedule.tile.vectors, [&](Int column, Int width, unsigned vectors) {
+                sum_chunk(schedule.mix, count, weights.from(first, step * word_bytes),
+                          chunk().from(step, column * word_bytes), steps, width, vectors,
+                          to.from(first, column * word_bytes), {emitter.flag(false), decays}, first);
+            });
+        });
+    });
+}
+
+mlir::Value RaggedBlocking::query_tensor_scale() {
+    return emitter.load_tensor_scale(emitter.address(words(form.queries).tensor_scale));
+}
+
+void RaggedBlocking::keep_key_factors(Address from, std::int64_t column) {
+    if (!dtype.has_tensor_scale) return;
+    mlir::Value const of_queries = emitter.splat(query_tensor_scale(), floats);
+    emitter.loop("byte", emitter.constant(spec::page_keys * word_bytes), emitter.vector_bytes(), [&](Int byte) {
+        emitter.store(emitter.multiply(emitter.load(floats, from + (page.keys.tensor_scales + byte)), of_queries),
+                      buffer(scratch.key_factors + column * word_bytes) + byte);
+    });
+}
+
+mlir::Value RaggedBlocking::load_scores(Int row, Int column) {
+    mlir::VectorType const type = emitter.numbers(*schedule.scores.sum, lanes);
+    mlir::Value sums = emitter.load(type, cells()[row] + column * word_bytes);
+    if (offsets_keys(schedule.scores))
+        sums = emitter.subtract(
+            sums, emitter.splat(emitter.load(type.getElementType(), records()[row] + RowRecord::excess), type));
+    if (type != floats) sums = arith::SIToFPOp::create(emitter, floats, sums);
+    if (!dtype.has_tensor_scale) return sums;
+    return emitter.multiply(sums, emitter.load(floats, buffer(scratch.key_factors) + column * word_bytes));
+}
+
+mlir::Value RaggedBlocking::masked(mlir::Value values, Int column, Interval const &visible, double hidden) {
+    mlir::VectorType const type = emitter.integers(32, lanes);
+    auto const in_lanes = [&](Int key) {
+        Int const near = max(min(key - column, lanes), 0);
+        return emitter.integer(emitter.splat(arith::TruncIOp::create(emitter, type.getElementType(), near), type));
+    };
+    auto const numbers = llvm::to_vector(llvm::seq(static_cast<std::int32_t>(lanes)));
+    Int const lane = emitter.integer(
+        arith::ConstantOp::create(emitter, mlir::DenseElementsAttr::get(type, llvm::ArrayRef(numbers))));
+    return arith::SelectOp::create(emitter, Interval{in_lanes(visible.begin), in_lanes(visible.end)}.contains(lane),
+                                   values, emitter.real(floats, hidden));
+}
+
+mlir::Value RaggedBlocking::power_of_two(mlir::Value power) {
+    return emit_power_of_two(emitter, power, *schedule.mix.a == spec::f32 ? Precision::f32 : Precision::bf16,
+                             emitter.target().fuses());
+}
+
+void RaggedBlocking::store_weights(mlir::Value weights, Address row, Int column) {
+    emitter.store(narrowed(emitter, weights, *schedule.mix.a), row + bytes_of(column, *schedule.mix.a));
+}
+
+} // namespace nkjit::cpu

@@ -1,0 +1,138 @@
+// What the blocking of attention and of its gradients have in common. A task's rows go a block at a time, and their
+// keys a chunk at a time.
+#pragma once
+
+#include "compiler/passes/attention_form.hpp"
+#include "compiler/passes/cpu/blocking.hpp"
+#include "compiler/passes/exponential.hpp"
+#include "compiler/schedule/cpu_attention_scratch.hpp"
+
+namespace nkjit::cpu {
+
+/// One key-value head of one segment. Its rows are numbered token x group + head, from the segment's first token.
+struct HeadSegment {
+    Int index, key_head;
+    Int first_token, tokens, keys;
+    Address table, pages;
+};
+
+/// Rows in memory. `step` is the bytes between a row's operands.
+struct Rows {
+    Address first;
+    Int pitch;
+    std::int64_t step = 4;
+
+    Address operator[](Int row) const { return first + row * pitch; }
+    Rows from(Int row, Int bytes) const { return {(*this)[row] + bytes, pitch, step}; }
+};
+
+/// How a tile's sums join those in memory.
+struct Merge {
+    Int fresh;
+    bool decays = false; // By each row's RowRecord::decay.
+    bool far = false;    // They are the caller's, and so in no cache.
+};
+
+class RaggedBlocking {
+  public:
+    RaggedBlocking(AttentionForm const &grid_form, CpuAttentionSchedule const &grid_schedule, CpuTarget const &target,
+                   KernelFrame const &frame);
+    RaggedBlocking(RaggedBlocking const &) = delete; // Values point at its emitter.
+
+    static constexpr std::int64_t word_bytes = 4;
+
+    Int header_field(std::size_t offset) {
+        return emitter.integer(emitter.load(emitter.getI64Type(), cache_ + static_cast<std::int64_t>(offset)));
+    }
+    Int query_offset(Int segment);
+    Int key_offset(Int segment) { return entry(cache_ + spec::DirectoryForm<Int>::key_offsets, segment); }
+    HeadSegment head_segment(Int index, Int key_head);
+    /// The page that holds `key`, or the last if the segment ends before it. The segment has keys.
+    Address page_of(HeadSegment const &segment, Int key);
+
+    /// A row's head in a matrix of tokens, and its number in an array by token and head.
+    Address slice_of(mlir::Value matrix, HeadSegment const &segment, Int row);
+    Int task_of(HeadSegment const &segment, Int row);
+    OperandValues words(mlir::Value parameter) const { return frame_.arguments.words(parameter); }
+    void read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to, spec::Dtype const &operand);
+
+    /// Stages the queries of a block, notes what each sees and clears its totals. Gives all the keys that they see.
+    Interval begin_block(HeadSegment const &segment, Interval const &rows);
+    Interval keys_of(Int first_row, Int count);
+
+    /// Calls `body(first, count)` for the tiles that cover `rows`.
+    void for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body);
+    /// Calls `body(first, count, vectors)` for whole strips of `vectors`, and then for what is left of `columns`.
+    void for_each_width(Int columns, unsigned vectors, llvm::function_ref<void(Int, Int, unsigned)> body);
+    /// Calls `body(first_word, words)` for each chunk of a key's depth.
+    void for_each_depth_chunk(llvm::function_ref<void(Int, Int)> body);
+
+    ReadingAttr reading(tile::Plane plane, bool for_scores);
+    void read_chunk(ReadingAttr reading, Address page, Address ahead, Interval const &words, Interval const &columns,
+                    Address to);
+    /// One tile of `rows`, times `steps` of B, in strips of `vectors`.
+    void sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps, Int columns,
+                   unsigned vectors, Rows const &sums, Merge const &merge, Int first_row);
+
+    /// Each tile's dots with those of `keys` that it sees, which are columns of the chunk from `first_key`.
+    void sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Int steps, Int first_key,
+                    Interval const &keys, Rows const &cells, Int fresh);
+    /// Writes the scores of `rows` for those of a page's keys that are among `keys`.
+    void score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys, Rows const &cells);
+    /// Adds each tile's visible `weights` times the chunk to `totals`. The chunk's first step has `first_key`.
+    void mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns, Rows const &totals,
+                   bool decays);
+
+    /// Keeps the product of the queries' and the keys' tensor scales, for the page that starts `column` into a block.
+    void keep_key_factors(Address page, std::int64_t column);
+    /// A vector of finished scores of a row.
+    mlir::Value load_scores(Int row, Int column);
+    /// `cells` where the row sees them, and `hidden` elsewhere. `visible` counts from the same key as `column`.
+    mlir::Value masked(mlir::Value cells, Int column, Interval const &visible, double hidden);
+    mlir::Value query_tensor_scale();
+    mlir::Value power_of_two(mlir::Value power);
+    /// Stores a vector of weights as the mixing instruction takes them.
+    void store_weights(mlir::Value weights, Address row, Int column);
+
+    Address buffer(std::int64_t offset) { return emitter.address(frame_.scratch) + offset; }
+    Rows buffer(Int offset, Int pitch) { return {emitter.address(frame_.scratch) + offset, pitch}; }
+    Rows chunk() { return {buffer(scratch.chunk), emitter.constant(scratch.chunk_pitch)}; }
+    Rows records() { return buffer(scratch.records, emitter.constant(scratch.record_pitch)); }
+    Rows cells() { return buffer(scratch.cells, emitter.constant(scratch.cell_pitch)); }
+    Rows queries() { return buffer(scratch.queries, scratch.operand_pitch); }
+    Rows totals() { return buffer(scratch.totals, scratch.total_pitch); }
+
+    CpuEmitter emitter;
+    AttentionForm form;
+    CpuAttentionSchedule schedule;
+    spec::Dtype const &dtype = *form.problem.dtype;
+    std::int64_t lanes = schedule.lanes();
+    mlir::VectorType floats = emitter.numbers(spec::f32, lanes);
+    Int depth = emitter.integer(form.depth);
+    Int heads = emitter.integer(form.grid.getHeads());
+    Int key_heads = emitter.integer(form.grid.getKeyHeads());
+    Int group = heads / key_heads;
+    Interval tasks = Interval::of(emitter, form.grid.getTasks().getDefiningOp<tile::RangeOp>());
+    spec::PageForm<Int> page{dtype, depth};
+    AttentionScratch<Int> scratch{schedule, form.problem, depth};
+
+  private:
+    Int entry(Address array, Int index);
+    void keep_excess(Int row);
+    void hide_half_step(Int key, Int first_key, Int columns, std::int64_t kept_bits);
+
+    KernelFrame const &frame_;
+    Address cache_;
+    Band band_;
+};
+
+/// Lane 0 of `combine` over all the lanes, in a fixed order. It is in every lane of the result.
+mlir::Value across_lanes(CpuEmitter &emitter, mlir::Value vector,
+                         llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)> combine);
+mlir::Value sum_of_lanes(CpuEmitter &emitter, mlir::Value vector);
+
+/// Each emits the loops of a grid in front of it.
+void block_attention(RaggedBlocking &blocking);
+void block_gradients(RaggedBlocking &blocking);
+
+} // namespace nkjit::cpu

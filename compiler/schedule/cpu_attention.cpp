@@ -1,0 +1,116 @@
+#include "compiler/schedule/cpu_attention.hpp"
+
+#include "compiler/schedule/cpu_attention_scratch.hpp"
+#include "compiler/schedule/report.hpp"
+
+namespace nkjit {
+namespace {
+
+constexpr unsigned tile_rows = 6, most_tile_rows = 12;
+
+using Fit = std::optional<spec::Selection> (*)(spec::Instruction const &, spec::Dtype const &);
+
+spec::Selection fastest(Fit fit, spec::Dtype const &dtype, CpuTarget const &target) {
+    spec::Selection best;
+    for (spec::Instruction const &instruction : spec::instructions) {
+        if (!target.capability().has(instruction.needs)) continue;
+        if (best.instruction && best.instruction->products_per_issue() >= instruction.products_per_issue()) continue;
+        best = fit(instruction, dtype).value_or(best);
+    }
+    return best;
+}
+
+/// The widest tile of so many rows with at most `sums` vectors. It divides a page.
+RegisterTile widest_tile(unsigned rows, unsigned sums, std::int64_t lanes) {
+    return {rows, std::min(std::bit_floor(sums / rows), static_cast<unsigned>(spec::page_keys / lanes))};
+}
+
+std::string find_fault(RegisterTile tile, CpuAttentionSchedule const &schedule, CpuTarget const &target) {
+    if (tile.rows == 0 || tile.rows > most_tile_rows)
+        return "a tile has 1 to " + std::to_string(most_tile_rows) + " rows";
+    if (!std::has_single_bit(tile.vectors) || tile.vectors * schedule.lanes() > spec::page_keys)
+        return "a tile's width must divide a page of " + std::to_string(spec::page_keys) + " keys";
+    if (tile.rows * tile.vectors >= target.registers().vector_registers)
+        return "a tile's sums must leave some of the " + std::to_string(target.registers().vector_registers) +
+               " registers";
+    return "";
+}
+
+void explain_instruction(Report &report, std::string_view topic, spec::Selection const &selection) {
+    spec::Instruction const &chosen = *selection.instruction;
+    report.choice(topic, chosen.name, ": ", chosen.shape.columns, " lanes, each adding ", chosen.shape.depth, " ",
+                  chosen.left->name, " x ", chosen.right->name, " to a sum in ", chosen.sum->name);
+}
+
+} // namespace
+
+std::optional<spec::Selection> fit_mix(spec::Instruction const &instruction, spec::Dtype const &dtype) {
+    spec::Dtype const &operand = *instruction.left;
+    bool const is_exact = dtype.is_float() ? operand.holds(dtype) : dtype.bits <= operand.mantissa_bits + 1;
+    if (*instruction.sum != spec::f32 || !is_exact) return std::nullopt;
+    return spec::fit(instruction, operand, operand, spec::f32);
+}
+
+std::optional<spec::Selection> fit_scores(spec::Instruction const &instruction, spec::Dtype const &dtype) {
+    if (instruction.sum->is_float()) return fit_mix(instruction, dtype);
+    if (dtype.is_float() || instruction.partial || instruction.counts_bits()) return std::nullopt;
+    // Queries keep their sign. If the other operand has none, the keys are offset.
+    return spec::fit(instruction, *instruction.right, *instruction.left, spec::i32);
+}
+
+CpuAttentionSchedule choose_schedule(AttentionProblem const &problem, CpuTarget const &target) {
+    CpuAttentionSchedule schedule{fastest(fit_scores, *problem.dtype, target),
+                                  fastest(fit_mix, *problem.dtype, target)};
+    unsigned const registers = target.registers().vector_registers;
+    schedule.tile = widest_tile(tile_rows, registers * 3 / 4, schedule.lanes());
+    // Decoding takes the other registers.
+    if (!problem.gradients && problem.expected_rows > 0 && problem.expected_rows < tile_rows)
+        schedule.streaming =
+            widest_tile(static_cast<unsigned>(problem.expected_rows), registers * 5 / 8, schedule.lanes());
+    return schedule;
+}
+
+std::string find_fault(CpuAttentionSchedule const &schedule, AttentionProblem const &problem, CpuTarget const &target) {
+    for (spec::Instruction const *instruction : {schedule.scores.instruction, schedule.mix.instruction})
+        if (!target.capability().has(instruction->needs))
+            return std::string(target.capability().name) + " lacks " + std::string(instruction->name);
+    if (schedule.scores.instruction->vector_bits() != target.registers().vector_bits ||
+        schedule.mix.instruction->vector_bits() != target.registers().vector_bits)
+        return "both instructions must be as wide as the target's registers";
+    if (problem.gradients && schedule.scores.instruction != schedule.mix.instruction)
+        return "gradients use one instruction throughout";
+    if (schedule.streaming == RegisterTile{}) return find_fault(schedule.tile, schedule, target);
+    if (problem.gradients) return "gradients have one tile";
+    std::string const fault = find_fault(schedule.tile, schedule, target);
+    return fault.empty() ? find_fault(schedule.streaming, schedule, target) : fault;
+}
+
+std::string explain(CpuAttentionSchedule const &schedule, AttentionProblem const &problem, CpuTarget const &) {
+    Report report;
+    explain_instruction(report, "scores", schedule.scores);
+    report.reason("It is the fastest that takes every ", problem.dtype->name, " exactly",
+                  problem.dtype->block ? ", times its block's scale." : ".");
+    if (!schedule.scores.b->is_float() && !schedule.scores.b->is_signed_integer())
+        report.reason("Its operands differ in sign, so the keys are offset and each query's sum undoes that.");
+    explain_instruction(report, "mix", schedule.mix);
+    if (*schedule.mix.a != spec::f32)
+        report.reason("Weights are rounded to ", schedule.mix.a->name, ", and summed before that.");
+    report.choice("tile", schedule.tile.rows, " rows x ", schedule.tile.vectors, " vectors");
+    report.reason("A row is one head of one token, so the heads of a group share each read of a page.");
+
+    auto const scratch_at = [&](std::int64_t depth) { return AttentionScratch(schedule, problem, depth); };
+    auto const scratch = scratch_at(problem.depth ? problem.depth : static_cast<std::int64_t>(spec::max_head_depth));
+    report.choice("block", scratch.rows, problem.depth ? "" : " or more", " rows x ",
+                  problem.gradients ? spec::page_keys : block_keys, " keys");
+    report.reason("As many rows as ", spec::least_scratch_bytes >> 10, " KiB of stack hold at the head's depth.");
+    report.reason("Tiles outside the band are skipped, and only rows that cross it are masked.");
+    report.choice("chunk", scratch.chunk_columns, " columns x ", scratch.chunk_steps,
+                  " steps, decoded once for a block");
+    if (problem.gradients) report.reason("Five products share one pass, and two of them need their chunk transposed.");
+    if (schedule.streaming == RegisterTile{}) return report.text();
+    report.choice("streaming", schedule.streaming.rows, " rows x ", schedule.streaming.vectors, " vectors");
+    report.reason("So few rows are bound by memory, so it decodes whole blocks in registers and prefetches the next.");
+    return report.text();
+}
+
+} // namespace nkjit

@@ -1,0 +1,36 @@
+// How a CPU runs attention: a pure function of the problem and the target. Only the instructions can change a bit of
+// the forward pass.
+#pragma once
+
+#include "compiler/schedule/attention_problem.hpp"
+#include "compiler/schedule/cpu_schedule.hpp"
+
+namespace nkjit {
+
+/// The running maximum moves once for this many keys, counted from a segment's first.
+inline constexpr std::int64_t block_pages = 2, block_keys = block_pages * spec::page_keys;
+
+/// A chunk is the part of a page that is decoded at once. Scores are summed this many steps at a time.
+inline constexpr std::int64_t most_chunk_steps = 128;
+
+struct CpuAttentionSchedule {
+    // Each has the instruction's own operand types as `a` and `b`, since both sides are decoded for it.
+    spec::Selection scores{}, mix{};
+    RegisterTile tile{};
+    RegisterTile streaming{}; // Decodes pages in its registers, when a block has just its rows. 0 x 0 if there is none.
+
+    std::int64_t lanes() const { return mix.instruction->shape.columns; }
+};
+
+/// How `instruction` takes part in attention over `dtype`, if it can.
+std::optional<spec::Selection> fit_scores(spec::Instruction const &instruction, spec::Dtype const &dtype);
+std::optional<spec::Selection> fit_mix(spec::Instruction const &instruction, spec::Dtype const &dtype);
+
+CpuAttentionSchedule choose_schedule(AttentionProblem const &problem, CpuTarget const &target);
+
+/// Why a schedule that a user wrote cannot be lowered, or nothing if it can.
+std::string find_fault(CpuAttentionSchedule const &schedule, AttentionProblem const &problem, CpuTarget const &target);
+
+std::string explain(CpuAttentionSchedule const &schedule, AttentionProblem const &problem, CpuTarget const &target);
+
+} // namespace nkjit
