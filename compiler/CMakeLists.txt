@@ -18,6 +18,7 @@ add_library(nkjit_passes STATIC
     passes/simt/sliced.cpp passes/simt/staged.cpp passes/simt/subgroup_matrix.cpp passes/simt/workgroup.cpp
     passes/fill_form.cpp passes/filling.cpp passes/rope_form.cpp passes/cpu/block_fill.cpp passes/cpu/block_rope.cpp
     passes/cpu/page_writer.cpp passes/cpu/vector_moves.cpp
+    passes/simt/bytes.cpp passes/simt/fill.cpp passes/simt/page_writer.cpp passes/simt/rope.cpp
     passes/cast_form.cpp passes/conversion.cpp passes/encode.cpp passes/cpu/block_cast.cpp passes/simt/cast.cpp
     passes/simt/arithmetic.cpp passes/simt/operand.cpp passes/simt/results.cpp passes/simt/unpack.cpp
     passes/attention_form.cpp passes/exponential.cpp

@@ -1,12 +1,14 @@
 // Turns a kernel into the program of one invocation, and leaves on the module how to launch it.
 #include "compiler/passes/simt/cast.hpp"
+#include "compiler/passes/simt/fill.hpp"
 #include "compiler/passes/simt/workgroup.hpp"
 
 namespace nkjit::simt {
 
 mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &target) {
     auto kernel = *module.getOps<mlir::func::FuncOp>().begin();
-    if (!llvm::hasSingleElement(*module.getBody()) || !llvm::hasSingleElement(kernel.getOps<tile::GridOp>()))
+    auto const is_grid = [](mlir::Operation &op) { return op.getNumRegions() != 0; };
+    if (!llvm::hasSingleElement(*module.getBody()) || llvm::count_if(kernel.front(), is_grid) != 1)
         return kernel.emitOpError("must be the only kernel and hold one grid, since a GPU's module is one launch");
 
     Emitter emitter(&kernel.front().front());
@@ -38,6 +40,14 @@ mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &targ
     if (failed(for_each_grid(module, distribute))) return mlir::failure();
     for (CastForm &form : casts_in(kernel)) {
         module->setAttr(launch_name, emit_cast(form, arguments));
+        form.grid.erase();
+    }
+    for (FillForm const &form : fills_in(kernel)) {
+        module->setAttr(launch_name, emit_fill(form, spec::gpu_capabilities.front(), arguments));
+        form.grid->erase();
+    }
+    for (RopeForm &form : ropes_in(kernel)) {
+        module->setAttr(launch_name, emit_rope(form, arguments));
         form.grid.erase();
     }
     arguments.erase_parameters();
