@@ -8,9 +8,13 @@ add_library(nkjit_compiler_link STATIC compiler_link.cpp image.cpp)
 target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
 
 add_library(numkong_jit SHARED
-    api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/memory.cpp api/products.cpp api/text.cpp
+    api/attention.cpp api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/kv_cache.cpp api/memory.cpp
+    api/products.cpp api/text.cpp
+    attention/growing_cache.cpp attention/pack.cpp attention/passes.cpp attention/plan.cpp attention/rope.cpp
+    attention/stored_cache.cpp
     devices/attention_launch.cpp devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
-    cache.cpp checks.cpp compile.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp report.cpp stored_pack.cpp)
+    cache.cpp checks.cpp compile.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp
+    report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
 target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link)

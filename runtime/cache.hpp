@@ -1,7 +1,7 @@
 // The CPU's kernels, by key.
 #pragma once
 
-#include "runtime/image.hpp"
+#include "runtime/devices/cpu.hpp"
 #include "runtime/kernel_cache.hpp"
 
 namespace nkjit {
@@ -14,6 +14,14 @@ nk_status_t find_or_compile(KeyWords const &key, Image const *&kernel) noexcept;
 /// wait for the stores to reach the cache.
 inline nk_status_t find_or_compile(spec::Key const &key, Image const *&kernel) noexcept {
     return find_or_compile(std::bit_cast<KeyWords>(key), kernel);
+}
+
+[[gnu::always_inline]] inline nk_status_t run_on_cpu(spec::Key const &key, void const *arguments,
+                                                     Workspace workspace = {}) {
+    Image const *kernel = nullptr;
+    NKJIT_TRY(find_or_compile(key, kernel));
+    cpu::run(*kernel, arguments, workspace);
+    return nk_success_k;
 }
 
 } // namespace nkjit

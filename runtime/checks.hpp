@@ -13,6 +13,11 @@ inline nk_status_t check_not_null(char const *name, void const *pointer) {
     return fail(nk_unexpected_dimensions_k, name, " is null, but the call needs the memory that it should point to");
 }
 
+inline nk_status_t check_same(char const *name, std::uint64_t given, std::uint64_t stored, char const *pack) {
+    if (given == stored) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, name, " is ", given, ", but must be the ", stored, " of ", pack);
+}
+
 [[gnu::cold]] nk_status_t refuse_depth(spec::Dtype const &dtype, std::uint64_t depth) noexcept;
 
 /// Whether `depth` is in range and is whole bytes and whole blocks. It does not divide, which small products would

@@ -21,11 +21,8 @@ constexpr Choice make_choice(spec::Capability const &capability, spec::Dtype con
 }
 
 constexpr Plan make_plan(spec::Dtype const &dtype) {
-    Plan plan{&dtype, {}};
-    Choice *next = plan.choices.data();
-    for (spec::Capability const *capability : spec::rank_capabilities(dtype)) *next++ = make_choice(*capability, dtype);
-    for (spec::Capability const &capability : spec::gpu_capabilities) *next++ = make_choice(capability, dtype);
-    return plan;
+    return Plan::of(dtype, spec::rank_capabilities(dtype),
+                    [&](spec::Capability const &capability) { return make_choice(capability, dtype); });
 }
 
 /// A constant for each, because compilers bound the work of evaluating one.

@@ -25,6 +25,15 @@ struct Plan {
     spec::Dtype const *dtype;
     std::array<Choice, choice_count> choices; // The CPU's, fastest first, and then those of GPUs.
 
+    /// `make_choice` takes a capability.
+    static constexpr Plan of(spec::Dtype const &dtype, spec::Ranking const &ranking, auto const &make_choice) {
+        Plan plan{&dtype, {}};
+        Choice *next = plan.choices.data();
+        for (spec::Capability const *capability : ranking) *next++ = make_choice(*capability);
+        for (spec::Capability const &capability : spec::gpu_capabilities) *next++ = make_choice(capability);
+        return plan;
+    }
+
     /// Null if `mask` has none of them.
     constexpr Choice const *first_in(nk_capability_t mask) const {
         for (Choice const &choice : choices)

@@ -33,21 +33,9 @@ nk_status_t check_pack_size(spec::PackLayout layout, spec::Dtype const &dtype, s
     return nk_success_k;
 }
 
-nk_status_t check_same(char const *name, std::uint64_t given, std::uint64_t stored) {
-    if (given == stored) return nk_success_k;
-    return fail(nk_unexpected_dimensions_k, name, " is ", given, ", but must be the ", stored, " of b_packed");
-}
-
 [[gnu::flatten]] spec::OperandWords pack_words(void const *b_packed, spec::PackLayout layout, spec::Dtype const &dtype,
                                                std::uint64_t columns, std::uint64_t depth) {
     return {address_of(b_packed) + sizeof(spec::PackHeader), layout.panel_bytes(dtype, depth), columns};
-}
-
-[[gnu::always_inline]] inline nk_status_t launch(spec::Key const &key, void const *arguments, Workspace workspace) {
-    Image const *kernel = nullptr;
-    NKJIT_TRY(find_or_compile(key, kernel));
-    cpu::run(*kernel, arguments, workspace);
-    return nk_success_k;
 }
 
 std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype const &dtype, std::uint64_t rows,
@@ -60,7 +48,7 @@ std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype cons
                                                    nk_stream_t stream) {
     if (capability.is_gpu()) [[unlikely]]
         return gpu_products::multiply(spec::Key(key), arguments, stream); // A copy, so that only this branch stores it.
-    return launch(key, &arguments, workspace);
+    return run_on_cpu(key, &arguments, workspace);
 }
 
 nk_status_t workspace_size(Plan const &plan, std::uint64_t rows, std::uint64_t depth, nk_size_t *bytes,
@@ -82,8 +70,8 @@ nk_status_t find_pack(Plan const &plan, void const *b_packed, std::uint64_t colu
         return check_pack_size(gpu->layout, *plan.dtype, columns, depth, bytes);
     }
     NKJIT_TRY(open_pack(plan, b_packed, capabilities, usable_capabilities(capabilities), pack));
-    NKJIT_TRY(check_same("columns", columns, pack.columns));
-    return check_same("depth", depth, pack.depth);
+    NKJIT_TRY(check_same("columns", columns, pack.columns, "b_packed"));
+    return check_same("depth", depth, pack.depth, "b_packed");
 }
 
 } // namespace
@@ -124,7 +112,7 @@ nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t d
     spec::PackHeader const header{
         .dtype = dtype.code, .capability = choice->mask, .columns = columns, .depth = depth, .layout = layout};
     if (choice->capability->is_gpu()) return gpu_products::pack(key, arguments, header, stream);
-    if (columns != 0) NKJIT_TRY(launch(key, &arguments, {}));
+    if (columns != 0) NKJIT_TRY(run_on_cpu(key, &arguments));
     if (window.begin == 0) std::memcpy(b_packed, &header, sizeof(header));
     return nk_success_k;
 }

@@ -5,6 +5,25 @@
 
 namespace nkjit {
 
+/// What tells the packs of products and of attention apart.
+struct PackKind {
+    char const *name; // Of the argument.
+    std::array<char, 8> magic;
+    std::uint32_t version;
+    char const *description, *first_window;
+};
+
+/// The fields that the header of either kind starts with.
+struct PackIdentity {
+    std::array<char, 8> magic;
+    std::uint32_t version, dtype;
+    std::uint64_t capability;
+};
+
+/// Finds the choice of `plan` that a pack was made with, or refuses it as open_pack() does.
+nk_status_t identify_pack(PackKind const &kind, PackIdentity const &identity, Plan const &plan,
+                          nk_capability_t capabilities, nk_capability_t usable, Choice const *&choice) noexcept;
+
 /// A pack that this machine can multiply by.
 struct StoredPack {
     spec::Capability const *capability;

@@ -62,12 +62,7 @@ void translate(gpu::Stream &stream, spec::Verb verb, Pair const &pair, spec::Cas
 
 nk_status_t run(spec::Verb verb, Pair const &pair, spec::CastArguments arguments, nk_stream_t handle) {
     spec::Key const key = spec::conversion_key(verb, *pair.from, *pair.to, *pair.capability);
-    if (!pair.capability->is_gpu()) {
-        Image const *kernel = nullptr;
-        NKJIT_TRY(find_or_compile(key, kernel));
-        cpu::run(*kernel, &arguments, {});
-        return nk_success_k;
-    }
+    if (!pair.capability->is_gpu()) return run_on_cpu(key, &arguments);
     return gpu::with_stream(pair.capability->mask(), handle, [&](gpu::Stream &stream) {
         if ((*pair.from == spec::f64 || *pair.to == spec::f64) && !stream.info().features.has(spec::gpu_feature::f64))
             gpu::refuse(nk_missing_kernel_k, "the call casts ", pair.from->name, " to ", pair.to->name, ", but ",

@@ -1,5 +1,6 @@
 // The finders. A found function takes no dtype and no mask, so each pairing of the two gets a small function of its
 // own.
+#include "runtime/attention/verbs.hpp"
 #include "runtime/products.hpp"
 
 #include <utility>
@@ -41,29 +42,60 @@ struct BoundVerb<nk_status_t (*)(Parameters...), verb, subjects> {
     }
 };
 
+/// Finds the plan of a dtype that a caller chose, and the index of its subject.
+using FindSubject = nk_status_t (*)(nk_dtype_t dtype, Plan const *&plan, std::size_t &index);
+
+/// The verbs that are no product are the same for all the metrics of a dtype.
+template <spec::Metric metric, bool is_product>
+nk_status_t find_for_metric(nk_dtype_t dtype, Plan const *&plan, std::size_t &index) {
+    NKJIT_TRY(find_product(metric, dtype, index));
+    plan = all_products[index].plan;
+    if (!is_product) index = plan - plans.data();
+    return nk_success_k;
+}
+
+template <spec::Verb verb, auto const &subjects>
+nk_status_t find_for_attention(nk_dtype_t dtype, Plan const *&plan, std::size_t &index) {
+    NKJIT_TRY(attention::find_plan(verb, dtype, plan));
+    index = plan - subjects.data();
+    return nk_success_k;
+}
+
 struct FindableVerb {
     nk_kernel_kind_t kind;
     std::string_view family;
-    spec::Metric metric;
-    bool is_product; // The others are the same for all the metrics of a dtype.
+    FindSubject find_subject;
     nk_kernel_punned_t (*function_at)(std::size_t index, std::size_t rank);
 };
 
 #define NKJIT_VERB(METRIC, family, verb, is_product, subjects)                                                         \
-    FindableVerb{nk_kernel_##METRIC##_##verb##_k, #family, spec::Metric::METRIC, is_product,                           \
+    FindableVerb{nk_kernel_##METRIC##_##verb##_k, #family, find_for_metric<spec::Metric::METRIC, is_product>,          \
                  BoundVerb<nk_##METRIC##_##verb##_punned_t, products::verb, subjects>::at},
 #define NKJIT_METRIC_VERBS(METRIC, family)                                                                             \
     NKJIT_VERB(METRIC, family, packed_workspace_size, false, plans)                                                    \
     NKJIT_VERB(METRIC, family, packed, true, all_products)                                                             \
     NKJIT_VERB(METRIC, family, symmetric_workspace_size, false, plans)                                                 \
     NKJIT_VERB(METRIC, family, symmetric, true, all_products)
+#define NKJIT_ATTENTION_VERB(verb, function, kernel, subjects)                                                         \
+    FindableVerb{nk_kernel_attention_##verb##_k, "attention",                                                          \
+                 find_for_attention<spec::Verb::attention_##kernel, attention::subjects>,                              \
+                 BoundVerb<nk_attention_##verb##_punned_t, attention::function, attention::subjects>::at},
 // clang-format off
 constexpr std::array findable_verbs{
     NKJIT_VERB(dots, dots, pack_size, false, plans)
     NKJIT_VERB(dots, dots, pack, false, plans)
     NKJIT_VERB(dots, dots, packed_shape, false, plans)
-    NKJIT_METRICS(NKJIT_METRIC_VERBS)};
+    NKJIT_METRICS(NKJIT_METRIC_VERBS)
+    NKJIT_ATTENTION_VERB(pack_size, pack_size, pack, plans)
+    NKJIT_ATTENTION_VERB(pack, pack, pack, plans)
+    NKJIT_ATTENTION_VERB(packed_shape, packed_shape, pack, plans)
+    NKJIT_ATTENTION_VERB(packed_workspace_size, workspace_size, packed, plans)
+    NKJIT_ATTENTION_VERB(packed, forward, packed, plans)
+    NKJIT_ATTENTION_VERB(packed_gradients_workspace_size, workspace_size, packed_gradients, plans)
+    NKJIT_ATTENTION_VERB(packed_gradients, gradients, packed_gradients, plans)
+    NKJIT_ATTENTION_VERB(rope, rope, rope, rope_plans)};
 // clang-format on
+#undef NKJIT_ATTENTION_VERB
 #undef NKJIT_METRIC_VERBS
 #undef NKJIT_VERB
 
@@ -78,14 +110,15 @@ nk_status_t find(std::string_view family, nk_kernel_kind_t kind, nk_dtype_t dtyp
     auto const *const verb = std::ranges::find(findable_verbs, kind, &FindableVerb::kind);
     if (verb == findable_verbs.end() || (!family.empty() && verb->family != family))
         return fail(nk_missing_kernel_k, "kind is ", in_hex(static_cast<unsigned>(kind)),
-                    ", but must be a verb of numkong/", family.empty() ? "dots.h, spatials.h or sets" : family, ".h");
+                    ", but must be a verb of numkong/",
+                    family.empty() ? "dots.h, spatials.h, sets.h or attention" : family, ".h");
     std::size_t index = 0;
-    NKJIT_TRY(find_product(verb->metric, dtype, index));
-    Plan const &plan = *all_products[index].plan;
+    Plan const *plan = nullptr;
+    NKJIT_TRY(verb->find_subject(dtype, plan, index));
     Choice const *choice = nullptr;
-    NKJIT_TRY(plan.choose(capabilities, choice));
+    NKJIT_TRY(plan->choose(capabilities, choice));
 
-    *kernel = verb->function_at(verb->is_product ? index : &plan - plans.data(), choice - plan.choices.data());
+    *kernel = verb->function_at(index, choice - plan->choices.data());
     *capability = choice->mask;
     return nk_success_k;
 }
@@ -101,4 +134,5 @@ nk_status_t find(std::string_view family, nk_kernel_kind_t kind, nk_dtype_t dtyp
 NKJIT_DEFINE_FINDER(nk_dots_find_kernel, "dots")
 NKJIT_DEFINE_FINDER(nk_spatials_find_kernel, "spatials")
 NKJIT_DEFINE_FINDER(nk_sets_find_kernel, "sets")
+NKJIT_DEFINE_FINDER(nk_attention_find_kernel, "attention")
 NKJIT_DEFINE_FINDER(nk_find_kernel_punned, "")

@@ -11,7 +11,8 @@ using namespace nkjit::test;
 namespace {
 
 using Finder = decltype(&nk_dots_find_kernel);
-constexpr std::array<Finder, 3> family_finders{nk_dots_find_kernel, nk_spatials_find_kernel, nk_sets_find_kernel};
+constexpr std::array<Finder, 4> family_finders{nk_dots_find_kernel, nk_spatials_find_kernel, nk_sets_find_kernel,
+                                               nk_attention_find_kernel};
 
 /// Through its family's finder, which alone must know it, and through the finder of all.
 template <typename Punned>
@@ -101,7 +102,11 @@ TEST_CASE("each dtype gets the capability with its best instruction") {
 TEST_CASE("a finder that has nothing clears its outputs") {
     auto const [kind, dtype, mask] = GENERATE(table<nk_kernel_kind_t, nk_dtype_t, nk_capability_t>({
         {nk_kernel_unknown_k, nk_bf16_k, nk_cap_any_k},
-        {nk_kernel_attention_rope_k, nk_bf16_k, nk_cap_any_k},
+        {nk_kernel_attention_rope_k, nk_f16_k, nk_cap_any_k},
+        {nk_kernel_attention_pack_k, nk_f32_k, nk_cap_any_k},
+        {nk_kernel_attention_packed_gradients_k, nk_i8_k, nk_cap_any_k},
+        {nk_kernel_attention_packed_gradients_workspace_size_k, nk_f16_k, nk_cap_any_k},
+        {nk_kernel_attention_packed_k, nk_bf16_k, 0},
         {static_cast<nk_kernel_kind_t>(-1), nk_bf16_k, nk_cap_any_k},
         {nk_kernel_dots_packed_k, nk_u64_k, nk_cap_any_k},
         {nk_kernel_dots_packed_k, static_cast<nk_dtype_t>(-1), nk_cap_any_k},
@@ -114,7 +119,7 @@ TEST_CASE("a finder that has nothing clears its outputs") {
         {nk_kernel_dots_packed_k, nk_bf16_k, nk_cap_cuda_k | nk_cap_serial_k},
     }));
     Finder const finder = GENERATE(as<Finder>{}, nk_find_kernel_punned, nk_dots_find_kernel, nk_spatials_find_kernel,
-                                   nk_sets_find_kernel);
+                                   nk_sets_find_kernel, nk_attention_find_kernel);
     nk_kernel_punned_t kernel = [] {};
     nk_capability_t capability = 1;
     CHECK(finder(kind, dtype, mask, &kernel, &capability) == nk_missing_kernel_k);

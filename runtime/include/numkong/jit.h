@@ -92,6 +92,62 @@ nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtyp
                                 nk_stream_t stream);
 
 /**
+ * The bookkeeping of a key-value cache: a pack for numkong/attention.h whose segments grow and shrink. The pack's bytes
+ * belong to the caller, who hands them to attention like any other pack, and gets the bits that a fresh one would give.
+ *
+ * A pack has one handle at a time. Threads may work on different segments at once, but a call that changes a segment
+ * must not overlap any other use of it. On a GPU, calls queue in the order of their stream, and the handle answers for
+ * what has been queued. Finish one stream's calls before using the cache on another.
+ */
+typedef struct nk_jit_kv_cache_t nk_jit_kv_cache_t;
+
+/**
+ * The size of a cache with `segment_count` segments, each of at most `segment_capacity` tokens, that has room for
+ * `token_capacity` tokens in all however they fall into the segments. `dtype` is any that has attention.
+ * `segment_count` x `segment_capacity` must fit in 32 bits.
+ */
+nk_status_t nk_jit_kv_cache_size(nk_dtype_t dtype, nk_size_t key_value_head_count, nk_size_t depth,
+                                 nk_size_t token_capacity, nk_size_t segment_count, nk_size_t segment_capacity,
+                                 nk_capability_t capabilities, nk_size_t *bytes);
+
+/**
+ * Makes a cache of empty segments in `key_value_packed`, whose `bytes` are at least that size and need not be cleared.
+ * The key offset of segment s is s x `segment_capacity`. After a failure `*cache` is null.
+ */
+nk_status_t nk_jit_kv_cache_reserve(nk_dtype_t dtype, nk_size_t key_value_head_count, nk_size_t depth,
+                                    nk_size_t token_capacity, nk_size_t segment_count, nk_size_t segment_capacity,
+                                    void *key_value_packed, nk_size_t bytes, nk_jit_kv_cache_t **cache,
+                                    nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * Makes a handle for a cache that was reserved earlier, and may since have been copied or stored. It checks the whole
+ * directory against `bytes`, and on a GPU waits for the stream to do so. After a failure `*cache` is null.
+ */
+nk_status_t nk_jit_kv_cache_open(nk_dtype_t dtype, void *key_value_packed, nk_size_t bytes, nk_jit_kv_cache_t **cache,
+                                 nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * Adds `token_count` rows of `keys` and `values`, matrices as packing takes them, to the end of a segment. The cost
+ * does not depend on the segment's length. It adds all or none: past the segment's capacity it gives
+ * nk_unexpected_dimensions_k, and nk_bad_alloc_k if the cache is full.
+ */
+nk_status_t nk_jit_kv_cache_append(nk_jit_kv_cache_t *cache, nk_size_t segment, void const *keys, nk_size_t key_stride,
+                                   void const *values, nk_size_t value_stride, nk_size_t token_count,
+                                   nk_stream_t stream);
+
+/** Keeps the first `length` tokens of a segment, and lets any segment use the room of the rest. 0 frees it. */
+nk_status_t nk_jit_kv_cache_truncate(nk_jit_kv_cache_t *cache, nk_size_t segment, nk_size_t length, nk_stream_t stream);
+
+/** The tokens that a segment holds. */
+nk_status_t nk_jit_kv_cache_length(nk_jit_kv_cache_t const *cache, nk_size_t segment, nk_size_t *length);
+
+/** The most tokens that can be appended to a segment, unless another takes the room first. */
+nk_status_t nk_jit_kv_cache_room(nk_jit_kv_cache_t const *cache, nk_size_t segment, nk_size_t *token_count);
+
+/** Frees the handle, which may be null. The pack stays as it is, and queued calls still finish. */
+nk_status_t nk_jit_kv_cache_close(nk_jit_kv_cache_t *cache);
+
+/**
  * Writes the name of device `ordinal` of the group that `capabilities` selects. The CPU is device 0 of its group.
  *
  * The text ends in a zero. If it would not fit `capacity`, the call gives nk_unexpected_dimensions_k, and after any

@@ -2,6 +2,7 @@
 #ifndef NUMKONG_NUMKONG_H
 #define NUMKONG_NUMKONG_H
 
+#include "numkong/attention.h"
 #include "numkong/capabilities.h"
 #include "numkong/dots.h"
 #include "numkong/memory.h"

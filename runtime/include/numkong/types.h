@@ -168,6 +168,19 @@ typedef enum NUMKONG_ANY_INT {
     nk_kernel_attention_rope_k = 'I'
 } nk_kernel_kind_t;
 
+/** The cells of a grid that lie near its diagonal. NUMKONG_SIZE_MAX leaves a side open. */
+typedef struct nk_diagonal_band_t {
+    nk_size_t subdiagonals;   /**< How far left of the diagonal it reaches: attention's `keys_before`. */
+    nk_size_t superdiagonals; /**< How far right: attention's `keys_after`. */
+} nk_diagonal_band_t;
+
+/** How much of a tile a band holds: none of it, all of it, or a part. */
+typedef enum nk_diagonal_band_coverage_t NUMKONG_ANY_INT {
+    nk_diagonal_band_outside_k = 0,
+    nk_diagonal_band_inside_k = 1,
+    nk_diagonal_band_crossing_k = 2
+} nk_diagonal_band_coverage_t;
+
 #undef NUMKONG_ANY_INT
 
 /** "success" for nk_success_k, and so on; "unknown" for any other number. The text is never freed. */
