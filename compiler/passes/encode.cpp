@@ -34,10 +34,12 @@ Int round_magnitude(Int magnitude, spec::Dtype const &to) {
 
 Int narrow_float(Int bits, spec::Dtype const &to, Specials specials) {
     spec::Dtype const &from = float_dtype(bits);
+    bool const in_range = specials == Specials::absent;
+    if (in_range && from.exponent_bits == to.exponent_bits) return round_magnitude(bits, to); // The sign rides along.
     Int const magnitude = magnitude_of(bits);
-    Int const code = round_magnitude(min(magnitude, largest_bits(to, from)), to);
+    Int const code = round_magnitude(in_range ? magnitude : min(magnitude, largest_bits(to, from)), to);
     Int const sign = (bits >> (from.bits - 1)) << (to.code_bits() - 1);
-    if (specials == Specials::saturated) return code | sign;
+    if (specials != Specials::kept) return code | sign;
 
     Int const is_nan = magnitude > infinity_code(from);
     if (to.encoding == spec::Encoding::finite_float) return select(is_nan, code.like(0), code | sign);

@@ -30,6 +30,7 @@ Int magnitude_of(Int bits);
 enum class Specials : std::uint8_t {
     kept,      // Where the dtype has them. Otherwise infinity saturates, and NaN gives the code 0.
     saturated, // Both become the largest finite number.
+    absent,    // The caller knows that no magnitude is over the largest finite number.
 };
 
 /// The nearest codes of `to` to a float or a vector of floats, with ties to even, and saturating. They come in integers

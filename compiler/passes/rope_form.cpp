@@ -1,6 +1,5 @@
 #include "compiler/passes/rope_form.hpp"
 
-#include "compiler/passes/encode.hpp"
 #include "compiler/passes/epilogue.hpp"
 #include "ir/spec/attention.hpp"
 
@@ -99,13 +98,12 @@ llvm::SmallVector<RopeForm, 1> ropes_in(mlir::Operation *root) {
     return forms;
 }
 
-llvm::SmallVector<Int, 2> emit_rotation(Emitter &emitter, RopeForm const &form, mlir::ValueRange loaded) {
+Values emit_rotation(Emitter &emitter, RopeForm const &form, mlir::ValueRange loaded) {
     llvm::SmallVector<std::pair<mlir::Value, mlir::Value>> known;
     for (auto const [load, values] : llvm::zip(form.loads, loaded)) known.emplace_back(load.values, values);
-    llvm::SmallVector<Int, 2> codes;
-    for (RopeForm::Access const &store : form.stores)
-        codes.push_back(emit_encode(emitter, emit_cells(emitter, store.values, known), *store.dtype));
-    return codes;
+    Values results;
+    for (RopeForm::Access const &store : form.stores) results.push_back(emit_cells(emitter, store.values, known));
+    return results;
 }
 
 } // namespace nkjit

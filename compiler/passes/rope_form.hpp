@@ -33,7 +33,7 @@ std::optional<RopeForm> match_rope(tile::HeadwiseOp grid);
 /// Those under `root`, which is a template or has passed check_kernels().
 llvm::SmallVector<RopeForm, 1> ropes_in(mlir::Operation *root);
 
-/// The codes for each of the stores, from the same cells' values for each of the loads.
-llvm::SmallVector<Int, 2> emit_rotation(Emitter &emitter, RopeForm const &form, mlir::ValueRange loaded);
+/// The values for each of the stores, from those of the same cells for each of the loads.
+Values emit_rotation(Emitter &emitter, RopeForm const &form, mlir::ValueRange loaded);
 
 } // namespace nkjit

@@ -128,15 +128,16 @@ class FillBlocking {
     void write_pages(Pages const &pages, Interval const &keys, Int row_of_first, Interval const &heads,
                      llvm::function_ref<Int(Int)> page_of) {
         bool const from_start = mlir::isZeroInteger(keys.begin.value());
-        emitter_.loop("page_start", round_down(keys.begin, page_keys), keys.end, keys.end.like(page_keys),
-                      [&](Int start) {
-                          Int const page = page_of(start / page_keys);
-                          Interval const own{from_start ? keys.begin : max(keys.begin - start, 0),
-                                             min(keys.end - start, page_keys)};
-                          emitter_.loop("head", heads.begin, heads.end, page.like(1), [&](Int head) {
-                              writer_.write(page_at(pages, head, page), own, row_of_first + start, head, heads);
-                          });
-                      });
+        auto const write_heads = [&](Int start) {
+            Int const page = page_of(start / page_keys);
+            Interval const own{from_start ? keys.begin : max(keys.begin - start, 0), min(keys.end - start, page_keys)};
+            emitter_.loop("head", heads.begin, heads.end, page.like(1), [&](Int head) {
+                Address const next =
+                    select(head + 1 < heads.end, page_at(pages, head + 1, page), page_at(pages, heads.begin, page + 1));
+                writer_.write(page_at(pages, head, page), next, own, row_of_first + start, head, heads);
+            });
+        };
+        emitter_.loop("start", round_down(keys.begin, page_keys), keys.end, keys.end.like(page_keys), write_heads);
     }
 
     CpuEmitter emitter_;

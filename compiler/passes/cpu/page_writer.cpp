@@ -16,14 +16,19 @@ PageWriter::PageWriter(CpuEmitter &emitter, FillForm const &form, Arguments cons
     : emitter_(emitter), form_(form), dtype_(*form.dtype), arguments_(arguments), depth_(emitter.integer(form.depth)),
       head_bytes_(bytes_of(depth_, dtype_)), page_(dtype_, depth_) {}
 
-PageWriter::Source PageWriter::source(mlir::Value matrix, Int row, Int head, Interval const &heads) {
+PageWriter::Source PageWriter::source(mlir::Value matrix, Int row, Int head, Interval const &heads,
+                                      Address next_codes) {
     OperandValues const words = arguments_.words(matrix);
     HeadOffsets const offsets = head_offsets(words, dtype_, row, head, depth_);
     Int const stride = emitter_.integer(words.stride);
     Address const codes = emitter_.address(words.address) + offsets.codes;
     Int const to_next_page = stride * spec::page_keys - (head - heads.begin) * head_bytes_;
-    return {codes, stride, dtype_.block ? emitter_.address(words.scales) + offsets.scales : codes,
-            offsets.scales_stride, select(head + 1 < heads.end, head_bytes_, to_next_page)};
+    return {codes,
+            stride,
+            dtype_.block ? emitter_.address(words.scales) + offsets.scales : codes,
+            offsets.scales_stride,
+            select(head + 1 < heads.end, head_bytes_, to_next_page),
+            next_codes};
 }
 
 mlir::Value PageWriter::tensor_scale(mlir::Value matrix) {
@@ -34,18 +39,23 @@ mlir::Value PageWriter::tensor_scale(mlir::Value matrix) {
         [&] { return Values{emitter_.load(type, at)}; })[0];
 }
 
-/// A head's part of a row is too short for the hardware's prefetcher to get going.
-void PageWriter::prefetch(Source const &from, llvm::ArrayRef<Address> rows) {
+/// A head's part of a row is too short for the hardware's prefetcher to get going, and keys are not stored in order.
+llvm::SmallVector<Address> PageWriter::rows_with_prefetch(Source const &from, Int first_key, std::int64_t count) {
+    llvm::SmallVector<Address> rows{from.codes + first_key * from.stride};
+    while (std::ssize(rows) != count) rows.push_back(rows.back() + from.stride);
+    Address const share = from.next_codes + first_key * head_bytes_;
     emitter_.loop("line", head_bytes_, cache_line_bytes, [&](Int line) {
-        for (Address const row : rows) emitter_.prefetch(row + (from.ahead + line), CpuEmitter::Cache::second);
+        for (std::int64_t key = 0; key != count; ++key) {
+            emitter_.prefetch(rows[key] + (from.ahead + line), CpuEmitter::Cache::second);
+            emitter_.prefetch(share + line * count + key * cache_line_bytes, CpuEmitter::Cache::second);
+        }
     });
+    return rows;
 }
 
 /// The whole pieces of a vector's worth of keys.
 void PageWriter::transpose_keys(Source const &from, Address to, Int first_key) {
-    llvm::SmallVector<Address> rows{from.codes + first_key * from.stride};
-    while (std::ssize(rows) != emitter_.vector_bytes() / word_bytes) rows.push_back(rows.back() + from.stride);
-    prefetch(from, rows);
+    auto const rows = rows_with_prefetch(from, first_key, emitter_.vector_bytes() / word_bytes);
     emitter_.loop("byte", round_down(head_bytes_, piece_bytes), piece_bytes, [&](Int byte) {
         Address const first = to + (byte * spec::page_keys + first_key * word_bytes);
         Values const words = load_transposed(emitter_, word_bytes, [&](std::int64_t row) { return rows[row] + byte; });
@@ -105,54 +115,70 @@ Int PageWriter::gather_channels(llvm::ArrayRef<Address> rows, Int first, std::in
     return emitter_.integer(mlir::vector::ShuffleOp::create(emitter_, even, odd, zipped));
 }
 
-void PageWriter::write_values(Source const &from, Address to, Interval const &keys) {
-    std::int64_t const together = spec::word_codes(dtype_);
-    auto const write_words = [&](Int first_key, bool merges) {
-        // A new key stands in for one that is not, and is masked out.
-        llvm::SmallVector<Address> rows;
-        for (std::int64_t key = 0; key != together; ++key)
-            rows.push_back(from.codes + min(max(first_key + key, keys.begin), keys.end - 1) * from.stride);
-        auto const before = [&](Int key) { return first_codes_mask(resized(key - first_key, 32), dtype_); };
-        Int const live = before(keys.end);
-        Address const words = to + first_key / together * page_.channels * word_bytes;
-        if (!merges) {
-            prefetch(from, rows);
-            emitter_.when(depth_ < page_.channels, [&] {
-                emitter_.store(emitter_.zero(emitter_.integers(32, channel_multiple)),
-                               words + (page_.channels - channel_multiple) * word_bytes);
-            });
-        }
-        auto const write_run = [&](Int first, std::int64_t lanes) {
-            mlir::VectorType const type = emitter_.integers(32, lanes);
-            auto const in_lanes = [&](Int mask) { return emitter_.integer(emitter_.splat(mask, type)); };
-            Address const at = words + first * word_bytes;
-            Int codes = gather_channels(rows, first, lanes) & in_lanes(live);
-            if (merges) codes = codes ^ ((codes ^ load(type, at)) & in_lanes(before(keys.begin)));
-            emitter_.store(codes, at);
-        };
-        for_each_run(depth_, channel_multiple, write_run, dtype_.depth_multiple());
+void PageWriter::write_whole_words(Source const &from, Address words, Int first_key) {
+    auto const rows = rows_with_prefetch(from, first_key, spec::word_codes(dtype_));
+    emitter_.when(depth_ < page_.channels, [&] {
+        emitter_.store(emitter_.zero(emitter_.integers(32, channel_multiple)),
+                       words + (page_.channels - channel_multiple) * word_bytes);
+    });
+    auto const write_run = [&](Int first, std::int64_t lanes) {
+        emitter_.store(gather_channels(rows, first, lanes), words + first * word_bytes);
     };
-    Int const first_whole = round_up(keys.begin, together);
-    emitter_.when(keys.begin < first_whole, [&] { write_words(first_whole - together, /*merges=*/true); });
-    emitter_.loop("key", first_whole, keys.end, keys.end.like(together),
-                  [&](Int key) { write_words(key, /*merges=*/false); });
+    for_each_run(depth_, channel_multiple, write_run, dtype_.depth_multiple());
 }
 
-void PageWriter::write_scales(Source const &from, Address to, Interval const &keys) {
-    emitter_.loop("key", keys.begin, keys.end, keys.end.like(1), [&](Int key) {
-        Address const row = from.scales + key * from.scales_stride, column = to + key;
-        for_each_run(depth_ / dtype_.block, 4, [&](Int first, std::int64_t blocks) {
-            for (std::int64_t block = 0; block != blocks; ++block)
-                emitter_.store(emitter_.load(emitter_.getI8Type(), row + (first + block)),
-                               column + (first + block) * spec::page_keys);
-        });
+/// For words that the new keys do not fill. Their padding is zeros already.
+void PageWriter::merge_words(Source const &from, Address words, Int first_key, Interval const &keys) {
+    llvm::SmallVector<Address> rows; // A new key stands in for one that is not, and is masked out.
+    for (std::int64_t key = 0; key != spec::word_codes(dtype_); ++key)
+        rows.push_back(from.codes + min(max(first_key + key, keys.begin), keys.end - 1) * from.stride);
+    Int const kept = first_codes_mask(resized(keys.begin - first_key, 32), dtype_);
+    Int const fresh = first_codes_mask(resized(keys.end - first_key, 32), dtype_) & ~kept;
+    auto const write_run = [&](Int first, std::int64_t lanes) {
+        mlir::VectorType const type = emitter_.integers(32, lanes);
+        auto const in_lanes = [&](Int mask) { return emitter_.integer(emitter_.splat(mask, type)); };
+        Address const at = words + first * word_bytes;
+        Int const codes = gather_channels(rows, first, lanes) & in_lanes(fresh);
+        emitter_.store(codes | (load(type, at) & in_lanes(kept)), at);
+    };
+    for_each_run(depth_, channel_multiple, write_run, dtype_.depth_multiple());
+}
+
+void PageWriter::write_values(Source const &from, Address to, Interval const &keys) {
+    std::int64_t const together = spec::word_codes(dtype_);
+    emitter_.loop("key", round_down(keys.begin, together), keys.end, keys.end.like(together), [&](Int key) {
+        Address const words = to + key * page_.channels * word_bytes / together;
+        Int const is_whole = (keys.begin <= key) & (key + together <= keys.end);
+        emitter_.when(is_whole, [&] { write_whole_words(from, words, key); });
+        emitter_.when(~is_whole, [&] { merge_words(from, words, key, keys); });
     });
 }
 
-void PageWriter::write(Address page, Interval const &keys, Int row_of_first, Int head, Interval const &heads) {
+/// Each key's next few scales are one lane of a vector, and each byte of the lanes goes to its own block.
+void PageWriter::transpose_scales(Source const &from, Address to, Int first_key, std::int64_t keys) {
+    for_each_run(depth_ / dtype_.block, word_bytes, [&](Int first, std::int64_t blocks) {
+        Address row = from.scales + (first_key * from.scales_stride + first);
+        Values lanes;
+        for (std::int64_t key = 0; key != keys; ++key, row = row + from.scales_stride)
+            lanes.push_back(emitter_.load(emitter_.getIntegerType(8 * blocks), row));
+        Int const scales = emitter_.integer(emitter_.vector_of(lanes));
+        for (std::int64_t block = 0; block != blocks; ++block)
+            emitter_.store(resized(scales >> 8 * block, 8), to + ((first + block) * spec::page_keys + first_key));
+    });
+}
+
+void PageWriter::write_scales(Source const &from, Address to, Interval const &keys) {
+    Int const vectors_end = keys.begin + round_down(keys.size(), piece_bytes);
+    emitter_.loop("key", keys.begin, vectors_end, keys.end.like(piece_bytes),
+                  [&](Int key) { transpose_scales(from, to, key, piece_bytes); });
+    emitter_.loop("key", vectors_end, keys.end, keys.end.like(1), [&](Int key) { transpose_scales(from, to, key, 1); });
+}
+
+void PageWriter::write(Address page, Address next_page, Interval const &keys, Int row_of_first, Int head,
+                       Interval const &heads) {
     emitter_.when(equal(keys.begin, 0) & (keys.end < spec::page_keys), [&] { emitter_.clear(page, page_.bytes()); });
     auto const write_plane = [&](mlir::Value matrix, spec::PlaneForm<Int> const &plane, auto write_codes) {
-        Source const from = source(matrix, row_of_first, head, heads);
+        Source const from = source(matrix, row_of_first, head, heads, next_page + plane.codes);
         (this->*write_codes)(from, page + plane.codes, keys);
         if (dtype_.block) write_scales(from, page + plane.scales, keys);
         if (!dtype_.has_tensor_scale) return;

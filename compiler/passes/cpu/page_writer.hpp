@@ -14,8 +14,10 @@ class PageWriter {
     Int page_bytes() const { return page_.bytes(); }
 
     /// Key k of the page, for k among `keys`, comes from row `row_of_first` + k. Earlier keys are kept, and if there
-    /// are none the page is zeroed past the new ones. `heads` are those that the caller goes through for each page.
-    void write(Address page, Interval const &keys, Int row_of_first, Int head, Interval const &heads);
+    /// are none the page is zeroed past the new ones. `next_page`, and the `heads` that the caller goes through for the
+    /// same keys, only say what to prefetch.
+    void write(Address page, Address next_page, Interval const &keys, Int row_of_first, Int head,
+               Interval const &heads);
 
   private:
     /// Where key 0 of the page would be in a matrix.
@@ -24,21 +26,25 @@ class PageWriter {
         Int stride;
         Address scales;
         Int scales_stride;
-        Int ahead; // From a key's codes to those that take their place in the next call.
+        Int ahead;          // From a key's codes to those that take their place in the next call.
+        Address next_codes; // Where those will go.
     };
 
-    Source source(mlir::Value matrix, Int row, Int head, Interval const &heads);
+    Source source(mlir::Value matrix, Int row, Int head, Interval const &heads, Address next_codes);
     mlir::Value tensor_scale(mlir::Value matrix);
     Int load(mlir::Type type, Address from) { return emitter_.integer(emitter_.load(type, from)); }
-    void prefetch(Source const &from, llvm::ArrayRef<Address> rows);
+    llvm::SmallVector<Address> rows_with_prefetch(Source const &from, Int first_key, std::int64_t count);
 
     void transpose_keys(Source const &from, Address to, Int first_key);
     void copy_key(Source const &from, Address to, Int key, Int first_byte);
     void write_keys(Source const &from, Address to, Interval const &keys);
 
     Int gather_channels(llvm::ArrayRef<Address> rows, Int first, std::int64_t lanes);
+    void write_whole_words(Source const &from, Address words, Int first_key);
+    void merge_words(Source const &from, Address words, Int first_key, Interval const &keys);
     void write_values(Source const &from, Address to, Interval const &keys);
 
+    void transpose_scales(Source const &from, Address to, Int first_key, std::int64_t keys);
     void write_scales(Source const &from, Address to, Interval const &keys);
 
     CpuEmitter &emitter_;

@@ -1,5 +1,6 @@
 // An invocation rotates a run of pairs: all at once if every run is aligned and within one head, or else one by one.
 #include "compiler/passes/decode.hpp"
+#include "compiler/passes/encode.hpp"
 #include "compiler/passes/filling.hpp"
 #include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/fill.hpp"
@@ -69,8 +70,9 @@ class RopeProgram {
                 Int const code = (emitter_.integer(words[bit / 32]) >> bit % 32) & mask;
                 values.push_back(emit_decode(code, *load.dtype, spec::f32, /*widens=*/false));
             }
-            auto const codes = emit_rotation(emitter_, form_, values);
-            for (auto [store, words, code] : llvm::zip(form_.stores, results, codes)) {
+            Values const rotated = emit_rotation(emitter_, form_, values);
+            for (auto [store, words, value] : llvm::zip(form_.stores, results, rotated)) {
+                Int const code = emit_encode(emitter_, value, *store.dtype);
                 std::int64_t const bit = pair * store.dtype->bits;
                 words[bit / 32] = emitter_.integer(words[bit / 32]) | (code << bit % 32);
             }
