@@ -1,7 +1,8 @@
 # Records and schedules are plain C++, and build in a moment.
 add_library(nkjit_schedule STATIC
     schedule/cpu_explain.cpp schedule/cpu_forms.cpp schedule/cpu_schedule.cpp schedule/cpu_scratch.cpp
-    schedule/cpu_attention.cpp schedule/gpu_explain.cpp
+    schedule/cpu_attention.cpp
+    schedule/gpu_attention.cpp schedule/gpu_attention_explain.cpp schedule/gpu_explain.cpp
     schedule/gpu_schedule.cpp targets/cpu_target.cpp targets/gpu_target.cpp)
 target_link_libraries(nkjit_schedule PUBLIC nkjit_spec)
 
@@ -22,6 +23,9 @@ add_library(nkjit_passes STATIC
     passes/cast_form.cpp passes/conversion.cpp passes/encode.cpp passes/cpu/block_cast.cpp passes/simt/cast.cpp
     passes/simt/arithmetic.cpp passes/simt/operand.cpp passes/simt/results.cpp passes/simt/unpack.cpp
     passes/attention_form.cpp passes/exponential.cpp
+    passes/simt/attention/directory.cpp passes/simt/attention/forward.cpp passes/simt/attention/gradients.cpp
+    passes/simt/attention/group.cpp passes/simt/attention/owned_tile.cpp passes/simt/attention/passes.cpp
+    passes/simt/attention/products.cpp passes/simt/attention/source.cpp passes/simt/attention/sums.cpp
     passes/spirv/convert_to_spirv.cpp passes/spirv/simt_patterns.cpp)
 nkjit_generate_dialect(nkjit_passes cpu passes/cpu/cpu dialect attrdef op)
 nkjit_generate_dialect(nkjit_passes simt passes/simt/simt dialect enum attrdef typedef op)

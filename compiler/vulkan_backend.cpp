@@ -1,5 +1,6 @@
 #include "compiler/backend.hpp"
 #include "compiler/emit/spirv_text.hpp"
+#include "compiler/passes/simt/attention/passes.hpp"
 #include "compiler/passes/simt/passes.hpp"
 #include "compiler/passes/spirv/passes.hpp"
 
@@ -39,8 +40,8 @@ class VulkanBackend : public Backend {
     }
 
     std::optional<std::string> explain(AttentionForm const &form) const override {
-        form.grid->emitOpError("cannot be scheduled for this target");
-        return std::nullopt;
+        auto const schedule = simt::attention::schedule_of(form, target_);
+        return schedule ? std::optional(nkjit::explain(*schedule, form.problem, target_)) : std::nullopt;
     }
 
     llvm::Expected<std::string> emit(mlir::ModuleOp module, llvm::StringRef stage) const override {

@@ -1,4 +1,5 @@
 // Writes each grid's schedule into the IR, where it can be read and edited.
+#include "compiler/passes/simt/attention/passes.hpp"
 #include "compiler/passes/simt/passes.hpp"
 
 namespace nkjit::simt {
@@ -37,6 +38,7 @@ std::optional<GpuSchedule> schedule_of(GridForm form, GpuTarget const &target) {
 }
 
 mlir::LogicalResult attach_schedules(mlir::ModuleOp module, GpuTarget const &target) {
+    if (failed(attention::attach_schedules(module, target))) return mlir::failure();
     return for_each_grid(module, [&](GridForm form) {
         auto const schedule = schedule_of(form, target);
         if (!schedule) return mlir::failure();

@@ -1,4 +1,5 @@
 // Turns a kernel into the program of one invocation, and leaves on the module how to launch it.
+#include "compiler/passes/simt/attention/passes.hpp"
 #include "compiler/passes/simt/cast.hpp"
 #include "compiler/passes/simt/fill.hpp"
 #include "compiler/passes/simt/workgroup.hpp"
@@ -38,6 +39,7 @@ mlir::LogicalResult distribute_grid(mlir::ModuleOp module, GpuTarget const &targ
         return mlir::success();
     };
     if (failed(for_each_grid(module, distribute))) return mlir::failure();
+    if (failed(attention::distribute_grids(module, target, arguments))) return mlir::failure();
     for (CastForm &form : casts_in(kernel)) {
         module->setAttr(launch_name, emit_cast(form, arguments));
         form.grid.erase();

@@ -1,0 +1,29 @@
+#include "compiler/passes/simt/attention/group.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+namespace nkjit::simt::attention {
+
+namespace arith = mlir::arith;
+
+Group::Group(AttentionForm const &grid_form, GpuAttentionSchedule const &grid_schedule, Arguments const &parameters)
+    : emitter(grid_form.grid), form(grid_form), schedule(grid_schedule), arguments(parameters) {}
+
+Int Group::widen(Int narrow) {
+    return integer(emitter.createOrFold<arith::ExtUIOp>(emitter.getI64Type(), narrow.value()));
+}
+
+Int Group::narrow(Int wide) {
+    return integer(emitter.createOrFold<arith::TruncIOp>(emitter.getI32Type(), wide.value()));
+}
+
+Int Group::position(Position which) {
+    mlir::Location const name = mlir::NameLoc::get(emitter.getStringAttr(stringifyPosition(which)));
+    return integer(PositionOp::create(emitter, name, emitter.getI32Type(), which));
+}
+
+mlir::Value Group::choose(Int condition, mlir::Value when_true, mlir::Value when_false) {
+    return emitter.createOrFold<arith::SelectOp>(condition.value(), when_true, when_false);
+}
+
+} // namespace nkjit::simt::attention

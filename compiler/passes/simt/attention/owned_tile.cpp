@@ -1,0 +1,148 @@
+#include "compiler/passes/simt/attention/owned_tile.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+namespace nkjit::simt::attention {
+namespace {
+
+Int clamp(Int value, Interval const &range) { return min(max(value, range.begin), range.end); }
+
+/// An array of offsets, which cuts the tokens of a matrix into segments.
+struct Offsets {
+    Group &group;
+    Int array, most;
+
+    Int operator[](Int segment) const { return min(group.load_entry(array, segment), most); }
+};
+
+/// The part of the batch that the window has for the workgroup's head. Its rows count from the batch's first token.
+struct Share {
+    Interval segments, tokens, rows;
+};
+
+Share share_of_rows(Group &group, Interval const &segments, Interval const &tasks) {
+    auto const row_of = [&](Int task) {
+        return task / group.heads * group.group_heads +
+               clamp(task % group.heads - group.key_head * group.group_heads, {task.like(0), group.group_heads});
+    };
+    return {segments,
+            {tasks.begin / group.heads, ceil_div(tasks.end, group.heads)},
+            {row_of(tasks.begin), row_of(tasks.end)}};
+}
+
+Interval segments_among(Group &group, Interval const &segments, Interval const &tasks) {
+    auto const segment_of = [&](Int task) {
+        Int const clipped =
+            group.integer(mlir::arith::MinUIOp::create(group.emitter, task.value(), segments.end * group.key_heads));
+        return ceil_div(clipped - group.key_head, group.key_heads);
+    };
+    return {segment_of(tasks.begin), segment_of(tasks.end)};
+}
+
+/// The last of `range` for which `holds`, or its first. It holds up to some point, and then no longer.
+Int last_where(Interval const &range, llvm::function_ref<Int(Int)> holds) {
+    Emitter &emitter = range.begin.emitter();
+    auto const halve = [&](Int negated, mlir::ValueRange state) {
+        Int const first = emitter.integer(state[0]), half = (negated.like(0) - negated) / 2;
+        return Values{negated + half, select(holds(first + half), first + half, first)};
+    };
+    // A walk counts up, so it has the candidates' count negated.
+    return emitter.integer(
+        emitter.walk("candidates", range.begin - range.end, range.end.like(-1), range.begin.value(), halve)[0]);
+}
+
+/// The workgroup's segment, and its rows from that segment's first. They are empty if it is a surplus one.
+std::pair<Int, Interval> place_in(Group &group, Share const &share, Offsets const &offsets, Int token_rows) {
+    std::int64_t const tile_rows = group.schedule.owned();
+    Int const tile = group.widen(group.position(Position::tile_x));
+    // Beside its whole tiles each segment gets one more, or one for each token if that is fewer in all.
+    Int const has_few_segments = share.segments.size() <= share.tokens.size();
+    auto const first_tile = [&](Int segment) {
+        Int const token = offsets[segment];
+        return (clamp(token * token_rows, share.rows) - share.rows.begin) / tile_rows +
+               select(has_few_segments, segment - share.segments.begin,
+                      clamp(token, share.tokens) - share.tokens.begin);
+    };
+    Int const segment = last_where(share.segments, [&](Int candidate) { return first_tile(candidate) <= tile; });
+    Int const origin = offsets[segment] * token_rows, skipped = tile - first_tile(segment);
+    Interval const rows = share.rows.within({origin, offsets[segment + 1] * token_rows});
+    Int const first = rows.begin + skipped * tile_rows;
+    return {segment, {first - origin, select(skipped < 0, first, min(first + tile_rows, rows.end)) - origin}};
+}
+
+} // namespace
+
+void OwnedTile::find(Group &group, Directory const &directory, Owner owner,
+                     llvm::function_ref<void(OwnedTile const &)> body) {
+    AttentionForm &form = group.form;
+    Interval const tasks = Interval::of(group.emitter, form.grid.getTasks().getDefiningOp<tile::RangeOp>());
+    Interval const all{tasks.begin.like(0), directory.segments()};
+    Interval const segments = form.problem.gradients ? segments_among(group, all, tasks) : all;
+    Offsets const queries{group, group.address_of(form.grid.getQueryOffsets()), group.rows_of(form.queries)};
+    bool const has_keys = owner == Owner::keys;
+    Offsets const cuts = has_keys ? Offsets{group, directory.key_offsets(), group.rows_of(form.key_gradient)} : queries;
+    Int const token_rows = has_keys ? group.heads.like(1) : group.group_heads;
+
+    auto const whole_segments = [&] {
+        Interval const tokens{cuts[segments.begin], cuts[segments.end]};
+        return Share{segments, tokens, {tokens.begin * token_rows, tokens.end * token_rows}};
+    };
+    group.emitter.when(segments.size() > 0, [&] {
+        Share const share = form.problem.gradients ? whole_segments() : share_of_rows(group, segments, tasks);
+        auto const place = place_in(group, share, cuts, token_rows);
+        Int const segment = place.first, keys = directory.keys(segment), first_token = queries[segment];
+        Interval const rows{place.second.begin, has_keys ? min(place.second.end, keys) : place.second.end};
+        group.emitter.when(rows.size() > 0, [&] {
+            body({group,
+                  directory,
+                  owner,
+                  segment,
+                  {first_token, max(queries[segment + 1], first_token)},
+                  keys,
+                  {group.narrow(rows.begin), group.narrow(rows.end)}});
+        });
+    });
+}
+
+Interval OwnedTile::seen_by(Int index) const {
+    Interval const positions{keys - tokens.size(), keys};
+    if (owner == Owner::queries) {
+        Int const position = positions.begin + (token_of(index) - tokens.begin);
+        Interval const seen = group.band.visible_columns({position, position + 1}, {keys.like(0), keys});
+        return {group.narrow(seen.begin), group.narrow(max(seen.end, 0))};
+    }
+    Interval const seen = group.band.visible_rows(positions, {group.widen(index), group.widen(index) + 1});
+    auto const row_of = [&](Int position) {
+        return group.narrow(max(position - positions.begin, 0) * group.group_heads);
+    };
+    return {row_of(seen.begin), row_of(seen.end)};
+}
+
+void OwnedTile::in_span(Int number, llvm::function_ref<void(Span const &)> body) const {
+    Interval const seen = seen_by_any();
+    Int const length = spec::span_length(group.word(group.schedule.depth_span()), group.slices);
+    Int const begin = round_down(seen.begin, group.schedule.step()) + number * length;
+    Span const span{{begin, min(begin + length, seen.end)}, equal(number, 0), begin + length >= seen.end};
+    group.emitter.when(span.is_first | (begin < seen.end), [&] { body(span); });
+}
+
+Values OwnedTile::for_each_step(Span const &span, Values const &initial,
+                                llvm::function_ref<Values(Int, mlir::ValueRange)> body) const {
+    auto const run = [&] {
+        return group.emitter.fold("step", span.streamed.begin, span.streamed.end, group.schedule.step(), initial, body);
+    };
+    // SPIR-V gives results only to a loop that runs.
+    return group.emitter.either(span.streamed.size() > 0, run, [&] { return initial; });
+}
+
+Int OwnedTile::rows_end() const {
+    return owner == Owner::queries ? owned.end : group.narrow(tokens.size() * group.group_heads);
+}
+
+Int OwnedTile::token_of(Int row) const { return tokens.begin + group.widen(row / group.narrow(group.group_heads)); }
+
+Int OwnedTile::head_of(Int row) const {
+    return group.key_head * group.group_heads + group.widen(row % group.narrow(group.group_heads));
+}
+
+} // namespace nkjit::simt::attention

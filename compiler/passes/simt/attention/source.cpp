@@ -1,0 +1,135 @@
+#include "compiler/passes/simt/attention/source.hpp"
+
+#include "compiler/passes/block_scales.hpp"
+#include "compiler/passes/decode.hpp"
+#include "compiler/passes/simt/operand.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+namespace nkjit::simt::attention {
+namespace {
+
+constexpr std::int64_t word_bytes = spec::PageForm<Int>::word_bytes;
+
+/// The value of the code at `bit` of `word`, times each of `factors` in turn.
+mlir::Value decode(Int word, std::int64_t bit, spec::Dtype const &dtype, mlir::ValueRange factors) {
+    Emitter &emitter = word.emitter();
+    Int const code = word >> bit & ((std::int64_t{1} << dtype.bits) - 1);
+    mlir::Value value = emit_decode(code, dtype, dtype.is_float() ? spec::f32 : spec::i32, /*widens=*/false);
+    if (!dtype.is_float()) value = mlir::arith::SIToFPOp::create(emitter, emitter.getF32Type(), value);
+    for (mlir::Value const factor : factors) value = emitter.multiply(value, factor);
+    return value;
+}
+
+Values factors_of(Int scale_code, spec::Dtype const &dtype, llvm::function_ref<mlir::Value()> tensor_scale) {
+    Values factors = emit_scale(scale_code, dtype, gpu_scale_form(dtype), 0);
+    if (dtype.has_tensor_scale) factors.push_back(tensor_scale());
+    return factors;
+}
+
+/// Where a row of a matrix has the code. Of two that share a byte, the first is the high one.
+std::int64_t bit_in_row(spec::Dtype const &dtype, unsigned code) {
+    return std::int64_t{dtype.bits < 8 ? code ^ 1 : code} * dtype.bits;
+}
+
+Values fetch_row(OwnedTile const &tile, mlir::Value matrix, unsigned run, Int row, Int channel) {
+    Group &group = tile.group;
+    spec::Dtype const &dtype = tile::memory_dtype(matrix.getType());
+    OperandValues const words = group.arguments.words(matrix);
+    auto const run_bytes = static_cast<std::int64_t>(dtype.bytes(run));
+    Int const token = tile.token_of(row), stride = group.integer(words.stride);
+    Int const element = tile.head_of(row) * group.widen(group.depth) + group.widen(min(channel, group.depth - run));
+    Int const address = group.integer(words.address) + token * stride + element / run * run_bytes;
+    Int codes = run_bytes == word_bytes ? group.load_word(address) : group.load_byte(address);
+    if (run_bytes == 2) codes = codes | group.load_byte(address + 1) << 8;
+
+    Values factors;
+    if (dtype.block) {
+        Int const scales_stride = stride / static_cast<std::int64_t>(dtype.bytes(dtype.block));
+        factors =
+            factors_of(group.load_byte(group.integer(words.scales) + token * scales_stride + element / dtype.block),
+                       dtype, [&] { return load_tensor_scale(group.integer(words.tensor_scale)); });
+    }
+    Values values;
+    for (unsigned code = 0; code != run; ++code)
+        values.push_back(
+            group.choose(channel < group.depth, decode(codes, bit_in_row(dtype, code), dtype, factors), group.real(0)));
+    return values;
+}
+
+/// One plane of a page.
+struct PagePlane {
+    Group &group;
+    Int page;
+    spec::PlaneForm<Int> form;
+    spec::Dtype const &dtype = *group.form.problem.dtype;
+
+    Int at(Int offset) const { return page + group.widen(offset); }
+    Int word(Int index) const { return group.load_word(at(form.codes + index * word_bytes)); }
+    Int scale_address(Int key, Int channel) const {
+        return at(form.scales + channel / dtype.block * spec::page_keys + key);
+    }
+    Values factors(Int scale_code, Int key) const {
+        return factors_of(scale_code, dtype,
+                          [&] { return group.load_float(at(form.tensor_scales + key * float_bytes)); });
+    }
+
+    Values channels_of_key(Int key, Int channel) const {
+        std::int64_t const run = spec::word_codes(dtype);
+        Int const codes = word(channel / run * spec::page_keys + key);
+        Values const shared = dtype.block ? factors(group.load_byte(scale_address(key, channel)), key) : Values{};
+        Values values;
+        for (std::int64_t code = 0; code != run; ++code)
+            values.push_back(decode(codes, spec::bit_in_word(dtype, code), dtype, shared));
+        return values;
+    }
+
+    Values keys_of_channel(Int key, Int channel, Int channels) const {
+        std::int64_t const run = spec::word_codes(dtype);
+        Int const codes = word(key / run * channels + channel);
+        Values values;
+        mlir::Value scale_codes; // Those of four keys.
+        for (std::int64_t code = 0; code != run; ++code) {
+            if (dtype.block && code % word_bytes == 0)
+                scale_codes = group.load_word(scale_address(key + code, channel));
+            Values const own = dtype.block
+                                   ? factors(group.integer(scale_codes) >> code % word_bytes * 8 & 0xFF, key + code)
+                                   : Values{};
+            values.push_back(decode(codes, spec::bit_in_word(dtype, code), dtype, own));
+        }
+        return values;
+    }
+};
+
+} // namespace
+
+Source rows_from(OwnedTile const &tile, mlir::Value matrix, Int first) {
+    spec::Dtype const &dtype = tile::memory_dtype(matrix.getType());
+    std::int64_t const depth = tile.group.form.problem.depth, codes = spec::word_codes(dtype);
+    // A head that is not whole words may start inside one, so it is read a code at a time.
+    unsigned const run = (depth ? depth : dtype.depth_multiple()) % codes == 0 ? codes : 1;
+    Int const last = tile.rows_end() - 1;
+    return {Source::Order::tokens, run, [=, &tile](Int index, Int channel) {
+                return fetch_row(tile, matrix, run, min(first + index, last), channel);
+            }};
+}
+
+Source cached_from(OwnedTile const &tile, tile::Plane plane, Int first, unsigned count) {
+    Group &group = tile.group;
+    llvm::SmallVector<Int, 2> pages;
+    for (std::int64_t key = 0; key < count; key += spec::page_keys)
+        pages.push_back(tile.directory.page(tile.segment, min(first + key, group.narrow(tile.keys) - 1)));
+    spec::PageForm<Int> const &form = tile.directory.page_form();
+    bool const has_keys = plane == tile::Plane::keys;
+    auto const fetch = [=, &group, &form](Int index, Int channel) {
+        static_assert(spec::gpu_step_multiple <= 2 * spec::page_keys);
+        Int const page = select(index < spec::page_keys, pages.front(), pages.back());
+        Int const key = (first + index) % spec::page_keys, present = min(channel, group.depth - 1);
+        return has_keys ? PagePlane{group, page, form.keys}.channels_of_key(key, present)
+                        : PagePlane{group, page, form.values}.keys_of_channel(key, present, form.channels);
+    };
+    return {has_keys ? Source::Order::keys : Source::Order::values,
+            static_cast<unsigned>(spec::word_codes(*group.form.problem.dtype)), fetch};
+}
+
+} // namespace nkjit::simt::attention
