@@ -24,6 +24,7 @@ if(NUMKONG_JIT_BUILD_COMPILER)
 endif()
 # Python loads the library, which a sanitized one does not allow.
 if(NUMKONG_JIT_BUILD_COMPILER AND NOT NUMKONG_JIT_SANITIZE)
+    add_subdirectory(attention)
     add_subdirectory(cast)
 endif()
 if(NUMKONG_JIT_BUILD_TOOLS)

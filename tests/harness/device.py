@@ -48,7 +48,7 @@ class Rows:
     """Strided bytes that end at a page that faults or, on a GPU, before more filler."""
 
     def __init__(self, device, count, row_bytes, stride):
-        size = (count - 1) * stride + row_bytes if count else 0
+        size = int((count - 1) * stride + row_bytes) if count else 0
         self.filler = device.filler
         self.memory, start = device.allocate(size)
         self.memory[:] = self.filler
@@ -85,7 +85,7 @@ class Device:
     filler = 0xFF  # What surrounds operands. It is NaN in every type that has one.
 
     def __init__(self, mask):
-        self.mask, self.is_gpu, self.allocations = mask, mask == VULKAN, []
+        self.mask, self.is_gpu, self.allocations, self.mappings = mask, mask == VULKAN, [], []
         self.features = text_of(library.nk_jit_device_features, c_uint64(mask), c_size_t(0)).split(",")
 
     def has(self, feature):
@@ -100,10 +100,12 @@ class Device:
             return np.frombuffer((ctypes.c_uint8 * total).from_address(pointer.value), np.uint8), 16
         usable = (size // mmap.PAGESIZE + 1) * mmap.PAGESIZE
         memory = np.frombuffer(mmap.mmap(-1, usable + mmap.PAGESIZE), np.uint8)
+        self.mappings.append(memory)  # A caller may keep only the address.
         assert mprotect(memory.ctypes.data + usable, mmap.PAGESIZE, 0) == 0
         return memory[:usable], usable - size
 
     def free_all(self):
+        self.mappings.clear()
         while self.allocations:
             succeed(library.nk_memory_free_unified_best(*self.allocations.pop(), self.mask, None))
 
