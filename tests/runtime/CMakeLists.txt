@@ -4,8 +4,8 @@ set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/numkong)
 set(library_copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
 
 add_executable(runtime_tests
-    cache_test.cpp finder_test.cpp images_test.cpp misses_test.cpp packs_test.cpp products_test.cpp queries_test.cpp
-    refusals_test.cpp values_test.cpp ../support/allocations.cpp)
+    attention_test.cpp cache_test.cpp finder_test.cpp images_test.cpp kv_cache_test.cpp misses_test.cpp packs_test.cpp
+    products_test.cpp queries_test.cpp refusals_test.cpp values_test.cpp ../support/allocations.cpp)
 target_link_libraries(runtime_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link)
 target_compile_definitions(runtime_tests PRIVATE
     NKJIT_C_COMPILER="${CMAKE_C_COMPILER}"
@@ -15,9 +15,10 @@ target_compile_definitions(runtime_tests PRIVATE
     NKJIT_LIBRARY_COPIES="${library_copies}")
 nkjit_build_tests_unoptimised(runtime_tests)
 
-catch_discover_tests(runtime_tests TEST_SPEC "~[quick]~[full]~[.]" TEST_PREFIX runtime.)
+catch_discover_tests(runtime_tests TEST_SPEC "~[quick]~[attention]~[full]~[.]" TEST_PREFIX runtime.)
 # These share their kernels, so one process runs them all.
 add_test(NAME "runtime.every dtype and metric on every capability" COMMAND runtime_tests [quick])
+add_test(NAME "runtime.the rules of attention and of its cache" COMMAND runtime_tests [attention])
 catch_discover_tests(runtime_tests TEST_SPEC "[full]" TEST_PREFIX runtime. PROPERTIES LABELS full)
 
 # Copies of the library for misses_test.cpp: one alone, and one beside a stand-in for the compiler.

@@ -10,8 +10,6 @@
 #include <future>
 #include <latch>
 
-#include <pthread.h>
-
 using namespace nkjit;
 using namespace nkjit::test;
 
@@ -98,25 +96,12 @@ TEST_CASE("a child forked while another thread compiles can compile") {
 
 TEST_CASE("a thread with a 256 KiB stack can call on a cold cache") {
     in_fresh_process({}, [] {
-        std::packaged_task<void()> task([] {
+        on_small_stack([] {
             for (Format const &format : formats()) {
                 multiply(60, 3008, format.dtype);
                 Caller{.with_workspace = false, .metric = format.measures.back().metric}.symmetric({&format, 70, 3008});
             }
         });
-        auto const run_task = [](void *opaque) -> void * {
-            (*static_cast<decltype(task) *>(opaque))();
-            return nullptr;
-        };
-        pthread_attr_t attributes;
-        pthread_attr_init(&attributes);
-        pthread_attr_setstacksize(&attributes, std::size_t{256} << 10);
-        pthread_attr_setguardsize(&attributes, std::size_t{1} << 20); // A large frame would step over one page.
-        pthread_t thread{};
-        REQUIRE(pthread_create(&thread, &attributes, run_task, &task) == 0);
-        pthread_join(thread, nullptr);
-        pthread_attr_destroy(&attributes);
-        task.get_future().get();
     });
 }
 

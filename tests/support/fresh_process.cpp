@@ -5,7 +5,9 @@
 #include <array>
 #include <cstdio>
 #include <filesystem>
+#include <future>
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,6 +79,23 @@ bool passes_in_fork(std::function<void()> const &body) {
     }
     int status = -1;
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+void on_small_stack(std::function<void()> const &body) {
+    std::packaged_task<void()> task(body);
+    auto const run_task = [](void *opaque) -> void * {
+        (*static_cast<decltype(task) *>(opaque))();
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, std::size_t{256} << 10);
+    pthread_attr_setguardsize(&attributes, std::size_t{1} << 20); // A large frame would step over one page.
+    pthread_t thread{};
+    REQUIRE(pthread_create(&thread, &attributes, run_task, &task) == 0);
+    pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+    task.get_future().get();
 }
 
 } // namespace nkjit::test

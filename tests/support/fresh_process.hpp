@@ -26,4 +26,7 @@ bool is_fresh_process();
 /// Whether `body` returns, without throwing, in a forked child.
 bool passes_in_fork(std::function<void()> const &body);
 
+/// Runs `body` on a thread with a stack of 256 KiB, and throws what it throws.
+void on_small_stack(std::function<void()> const &body);
+
 } // namespace nkjit::test
