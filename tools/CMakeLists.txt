@@ -1,7 +1,7 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(nkjit_common STATIC common/kernels.cpp common/library.cpp)
+add_library(nkjit_common STATIC common/attention.cpp common/kernels.cpp common/library.cpp)
 target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
 
 add_subdirectory(measure)
@@ -9,6 +9,7 @@ add_subdirectory(measure)
 add_executable(numkong-jit
     command/admission.cpp
     command/array.cpp
+    command/attention_options.cpp
     command/bench.cpp
     command/channel.cpp
     command/convert.cpp
@@ -17,6 +18,7 @@ add_executable(numkong-jit
     command/gather.cpp
     command/input_file.cpp
     command/main.cpp
+    command/match.cpp
     command/matrix.cpp
     command/memory.cpp
     command/npy.cpp

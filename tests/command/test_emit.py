@@ -40,9 +40,10 @@ def test_any_target_on_any_host(target, dtype, mnemonic):
 
 def test_every_verb_that_help_lists():
     verbs = output("emit", "--help").decode().partition("Verbs:")[2].partition("\n\n")[0].replace(",", "").split()
-    assert {"dots_pack", "jaccards_symmetric", "cast", "peak"} <= set(verbs)
+    assert {"dots_pack", "jaccards_symmetric", "cast", "peak", "attention_packed"} <= set(verbs)
     for verb in verbs:
-        kernel = [verb, "--dtype", "u1" if verb.startswith(("hammings", "jaccards")) else "nvfp4"]
+        others = "e4m3" if verb == "attention_rope" else "nvfp4"
+        kernel = [verb, "--dtype", "u1" if verb.startswith(("hammings", "jaccards")) else others]
         assert f"@{verb}_".encode() in output("emit", *kernel, "--stage", "tile")
         assert output("explain", *kernel)
 
@@ -55,6 +56,17 @@ def test_a_cast_reads_f32_unless_told():
 def test_shape_specialises():
     assert b"777" not in output("emit", *KERNEL, "--stage", "tile")
     assert b"777" in output("emit", *KERNEL, "--stage", "tile", "--shape", "1x4096x777")
+
+
+def test_attention_is_specialised_by_depth_and_by_the_rows_that_share_keys():
+    def kernel(*options):
+        return output("emit", "attention_packed", "--dtype", "bf16", "--stage", "tile", *options)
+
+    four_rows = kernel("--shape", "4x100x777")
+    assert b"777" in four_rows
+    assert b"777" not in kernel()
+    assert four_rows == kernel("--shape", "1x9x777", "--heads", 32, "--kv-heads", 8, "--segments", 3, "--window", 5)
+    assert four_rows != kernel("--shape", "1x100x777")
 
 
 def test_object_goes_to_a_file_but_not_to_a_terminal():

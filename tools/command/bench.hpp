@@ -5,8 +5,10 @@
 
 namespace nkjit::command {
 
+inline constexpr char const *default_product_shape = "1024x1024x1024", *default_attention_shape = "2048x2048x128";
+
 struct BenchOptions {
-    KernelOptions kernel{.verb = {}, .dtype = {}, .shape = "1024x1024x1024", .device = {}};
+    KernelOptions kernel;
     bool no_workspace = false;
     double seconds = 2;
 };

@@ -53,6 +53,7 @@ Subject find_subject(KernelOptions const &options) {
     if (!names_a_file(options.verb)) return {parse_key(options), "", ""};
     if (!options.shape.empty()) fail("--shape does not apply to tile IR, which states its own sizes");
     if (!options.from.empty()) fail("--from does not apply to tile IR, which states its own types");
+    check_no_batch(options, "tile IR");
     InputFile file(options.verb);
     KernelOptions stand_in = options;
     stand_in.verb = spec::verb_names.front();

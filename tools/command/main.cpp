@@ -16,6 +16,7 @@ namespace nkjit::command {
 namespace {
 
 constexpr int failure_status = 1, usage_status = 2;
+constexpr std::uint64_t most_heads = 1 << 16;
 
 /// Too many for the line of an option, so they follow the options.
 template <typename Items, typename Name = std::identity>
@@ -29,12 +30,12 @@ std::string list_dtypes() { return list_choices("Dtypes", spec::kernel_dtypes, &
 std::string check_not_empty(std::string const &text) { return text.empty() ? "is empty" : ""; }
 
 /// Decimal only: CLI11 alone would read "010" as octal.
-CLI::Validator count_up_to(std::uint64_t most) {
-    auto const check = [most](std::string &text) {
+CLI::Validator count_up_to(std::uint64_t most, std::uint64_t least = 1) {
+    auto const check = [least, most](std::string &text) {
         std::uint64_t count = 0;
         auto const [stop, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-        if (error != std::errc{} || stop != text.data() + text.size() || count == 0 || count > most)
-            return concatenate("'", text, "' is not a whole number from 1 to ", most);
+        if (error != std::errc{} || stop != text.data() + text.size() || count < least || count > most)
+            return concatenate("'", text, "' is not a whole number from ", least, " to ", most);
         text = std::to_string(count);
         return std::string();
     };
@@ -46,12 +47,41 @@ void add_target_option(CLI::App &command, std::string &target) {
         ->type_name("NAME");
 }
 
+CLI::Option *add_count(CLI::App &command, std::string const &name, std::optional<std::uint64_t> &count,
+                       std::string const &help, std::uint64_t most, std::uint64_t least = 1) {
+    return command.add_option(name, count, help)->transform(count_up_to(most, least))->type_name("N");
+}
+
+void add_band_options(CLI::App &command, BandOptions &options) {
+    CLI::Option *const causal = command.add_flag("--causal", options.causal, "A query sees no key after its position");
+    CLI::Option *const window =
+        add_count(command, "--window", options.window, "Causal, and it sees N keys at most, with its own", INT64_MAX);
+    add_count(command, "--keys-before", options.keys_before, "It sees N keys before its position. Default: all",
+              INT64_MAX, 0)
+        ->excludes(window);
+    add_count(command, "--keys-after", options.keys_after, "It sees N keys after its position. Default: all", INT64_MAX,
+              0)
+        ->excludes(window)
+        ->excludes(causal);
+}
+
+void add_batch_options(CLI::App &command, BatchOptions &options) {
+    command.option_defaults()->group("Options of attention");
+    add_count(command, "--heads", options.heads, concatenate("Query heads. Default: ", default_heads), most_heads);
+    add_count(command, "--kv-heads", options.key_heads, "Key-value heads. Default: as many", most_heads);
+    add_count(command, "--segments", options.segments, "Sequences, each of that shape. Default: 1", UINT32_MAX);
+    add_band_options(command, options.band);
+    command.option_defaults()->group("Options");
+}
+
 /// The options that name one kernel.
 void add_kernel_options(CLI::App &command, KernelOptions &options, std::string const &verb_help) {
     command.add_option("verb", options.verb, verb_help)->required()->type_name("");
     command.add_option("--dtype", options.dtype, "The operands' type")->type_name("NAME");
     add_target_option(command, options.target);
-    command.add_option("--shape", options.shape, "Rows x columns x depth, such as 128x4096x768")->type_name("RxCxD");
+    command.add_option("--shape", options.shape, "Rows x columns x depth, or for attention queries x keys x depth")
+        ->type_name("RxCxD");
+    add_batch_options(command, options.batch);
 }
 
 /// Those of a kernel that is compiled but not run.
@@ -76,16 +106,19 @@ void add_targets(CLI::App &app) {
 void add_bench(CLI::App &app) {
     auto const options = std::make_shared<BenchOptions>();
     CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, on a CPU beside the core's limit");
-    add_kernel_options(command, options->kernel, "dots_pack, or a product such as dots_packed or angulars_symmetric");
+    add_kernel_options(command, options->kernel, "dots_pack, a product such as dots_packed, or a verb of attention");
     command.add_flag("--no-workspace", options->no_workspace, "Call the product with a null workspace");
     command.add_option("--seconds", options->seconds, "How long to time for. Default: 2")->type_name("S");
-    command.footer(list_dtypes() + "The shape is " + options->kernel.shape +
-                   " unless given.\n\n"
+    command.footer(list_dtypes() + "The shape is " + default_product_shape + ", or for attention " +
+                   default_attention_shape +
+                   ", unless given.\n\n"
                    "Examples:\n"
                    "  numkong-jit bench dots_packed --dtype bf16\n"
                    "  numkong-jit bench dots_packed --dtype i8 --shape 1x65536x4096\n"
                    "  numkong-jit bench angulars_symmetric --dtype nvfp4 --target haswell\n"
-                   "  numkong-jit bench dots_packed --dtype f16 --target vulkan");
+                   "  numkong-jit bench dots_packed --dtype f16 --target vulkan\n"
+                   "  numkong-jit bench attention_packed --dtype bf16 --causal\n"
+                   "  numkong-jit bench attention_packed --dtype e4m3 --shape 1x65536x128 --heads 32 --kv-heads 8");
     command.callback([options] { bench(*options); });
 }
 
@@ -105,6 +138,7 @@ Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --shape 1024x1024x1024
   numkong-jit emit dots_packed --dtype f16 --target vulkan --device subgroup=32,f16,matrix=f16:f32:16x8x16
   numkong-jit emit angulars_symmetric --dtype nvfp4 --target icelake
+  numkong-jit emit attention_packed_gradients --dtype bf16 --shape 2048x2048x128
   numkong-jit emit cast --from bf16 --dtype mxfp4
   numkong-jit emit dots_packed --dtype i8 --stage tile -o kernel.mlir
   numkong-jit emit kernel.mlir --target haswell --stage object -o kernel.o)");
@@ -119,6 +153,7 @@ void add_explain(CLI::App &app) {
     command.footer(list_verbs_and_dtypes() + R"(Examples:
   numkong-jit explain dots_packed --dtype bf16 --shape 1x4096x4096
   numkong-jit explain dots_packed --dtype i8 --target vulkan --device workgroup_bytes=32768,dot4
+  numkong-jit explain attention_packed --dtype bf16 --shape 1x65536x128 --heads 32 --kv-heads 8
   numkong-jit explain kernel.mlir --target haswell)");
     command.callback([options] { explain(*options); });
 }

@@ -1,21 +1,14 @@
 // A matrix as the library reads and writes it.
 #pragma once
 
-#include "ir/spec/dtype.hpp"
-
-#include <numkong/jit.h>
+#include "tools/common/library.hpp"
+#include "tools/common/shape.hpp"
 
 #include <memory>
 
 namespace nkjit::command {
 
-struct Range {
-    std::uint64_t begin, end;
-
-    std::uint64_t size() const { return end - begin; }
-};
-
-inline nk_dtype_t code_of(spec::Dtype const &dtype) { return static_cast<nk_dtype_t>(dtype.code); }
+using common::code_of, common::Range;
 
 /// Row-major, in this machine's byte order, and of a depth that splits no byte or block.
 struct Matrix {

@@ -1,6 +1,7 @@
 #include "tools/command/options.hpp"
 
 #include "ir/spec/cast.hpp"
+#include "tools/command/attention_options.hpp"
 #include "tools/command/error.hpp"
 
 #include <charconv>
@@ -17,8 +18,8 @@ Enumeration parse_name(std::string_view name, std::span<std::string_view const> 
     return static_cast<Enumeration>(found - names.begin());
 }
 
-[[noreturn]] void reject_shape(std::string_view text) {
-    fail("--shape '", text, "' is not ROWSxCOLUMNSxDEPTH with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
+[[noreturn]] void reject_shape(std::string_view text, std::string_view form) {
+    fail("--shape '", text, "' is not ", form, " with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
 }
 
 void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
@@ -29,13 +30,6 @@ void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
     if (!gpus.front().device.serves(dtype))
         fail(gpus.front().name, " has no ", dtype.sum->name, ", in which ", dtype.name,
              " is summed; choose another --dtype, or leave out --target to run on the CPU");
-}
-
-/// Of --shape.
-void check_whole(std::uint64_t depth, spec::Dtype const &dtype) {
-    if (depth % dtype.depth_multiple() != 0)
-        fail("depth ", depth, " in --shape splits a ", dtype.block ? "block" : "byte", " of ", dtype.name,
-             "; use a multiple of ", dtype.depth_multiple());
 }
 
 spec::Key parse_conversion_key(spec::Verb verb, spec::Dtype const &to, KernelOptions const &options) {
@@ -109,29 +103,42 @@ spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype
     fail("this machine cannot run target '", name, "'; choose from ", join(runnable));
 }
 
-Shape parse_shape(std::string_view text) {
+Shape parse_shape(std::string_view text, std::string_view form) {
     Shape shape{};
     char const *next = text.data(), *const end = next + text.size();
     for (std::uint64_t *size : {&shape.rows, &shape.columns, &shape.depth}) {
         if (size != &shape.rows) {
-            if (next == end || (*next != 'x' && *next != 'X')) reject_shape(text);
+            if (next == end || (*next != 'x' && *next != 'X')) reject_shape(text, form);
             ++next;
         }
         auto const [stop, error] = std::from_chars(next, end, *size);
-        if (error != std::errc{} || *size == 0 || *size > INT64_MAX) reject_shape(text);
+        if (error != std::errc{} || *size == 0 || *size > INT64_MAX) reject_shape(text, form);
         next = stop;
     }
-    if (next != end) reject_shape(text);
+    if (next != end) reject_shape(text, form);
     if (shape.depth > spec::max_depth)
         fail("depth ", shape.depth, " in --shape is over the limit of ", spec::max_depth);
     return shape;
 }
 
+void check_whole(std::uint64_t depth, spec::Dtype const &dtype) {
+    if (depth % dtype.depth_multiple() != 0)
+        fail("depth ", depth, " in --shape splits a ", dtype.block ? "block" : "byte", " of ", dtype.name,
+             "; use a multiple of ", dtype.depth_multiple());
+}
+
+void check_no_batch(KernelOptions const &options, std::string_view subject) {
+    if (options.batch != BatchOptions{})
+        fail("heads, segments and bands are options of attention's verbs, and do not apply to ", subject);
+}
+
 spec::Key parse_key(KernelOptions const &options) {
     spec::Verb const verb = parse_verb(options.verb);
     spec::Dtype const &dtype = parse_dtype(options.dtype);
+    if (!spec::is_attention(verb)) check_no_batch(options, options.verb);
     if (spec::record_of(verb).form == spec::Form::cast) return parse_conversion_key(verb, dtype, options);
     if (!options.from.empty()) fail("--from is for casts, and the verb is ", options.verb);
+    if (spec::is_attention(verb)) return parse_attention_key(verb, dtype, options);
     spec::Metric const metric = spec::record_of(verb).metric;
     check_metric(metric, dtype);
     spec::Capability const &capability = parse_target(options.target, dtype);

@@ -5,6 +5,8 @@
 #include "tools/common/library.hpp"
 #include "tools/common/shape.hpp"
 
+#include <optional>
+
 namespace nkjit::command {
 
 using common::check, common::machine_has, common::Shape;
@@ -12,17 +14,38 @@ using common::check, common::machine_has, common::Shape;
 /// The target that stands for the best of this machine's processor.
 inline constexpr char const *native_target = "native";
 
-/// As typed.
+inline constexpr std::uint64_t default_heads = 8;
+
+// These are as typed.
+
+struct BandOptions {
+    bool causal = false;
+    std::optional<std::uint64_t> window, keys_before, keys_after;
+
+    bool operator==(BandOptions const &) const = default;
+};
+
+/// What attention's verbs take beside a shape.
+struct BatchOptions {
+    std::optional<std::uint64_t> heads, key_heads, segments;
+    BandOptions band;
+
+    bool operator==(BatchOptions const &) const = default;
+};
+
 struct KernelOptions {
     std::string verb;
     std::string dtype;
-    std::string from{}; // What a cast reads, or empty.
+    std::string from; // What a cast reads, or empty.
     std::string target = native_target;
     std::string shape;  // Empty for the shape-generic form.
     std::string device; // A GPU's description, or empty.
+    BatchOptions batch;
 };
 
 spec::Verb parse_verb(std::string_view name);
+
+inline std::string_view name_of(spec::Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
 
 spec::Metric parse_metric(std::string_view name);
 
@@ -43,8 +66,14 @@ spec::Capability const &parse_target(std::string_view name, spec::Dtype const &d
 /// The same, but one whose kernels for `dtype` this machine can run. Of its GPUs, the first is used.
 spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype const &dtype);
 
-/// "ROWSxCOLUMNSxDEPTH", each at least 1.
-Shape parse_shape(std::string_view text);
+/// Three sizes, each at least 1. `form` names them in a message.
+Shape parse_shape(std::string_view text, std::string_view form = "ROWSxCOLUMNSxDEPTH");
+
+/// Passes if the `depth` of --shape splits no byte or block.
+void check_whole(std::uint64_t depth, spec::Dtype const &dtype);
+
+/// Passes if `options` has none of attention's. `subject` is what they would have been for.
+void check_no_batch(KernelOptions const &options, std::string_view subject);
 
 /// The key that the library would compile for these options.
 spec::Key parse_key(KernelOptions const &options);

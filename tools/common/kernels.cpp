@@ -16,12 +16,7 @@ KernelKinds kinds_of(spec::Metric metric) {
 }
 
 Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability) {
-    auto const find = [&]<typename Punned>(nk_kernel_kind_t kind, Punned &function) {
-        nk_kernel_punned_t found = nullptr;
-        nk_capability_t chosen = 0;
-        check(nk_find_kernel_punned(kind, static_cast<nk_dtype_t>(dtype.code), capability.mask(), &found, &chosen));
-        function = reinterpret_cast<Punned>(found);
-    };
+    Finder const find{dtype, capability};
     KernelKinds const kinds = kinds_of(metric);
     Kernels kernels{};
     find(nk_kernel_dots_pack_size_k, kernels.pack_size);

@@ -6,6 +6,19 @@
 
 namespace nkjit::common {
 
+struct Finder {
+    spec::Dtype const &dtype;
+    spec::Capability const &capability;
+
+    template <typename Punned>
+    void operator()(nk_kernel_kind_t kind, Punned &function) const {
+        nk_kernel_punned_t found = nullptr;
+        nk_capability_t chosen = 0;
+        check(nk_find_kernel_punned(kind, code_of(dtype), capability.mask(), &found, &chosen));
+        function = reinterpret_cast<Punned>(found);
+    }
+};
+
 /// The kinds that name one metric's functions.
 struct KernelKinds {
     nk_kernel_kind_t packed, packed_workspace_size, symmetric, symmetric_workspace_size;

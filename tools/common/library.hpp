@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/spec/capability.hpp"
+#include "ir/spec/dtype.hpp"
 #include "ir/spec/gpu_device.hpp"
 
 #include <numkong/jit.h>
@@ -17,6 +18,8 @@ namespace nkjit::common {
 inline void check(nk_status_t status) {
     if (status != nk_success_k) throw std::runtime_error(nk_jit_last_error());
 }
+
+inline nk_dtype_t code_of(spec::Dtype const &dtype) { return static_cast<nk_dtype_t>(dtype.code); }
 
 struct Gpu {
     std::string name;

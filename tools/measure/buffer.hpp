@@ -17,4 +17,7 @@ inline Buffer allocate(std::size_t bytes, nk_capability_t mask = nk_cap_any_k) {
     return std::static_pointer_cast<std::byte>(common::allocate_unified(bytes, mask));
 }
 
+/// Throws if the machine has less: the system would grant it, and end the process when the pages are touched.
+void require_memory(double bytes, std::string const &subject);
+
 } // namespace nkjit::measure

@@ -22,10 +22,9 @@ Contender casting(std::string name, Problem const &problem, Side const &from, Si
     };
     return repeating(std::move(name), [&problem, from, to, source = operand(from), target = operand(to)] {
         // A reference that is written through has the layout of one that is read.
-        check(nk_jit_cast(static_cast<nk_dtype_t>(from.dtype.code), source.pointer(),
-                          static_cast<nk_dtype_t>(to.dtype.code), const_cast<void *>(target.pointer()),
-                          problem.shape.columns, problem.shape.depth, from.stride, to.stride, 0,
-                          problem.capability.mask(), nullptr));
+        check(nk_jit_cast(common::code_of(from.dtype), source.pointer(), common::code_of(to.dtype),
+                          const_cast<void *>(target.pointer()), problem.shape.columns, problem.shape.depth, from.stride,
+                          to.stride, 0, problem.capability.mask(), nullptr));
     });
 }
 
@@ -63,7 +62,7 @@ Casts casts_of(Problem const &problem, std::string to_name, std::string from_nam
 
     Casts casts{casting(std::move(to_name), problem, {dtype, b.stride, b.codes, b.scales, b.tensor_scale}, floats),
                 casting(std::move(from_name), problem, floats, narrowed),
-                copy_limit(std::move(copy_name), floats.codes, float_bytes)};
+                copy_limit(std::move(copy_name), {floats.codes}, float_bytes)};
     check_floats(problem, casts.to_f32, floats, 0);
     casts.from_f32.run(1);
     // A block may get another scale than it had, and its elements then round or saturate.

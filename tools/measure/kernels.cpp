@@ -9,17 +9,8 @@ common::Kernels kernels_for(Problem const &problem, spec::Metric metric = spec::
     return common::find_kernels(metric, problem.dtype, problem.capability);
 }
 
-/// A GPU's calls only queue, so a batch ends by waiting for them.
-template <typename Call>
-Contender calling(std::string name, Problem const &problem, Call call) {
-    return {std::move(name), [mask = problem.capability.mask(), call = std::move(call)](std::uint64_t repeats) {
-                for (std::uint64_t index = 0; index != repeats; ++index) check(call());
-                check(nk_stream_synchronize_best(mask, nullptr));
-            }};
-}
-
 Contender unchecked_packing(std::string name, Problem const &problem, Pack const &pack) {
-    return calling(std::move(name), problem,
+    return calling(std::move(name), problem.capability,
                    [&problem, pack, kernel = kernels_for(problem).pack, b = problem.b.operand()] {
                        Shape const shape = problem.shape;
                        return kernel(b.pointer(), shape.columns, shape.depth, problem.b.stride, pack.buffer.get(), 0,
@@ -58,7 +49,7 @@ Contender packed_product(std::string name, Problem const &problem, spec::Metric 
         return kernels.packed(a.pointer(), pack.buffer.get(), problem.c.get(), shape.rows, shape.columns, shape.depth,
                               problem.a.stride, c_stride, scratch.get(), bytes, nullptr);
     };
-    return problem.checked(calling(std::move(name), problem, std::move(call)),
+    return problem.checked(calling(std::move(name), problem.capability, std::move(call)),
                            spec::product_verb(metric, spec::Form::packed));
 }
 
@@ -73,7 +64,7 @@ Contender symmetric_product(std::string name, Problem const &problem, spec::Metr
         return kernels.symmetric(a.pointer(), shape.rows, shape.depth, problem.a.stride, problem.c.get(), c_stride, 0,
                                  shape.rows, scratch.get(), bytes, nullptr);
     };
-    return problem.checked(calling(std::move(name), problem, std::move(call)),
+    return problem.checked(calling(std::move(name), problem.capability, std::move(call)),
                            spec::product_verb(metric, spec::Form::symmetric));
 }
 

@@ -63,9 +63,10 @@ std::vector<Contender> read_limits(std::string const &name, Pack const &pack) {
     return contenders;
 }
 
-Contender copy_limit(std::string name, Buffer const &source, std::size_t bytes) {
-    return repeating(std::move(name), [source, copy = allocate(bytes), bytes] {
-        std::memcpy(copy.get(), source.get(), bytes);
+Contender copy_limit(std::string name, std::vector<Buffer> const &sources, std::size_t bytes) {
+    return repeating(std::move(name), [sources, copy = allocate(sources.size() * bytes), bytes] {
+        for (std::size_t index = 0; index != sources.size(); ++index)
+            std::memcpy(copy.get() + index * bytes, sources[index].get(), bytes);
         keep(reinterpret_cast<std::uintptr_t>(copy.get()));
     });
 }

@@ -14,7 +14,7 @@ Contender arithmetic_limit(std::string name, spec::Dtype const &dtype, spec::Cap
 /// Reads each byte of `pack` once, in several ways, since processors differ in which is fastest.
 std::vector<Contender> read_limits(std::string const &name, Pack const &pack);
 
-/// Copies `source` as it is.
-Contender copy_limit(std::string name, Buffer const &source, std::size_t bytes);
+/// Copies the first `bytes` of each of `sources` as they are.
+Contender copy_limit(std::string name, std::vector<Buffer> const &sources, std::size_t bytes);
 
 } // namespace nkjit::measure

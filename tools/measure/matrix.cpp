@@ -103,17 +103,17 @@ Matrix::Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth
         *reinterpret_cast<float *>(tensor_scale.get()) = whole_tensor_scale;
     }
     std::vector<Element> const factors = floats_between(*dtype.scale, 1, most_block_scale);
-    std::uint64_t const scale_stride = stride / dtype.bytes(dtype.block);
-    scales = allocate(rows * scale_stride, capability.mask());
+    scale_stride_ = stride / dtype.bytes(dtype.block);
+    scales = allocate(rows * scale_stride_, capability.mask());
     for (std::uint64_t row = 0; row != distinct_rows(); ++row) {
         for (std::uint64_t block = 0; block != depth / dtype.block; ++block) {
             Element const factor = dice.pick(factors);
-            store(*dtype.scale, scales.get() + row * scale_stride, block, factor.code);
+            store(*dtype.scale, scales.get() + row * scale_stride_, block, factor.code);
             for (std::int16_t &value : std::span(values_).subspan(row * depth + block * dtype.block, dtype.block))
                 value = static_cast<std::int16_t>(value * factor.value * common_factor);
         }
     }
-    repeat_rows(scales, rows, scale_stride);
+    repeat_rows(scales, rows, scale_stride_);
 }
 
 } // namespace nkjit::measure

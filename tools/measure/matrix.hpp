@@ -24,8 +24,9 @@ class Matrix {
     std::uint64_t stride;
     Buffer codes, scales, tensor_scale; // The last two are null where the dtype has none.
 
-    common::Operand operand() const {
-        return common::Operand(codes.get(), scales.get(), reinterpret_cast<float const *>(tensor_scale.get()));
+    common::Operand operand(std::uint64_t first_row = 0) const {
+        return common::Operand(codes.get() + first_row * stride, scales.get() + first_row * scale_stride_,
+                               reinterpret_cast<float const *>(tensor_scale.get()));
     }
 
     std::uint64_t distinct_rows() const { return values_.size() / depth_; }
@@ -36,7 +37,7 @@ class Matrix {
     }
 
   private:
-    std::uint64_t depth_;
+    std::uint64_t depth_, scale_stride_ = 0;
     std::vector<std::int16_t> values_;
 };
 

@@ -1,7 +1,5 @@
 #include "tools/measure/problem.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -60,20 +58,14 @@ double read_cell(spec::Dtype const &result, std::byte const *address) {
     return result.is_signed_integer() ? read_as<std::int32_t>(address) : read_as<std::uint32_t>(address);
 }
 
-/// The system would grant more than it has, and end the process when the pages are touched.
-void require_memory(spec::Dtype const &dtype, Shape shape) {
+void require_memory_for(spec::Dtype const &dtype, Shape shape) {
     auto const rows = static_cast<double>(shape.rows), columns = static_cast<double>(shape.columns);
     auto const distinct =
         static_cast<double>(std::min(shape.rows, Matrix::period) + std::min(shape.columns, Matrix::period));
     double const row_bytes = 3 * (rows + columns) * dtype.bits / 8 + distinct * sizeof(std::int16_t); // With packs.
     double const needed = row_bytes * static_cast<double>(shape.depth) + rows * columns * dtype.sum->bits / 8;
-    double const present = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-    if (needed <= present) return;
-    std::ostringstream text;
-    text.precision(3);
-    text << "shape " << shape.rows << 'x' << shape.columns << 'x' << shape.depth << " needs about " << needed / 0x1p30
-         << " GiB of memory, and this machine has " << present / 0x1p30;
-    throw std::runtime_error(text.str());
+    require_memory(needed, "shape " + std::to_string(shape.rows) + 'x' + std::to_string(shape.columns) + 'x' +
+                               std::to_string(shape.depth));
 }
 
 Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
@@ -85,7 +77,7 @@ Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
         throw std::runtime_error("depth " + std::to_string(shape.depth) + " is not a multiple of " +
                                  std::to_string(dtype.depth_multiple()) + ", as that of " + std::string(dtype.name) +
                                  " must be");
-    require_memory(dtype, shape);
+    require_memory_for(dtype, shape);
     return shape;
 }
 
@@ -137,8 +129,7 @@ std::string Problem::first_mistake(Contender const &contender, spec::Verb verb) 
 }
 
 Contender Problem::checked(Contender contender, spec::Verb verb) const {
-    if (std::string const mistake = first_mistake(contender, verb); !mistake.empty())
-        throw std::runtime_error(contender.name + " gave a wrong result: " + mistake);
+    require_right(contender, first_mistake(contender, verb));
     return contender;
 }
 

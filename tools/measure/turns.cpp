@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <limits>
+#include <stdexcept>
 
 namespace nkjit::measure {
 namespace {
@@ -56,6 +57,10 @@ std::string cpuinfo_field(std::string const &field) {
 }
 
 } // namespace
+
+void require_right(Contender const &contender, std::string const &mistake) {
+    if (!mistake.empty()) throw std::runtime_error(contender.name + " gave a wrong result: " + mistake);
+}
 
 int pin_to_core() {
     int const core = sched_getcpu();

@@ -17,6 +17,9 @@ struct Contender {
     std::function<void(std::uint64_t repeats)> run; // It loops itself, so that a short job pays for no indirect call.
 };
 
+/// Throws unless `mistake` is empty.
+void require_right(Contender const &contender, std::string const &mistake);
+
 struct Timing {
     double seconds; // For the job once, in the best turn.
     double spread;  // How much slower the median turn was, as a fraction of the best.
