@@ -8,7 +8,9 @@ add_subdirectory(measure)
 
 add_executable(numkong-jit
     command/admission.cpp
+    command/angles.cpp
     command/array.cpp
+    command/attention.cpp
     command/attention_options.cpp
     command/bench.cpp
     command/channel.cpp
@@ -17,6 +19,7 @@ add_executable(numkong-jit
     command/full_matrix.cpp
     command/gather.cpp
     command/input_file.cpp
+    command/layout.cpp
     command/main.cpp
     command/match.cpp
     command/matrix.cpp
@@ -24,12 +27,18 @@ add_executable(numkong-jit
     command/npy.cpp
     command/options.cpp
     command/output_file.cpp
+    command/outputs.cpp
     command/parallel.cpp
     command/product.cpp
     command/progress.cpp
     command/run.cpp
+    command/run_attention.cpp
+    command/run_rope.cpp
     command/safetensors.cpp
+    command/segments.cpp
     command/targets.cpp
+    command/tensor_result.cpp
+    command/tensor_run.cpp
     command/tiling.cpp
     command/top_k.cpp
 )

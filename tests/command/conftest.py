@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("driver", "formats", "spirv")
+pytest.register_assert_rewrite("driver", "formats", "spirv", "tensors")
 
 
 def pytest_configure(config):

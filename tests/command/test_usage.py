@@ -8,7 +8,9 @@ from formats import DTYPES
 TARGETS = ["serial", "haswell", "alder", "skylake", "icelake", "genoa", "turin"]
 
 
-@pytest.mark.parametrize("words", [[], ["targets"], ["emit"], ["explain"], ["run"]])
+@pytest.mark.parametrize(
+    "words", [[], ["targets"], ["emit"], ["explain"], ["run"], ["run", "attention"], ["run", "rope"]]
+)
 def test_help_shows_examples(words):
     assert "\n  numkong-jit " in succeed(*words, "--help").stdout.decode().partition("Example")[2]
 

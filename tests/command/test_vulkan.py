@@ -26,6 +26,7 @@ from driver import (
 )
 from formats import check_metric, sample
 from numpy.testing import assert_array_equal
+from tensors import Reference, angles, check_rope, differentiate, operands, rope, visible
 
 VULKAN = ["--target", "vulkan"]
 KERNEL = ["dots_packed", "--dtype", "i8", *VULKAN]
@@ -160,10 +161,30 @@ def test_empty(device, rows, columns, depth):
 
 @pytest.mark.parametrize(
     ("verb", "dtype", "unit"),
-    [("dots_packed", "bf16", "GOP/s"), ("dots_symmetric", "f16", "GOP/s"), ("dots_pack", "u8", "GB/s")],
+    [
+        ("dots_packed", "bf16", "GOP/s"),
+        ("dots_symmetric", "f16", "GOP/s"),
+        ("dots_pack", "u8", "GB/s"),
+        ("attention_packed", "bf16", "GOP/s"),
+    ],
 )
 def test_bench(device, verb, dtype, unit):
     report = bench(verb, dtype, "70x70x131", *VULKAN)
     assert list(report) == ["kernel", "machine", "check", "speed", "compile"]
     assert report["machine"] == device[0]
     assert unit in report["speed"]
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "mxfp4"])
+def test_attention_and_its_gradients(device, rng, dtype):
+    q, k, v = operands(rng, 20, 70, heads=3, key_heads=1, depth=7)  # Rows that a device needs padded.
+    given = sample(rng, q.shape, "f32")
+    reference = Reference(q, k, v, visible(20, 70, after=0), dtype)
+    reference.check_gradients(differentiate(q, k, v, given, "--causal", "--dtype", dtype, *VULKAN), given)
+    reference.check([np.load("out.npy"), np.load("lse.npy")])
+
+
+@pytest.mark.parametrize("dtype", ["f32", "e4m3"])
+def test_rope(device, rng, dtype):
+    x = sample(rng, (9, 3, 6), dtype)
+    check_rope(rope(x, "--dtype", dtype, *VULKAN), x, angles(range(9), 6), dtype)

@@ -50,7 +50,8 @@ template struct Admission<double>;
 
 void refuse_value(Array const &array, std::uint64_t row, std::uint64_t column, double value, std::string const &text,
                   spec::Dtype const &dtype) {
-    std::string const place = concatenate(array.name, " has ", text, " at row ", row, ", column ", column);
+    std::string const place =
+        concatenate(array.name, " has ", text, " at ", array.describe_row(row), ", column ", column);
     if (dtype == spec::u1 && !std::isnan(value))
         fail(place, ", but integers become u1 only if they are 0, 1 or -1; ",
              *array.dtype == spec::u8 ? "pass --packed-bits if the rows come from numpy.packbits, or else " : "",

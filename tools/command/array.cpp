@@ -68,16 +68,53 @@ std::optional<std::uint64_t> ArrayHeader::bytes() const {
     return nibbles == Nibbles::low_first ? product / 2 : product;
 }
 
-Array open_array(std::string const &argument, spec::Dtype const *requested) {
+std::vector<std::uint64_t> ArrayHeader::steps() const {
+    std::vector<std::uint64_t> result(shape.size());
+    std::uint64_t step = dtype->bytes();
+    for (std::size_t count = 0; count != shape.size(); ++count) {
+        std::size_t const dimension = column_major ? count : shape.size() - 1 - count;
+        result[dimension] = step;
+        step *= count == 0 && nibbles == Nibbles::low_first ? shape[dimension] / 2 : shape[dimension];
+    }
+    return result;
+}
+
+std::uint64_t offset_of(std::span<Axis const> axes, std::uint64_t row) {
+    std::uint64_t offset = 0;
+    for (Axis const &axis : std::views::reverse(axes)) {
+        offset += row % axis.size * axis.step;
+        row /= axis.size;
+    }
+    return offset;
+}
+
+bool is_dense(std::span<Axis const> axes, std::uint64_t row_bytes) {
+    std::uint64_t step = row_bytes;
+    for (Axis const &axis : std::views::reverse(axes)) {
+        if (axis.size != 1 && axis.step != step) return false;
+        step *= axis.size;
+    }
+    return true;
+}
+
+std::string Array::describe_row(std::uint64_t row) const {
+    std::vector<std::string> indices;
+    for (Axis const &axis : std::views::reverse(row_axes)) {
+        if (!axis.name.empty()) indices.push_back(concatenate(axis.name, ' ', row % axis.size));
+        row /= axis.size;
+    }
+    return join(std::views::reverse(indices));
+}
+
+Array open_any_array(std::string const &argument, spec::Dtype const *requested) {
     Location const location = locate(argument);
     auto const file = std::make_shared<InputFile>(location.path);
     ArrayHeader const header = read_header(*file, location.tensor, requested);
     std::string const name = location.tensor.empty() ? file->name() : argument;
     std::string const shape = describe_shape(header.shape);
 
-    if (header.shape.empty() || header.shape.size() > 2)
-        fail(name, " has ", header.shape.size(), " dimensions, shape ", shape,
-             "; reshape it to (rows, depth), or to (depth,) for one row");
+    if (header.shape.empty())
+        fail(name, " has 0 dimensions, shape (); reshape it to (rows, depth), or to (depth,) for one row");
     auto const bytes = header.bytes();
     if (!bytes || std::ranges::max(header.shape) > INT64_MAX) fail(name, " is damaged: shape ", shape, " is too large");
     std::string_view const data =
@@ -85,17 +122,34 @@ Array open_array(std::string const &argument, spec::Dtype const *requested) {
     if (auto const size = file->size(); location.tensor.empty() && size && *size > header.offset + *bytes)
         note(name, " has ", *size - header.offset - *bytes, " more bytes after its array, which are ignored");
 
-    std::uint64_t const rows = header.shape.size() == 2 ? header.shape.front() : 1;
+    std::vector<std::uint64_t> const steps = header.steps();
+    std::vector<Axis> row_axes;
+    std::uint64_t rows = 1;
+    for (std::size_t dimension = 0; dimension + 1 != steps.size(); ++dimension) {
+        row_axes.push_back({"row", header.shape[dimension], steps[dimension]});
+        rows *= header.shape[dimension];
+    }
+    if (row_axes.empty()) row_axes.push_back({"row", 1, 0});
     return {.name = name,
             .dtype = header.dtype,
             .rows = rows,
             .depth = header.shape.back(),
-            .column_major = header.column_major,
+            .shape = header.shape,
+            .steps = steps,
+            .row_axes = row_axes,
             .big_endian = header.big_endian,
             .nibbles = header.nibbles,
             .boolean = header.boolean,
             .data = reinterpret_cast<unsigned char const *>(data.data()),
             .file = file};
+}
+
+Array open_array(std::string const &argument, spec::Dtype const *requested) {
+    Array array = open_any_array(argument, requested);
+    if (array.shape.size() > 2)
+        fail(array.name, " has ", array.shape.size(), " dimensions, shape ", describe_shape(array.shape),
+             "; reshape it to (rows, depth), or to (depth,) for one row");
+    return array;
 }
 
 std::string describe_shape(std::span<std::uint64_t const> shape) {

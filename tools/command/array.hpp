@@ -29,22 +29,50 @@ struct ArrayHeader {
 
     /// Empty if it overflows.
     std::optional<std::uint64_t> bytes() const;
+
+    /// For each dimension, the bytes between neighbours. Two elements that share a byte count as one.
+    std::vector<std::uint64_t> steps() const;
 };
 
-/// A vector is a matrix of one row.
+/// One of the indices that together count an array's rows.
+struct Axis {
+    std::string_view name;    // Empty if it is not worth a mention.
+    std::uint64_t size, step; // The step is in bytes.
+};
+
+/// The bytes before `row`. The last axis is the fastest.
+std::uint64_t offset_of(std::span<Axis const> axes, std::uint64_t row);
+
+/// Whether rows of `row_bytes` follow one another with no gap.
+bool is_dense(std::span<Axis const> axes, std::uint64_t row_bytes);
+
+/// A matrix whose rows lie along the last dimension. A vector has one row.
 struct Array {
     std::string name; // As typed.
     spec::Dtype const *dtype;
     std::uint64_t rows, depth;
-    bool column_major, big_endian;
+    std::vector<std::uint64_t> shape, steps; // The file's.
+    std::vector<Axis> row_axes;
+    bool big_endian;
     Nibbles nibbles;
     bool boolean;
     unsigned char const *data;
     std::shared_ptr<InputFile> file; // Owns `data`.
+
+    bool shares_bytes() const { return dtype->bits < 8 && nibbles != Nibbles::one_a_byte; }
+
+    /// A unit is an element, or a byte of smaller ones.
+    std::uint64_t units_in_row() const { return shares_bytes() ? dtype->bytes(depth) : depth; }
+
+    /// "row 3", or "token 3, head 1".
+    std::string describe_row(std::uint64_t row) const;
 };
 
 /// Opens "FILE.npy" or "FILE.safetensors:NAME", telling them apart by content. `requested` is --dtype, or null: it is
 /// what gives a meaning to elements that NumPy saved as raw bytes.
+Array open_any_array(std::string const &argument, spec::Dtype const *requested);
+
+/// The same, but of one or two dimensions.
 Array open_array(std::string const &argument, spec::Dtype const *requested);
 
 /// As Python prints it: "(3, 4)" or "(3,)".

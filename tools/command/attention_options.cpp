@@ -35,6 +35,10 @@ std::string describe(Band band) {
     return concatenate(side(band.before), " keys before and ", side(band.after), " after");
 }
 
+std::string describe_heads(std::uint64_t heads, std::uint64_t key_heads) {
+    return count_of(heads, "head") + (key_heads != heads ? concatenate(" over ", key_heads) : "");
+}
+
 void check_attention_dtype(spec::Verb verb, spec::Dtype const &dtype) {
     if (spec::serves(verb, dtype)) return;
     std::vector<std::string_view> choices;

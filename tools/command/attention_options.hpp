@@ -11,6 +11,9 @@ common::Band parse_band(BandOptions const &options);
 /// "causal", "a window of 512" or the like. Empty if every key is seen.
 std::string describe(common::Band band);
 
+/// "8 heads", or "32 heads over 8".
+std::string describe_heads(std::uint64_t heads, std::uint64_t key_heads);
+
 /// Passes if attention's `verb` exists for `dtype`.
 void check_attention_dtype(spec::Verb verb, spec::Dtype const &dtype);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <functional>
 #include <iostream>
 #include <sstream>
@@ -32,6 +33,11 @@ template <typename... Parts>
 template <typename... Parts>
 void note(Parts const &...parts) {
     std::cerr << concatenate("numkong-jit: ", parts..., '\n');
+}
+
+/// "1 head" or "8 heads".
+inline std::string count_of(std::uint64_t count, char const *noun) {
+    return concatenate(count, ' ', noun, count == 1 ? "" : "s");
 }
 
 /// Why the last system call failed.

@@ -7,13 +7,10 @@
 namespace nkjit::command {
 namespace {
 
-/// A unit is an element, or a byte of smaller ones.
-std::uint64_t units_in_row(Array const &array) {
-    bool const shares_bytes = array.dtype->bits < 8 && array.nibbles != Nibbles::one_a_byte;
-    return shares_bytes ? array.dtype->bytes(array.depth) : array.depth;
+bool is_row_major(Array const &array) {
+    std::uint64_t const bytes = array.dtype->bytes(), count = array.units_in_row();
+    return (array.steps.back() == bytes || count == 1) && is_dense(array.row_axes, count * bytes);
 }
-
-bool is_row_major(Array const &array) { return !array.column_major || array.rows == 1 || units_in_row(array) == 1; }
 
 /// Where the units of one row lie.
 struct Units {
@@ -22,9 +19,7 @@ struct Units {
 };
 
 Units units_of(Array const &array, std::uint64_t row) {
-    std::uint64_t const bytes = array.dtype->bytes(), count = units_in_row(array);
-    if (array.column_major) return {array.data + row * bytes, array.rows * bytes, count};
-    return {array.data + row * count * bytes, bytes, count};
+    return {array.data + offset_of(array.row_axes, row), array.steps.back(), array.units_in_row()};
 }
 
 template <unsigned bytes>

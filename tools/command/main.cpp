@@ -1,10 +1,13 @@
 // The command line. CLI11 is slow to compile, so only this file sees it: each subcommand takes a plain struct of
 // options, and has one `add_` function here that fills it.
+#include "ir/spec/attention.hpp"
 #include "tools/command/bench.hpp"
 #include "tools/command/emit.hpp"
 #include "tools/command/error.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/run.hpp"
+#include "tools/command/run_attention.hpp"
+#include "tools/command/run_rope.hpp"
 #include "tools/command/targets.hpp"
 
 #include <CLI/CLI.hpp>
@@ -158,11 +161,107 @@ void add_explain(CLI::App &app) {
     command.callback([options] { explain(*options); });
 }
 
+void add_threads_option(CLI::App &command, unsigned &threads) {
+    constexpr std::uint64_t most_threads = 4096;
+    command.add_option("--threads", threads, "Default: the cores available, but at most 8 for a GPU")
+        ->transform(count_up_to(most_threads))
+        ->type_name("N");
+}
+
+CLI::Option *add_text(CLI::App &command, std::string const &name, std::string &text, std::string const &help,
+                      std::string const &type = "FILE") {
+    return command.add_option(name, text, help)->check(check_not_empty)->type_name(type);
+}
+
+void add_tensor_options(CLI::App &command, TensorOptions &options, std::string const &fallback) {
+    add_text(command, "-o,--output", options.output, "The .npy file to write: float32, laid out as the input")
+        ->required();
+    add_text(command, "--dtype", options.dtype, "The type to convert to. Default: as stored, or else " + fallback,
+             "NAME");
+    add_text(command, "--layout", options.layout,
+             "What the dimensions are. Default: tokens,heads,depth or tokens,depth", "NAMES");
+    add_count(command, "--heads", options.heads, "If the layout has none, those in the last dimension. Default: 1",
+              most_heads);
+    add_text(command, "--offsets", options.offsets, "Where each sequence starts and the last ends, such as 0,5,12",
+             "LIST");
+    add_target_option(command, options.target);
+    add_threads_option(command, options.threads);
+}
+
+constexpr char const *layout_help =
+    R"(Arrays are FILE.npy or FILE.safetensors:NAME. A LIST is numbers with commas, or such an array.
+Four dimensions need --layout. PyTorch's is batch,heads,tokens,depth.
+
+Examples:
+)";
+
+void add_run_attention(CLI::App &run) {
+    auto const options = std::make_shared<AttentionOptions>();
+    CLI::App &command = *run.add_subcommand("attention", "Compute softmax(Q K^T x scale) V, and its gradients");
+    add_text(command, "Q", options->queries, "The queries", "")->required();
+    add_text(command, "K", options->keys, "The keys, whose heads divide the queries'", "")->required();
+    add_text(command, "V", options->values, "The values", "")->required();
+    add_tensor_options(command, options->tensors, "bf16");
+    command.add_option("--scale", options->scale, "What scores are multiplied by. Default: 1 / sqrt(depth)")
+        ->check(check_not_empty)
+        ->type_name("X");
+    add_band_options(command, options->band);
+    add_text(command, "--key-offsets", options->key_offsets, "Those of the keys, if they differ from --offsets", "LIST")
+        ->needs("--offsets");
+    add_text(command, "--key-lengths", options->key_lengths, "How many of each sequence's keys are not padding",
+             "LIST");
+    add_text(command, "--log-sum-exp", options->log_sum_exp, "Write that of each query's scores");
+    CLI::Option *const given = add_text(command, "--output-gradient", options->output_gradient,
+                                        "Read the loss's gradient with respect to the output");
+    add_text(command, "--query-gradient", options->query_gradient, "Write that with respect to the queries")
+        ->needs(given);
+    add_text(command, "--key-gradient", options->key_gradient, "The same for the keys")->needs(given);
+    add_text(command, "--value-gradient", options->value_gradient, "The same for the values")->needs(given);
+    command.footer(list_choices("Dtypes", spec::attention_dtypes, &spec::Dtype::name) +
+                   list_choices("With gradients", spec::gradient_dtypes, &spec::Dtype::name) +
+                   "A sequence's last query has the position of its last key.\n" + layout_help +
+                   R"(  numkong-jit run attention q.npy k.npy v.npy --causal -o out.npy
+  numkong-jit run attention q.npy k.npy v.npy --layout batch,heads,tokens,depth --dtype mxfp4 -o out.npy
+  numkong-jit run attention q.npy k.npy v.npy --offsets 0,700,1024 --window 256 -o out.npy --log-sum-exp lse.npy
+  numkong-jit run attention q.npy k.npy v.npy -o out.npy --output-gradient do.npy --query-gradient dq.npy)");
+    command.callback([options] { run_attention(*options); });
+}
+
+void add_run_rope(CLI::App &run) {
+    auto const options = std::make_shared<RopeOptions>();
+    CLI::App &command = *run.add_subcommand("rope", "Rotate channel i of each head with channel i + depth / 2");
+    add_text(command, "X", options->input, "Queries or keys", "")->required();
+    add_tensor_options(command, options->tensors, "f32");
+    command.add_option("--base", options->base, "Pair i turns by position / X^(2i / depth). Default: 10000")
+        ->check(check_not_empty)
+        ->type_name("X");
+    add_count(command, "--first-position", options->first_position, "That of each sequence's first token. Default: 0",
+              UINT32_MAX, 0);
+    add_text(command, "--cos", options->cos, "Read the cosines, of shape (tokens, depth / 2), instead")
+        ->excludes("--base", "--first-position", "--offsets");
+    add_text(command, "--sin", options->sin, "The same for the sines")->needs("--cos");
+    command.get_option("--cos")->needs("--sin");
+    command.footer(list_choices("Dtypes", spec::rope_dtypes, &spec::Dtype::name) + layout_help +
+                   R"(  numkong-jit run rope q.npy --base 500000 -o rotated.npy
+  numkong-jit run rope k.npy --layout batch,heads,tokens,depth --cos cos.npy --sin sin.npy -o rotated.npy)");
+    command.callback([options] { run_rope(*options); });
+}
+
+/// Those that take arguments of their own.
+void add_tensor_runs(CLI::App &app) {
+    CLI::App &run = *app.add_subcommand("run");
+    run.require_subcommand(1);
+    add_run_attention(run);
+    add_run_rope(run);
+}
+
+bool is_tensor_run(std::string_view word) { return word == "attention" || word == "rope"; }
+
 void add_run(CLI::App &app) {
-    constexpr std::uint64_t most_places = INT32_MAX, most_threads = 4096;
+    constexpr std::uint64_t most_places = INT32_MAX;
     auto const options = std::make_shared<RunOptions>();
     CLI::App &command = *app.add_subcommand(
-        "run", "Compute dots or distances between the rows of arrays in files, or each row's nearest");
+        "run", "Compute dots, distances, each row's nearest, attention or RoPE, from arrays in files");
     command.add_option("metric", options->metric, join(spec::metric_names))->required()->type_name("");
     command.add_option("A", options->a, "FILE.npy or FILE.safetensors:NAME, with a vector in each row")
         ->required()
@@ -187,12 +286,11 @@ void add_run(CLI::App &app) {
         ->type_name("FILE");
     command.add_flag("--exclude-self", options->exclude_self, "With one input, leave out each row's own index")
         ->needs(top_k);
-    command.add_option("--threads", options->threads, "Default: the cores available, but at most 8 for a GPU")
-        ->transform(count_up_to(most_threads))
-        ->type_name("N");
+    add_threads_option(command, options->threads);
     command.footer(
         list_dtypes() +
         R"(hammings and jaccards compare sets, as u1: booleans, integers that are 0 or 1, or the signs of floats.
+attention and rope take other arguments: see `numkong-jit run attention --help` and `numkong-jit run rope --help`.
 
 Examples:
   numkong-jit run dots vectors.npy -o gram.npy
@@ -200,13 +298,19 @@ Examples:
   numkong-jit run angulars queries.npy corpus.npy --dtype nvfp4 --top-k 5 -o ids.npy --scores distances.npy
   numkong-jit run jaccards fingerprints.npy --packed-bits --top-k 3 --exclude-self -o similar.npy
   numkong-jit run dots model.safetensors:embeddings.word_embeddings.weight --top-k 10 --exclude-self -o nearest.npy)");
-    command.callback([options] { run(*options); });
+    command.callback([options] {
+        if (is_tensor_run(options->metric))
+            fail("put '", options->metric, "' directly after 'run', before its options");
+        run(*options);
+    });
 }
 
 /// CLI11's own message, but with the valid names or the way to them.
 std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
-    if (auto const chosen = app.get_subcommands(); !chosen.empty())
-        return concatenate(error.what(), "; see `numkong-jit ", chosen.front()->get_name(), " --help`");
+    std::string words;
+    for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = chosen.front()->get_subcommands())
+        words += chosen.front()->get_name() + ' ';
+    if (!words.empty()) return concatenate(error.what(), "; see `numkong-jit ", words, "--help`");
     std::string const choices = join(app.get_subcommands([](CLI::App *) { return true; }), &CLI::App::get_name);
     if (app.remaining().empty()) return "name a subcommand: " + choices + "; see `numkong-jit --help`";
     return "unknown subcommand '" + app.remaining().front() + "'; choose from " + choices;
@@ -224,11 +328,16 @@ int dispatch(int count, char **arguments) {
     add_targets(app);
     add_emit(app);
     add_explain(app);
-    add_run(app);
+    // As subcommands of the usual `run`, they would capture a file of the same name.
+    if (count > 2 && arguments[1] == std::string_view("run") && is_tensor_run(arguments[2]))
+        add_tensor_runs(app);
+    else
+        add_run(app);
     add_bench(app);
     app.footer(R"(Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
   numkong-jit run angulars queries.npy corpus.npy --top-k 10 -o nearest.npy
+  numkong-jit run attention q.npy k.npy v.npy --causal -o out.npy
   numkong-jit run --help)");
 
     try {

@@ -69,8 +69,7 @@ Match product_match(Setting const &setting, Shape shape) {
 std::string describe(common::AttentionShape const &shape) {
     std::string const band = command::describe(shape.band);
     return concatenate(
-        shape.queries, 'x', shape.keys, 'x', shape.depth, ", ", shape.heads, shape.heads == 1 ? " head" : " heads",
-        shape.key_heads != shape.heads ? concatenate(" over ", shape.key_heads) : "",
+        shape.queries, 'x', shape.keys, 'x', shape.depth, ", ", describe_heads(shape.heads, shape.key_heads),
         shape.segments > 1 ? concatenate(", ", shape.segments, " segments") : "", band.empty() ? "" : ", ", band);
 }
 

@@ -171,11 +171,11 @@ ArrayHeader read_npy_header(InputFile &file, spec::Dtype const *requested) {
     return header;
 }
 
-char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t columns) {
+char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::vector<std::uint64_t> const &shape) {
     static_assert(std::endian::native == std::endian::little);
-    constexpr std::size_t data_offset = 128; // Room for any two sizes, and the elements start on a cache line.
+    constexpr std::size_t data_offset = 128; // Room for four sizes, and the elements start on a cache line.
     if (file.is_terminal()) fail("a .npy file is not for a terminal; name a file, or redirect the output");
-    ArrayHeader const header{&dtype, {rows, columns}};
+    ArrayHeader const header{&dtype, shape};
     auto const bytes = header.bytes();
     if (!bytes) fail("an output of shape ", describe_shape(header.shape), " is too large for any file");
 

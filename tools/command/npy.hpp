@@ -11,7 +11,7 @@ bool looks_like_npy(std::string_view start);
 /// `requested` is --dtype, or null.
 ArrayHeader read_npy_header(InputFile &file, spec::Dtype const *requested);
 
-/// Makes `file` a row-major matrix of zeros, and returns its first element.
-char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t columns);
+/// Makes `file` a row-major array of zeros, and returns its first element.
+char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::vector<std::uint64_t> const &shape);
 
 } // namespace nkjit::command

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The temporary files that exist, in a form that a signal handler may read.
-std::array<std::atomic<char const *>, 4> temporaries;
+std::array<std::atomic<char const *>, 8> temporaries;
 
 void replace_temporary(char const *before, char const *after) {
     for (auto &slot : temporaries)

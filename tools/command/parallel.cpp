@@ -10,6 +10,7 @@
 #include <vector>
 
 namespace nkjit::command {
+namespace {
 
 unsigned available_cores() {
     cpu_set_t allowed;
@@ -20,6 +21,14 @@ unsigned available_cores() {
     if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period != 0)
         cores = std::min(cores, divide_up(quota, period));
     return std::max<unsigned>(cores, 1);
+}
+
+} // namespace
+
+unsigned choose_threads(unsigned requested, spec::Capability const &capability) {
+    if (requested != 0) return requested;
+    // Each thread holds a tile in a GPU's memory, and a few are enough to keep it busy.
+    return capability.is_gpu() ? std::min(available_cores(), 8U) : available_cores();
 }
 
 void run_tasks(std::uint64_t count, unsigned threads, std::function<void(std::uint64_t, unsigned)> const &work) {

@@ -4,16 +4,13 @@
 #include "tools/command/error.hpp"
 #include "tools/command/full_matrix.hpp"
 #include "tools/command/npy.hpp"
+#include "tools/command/outputs.hpp"
 #include "tools/command/parallel.hpp"
+#include "tools/command/summary.hpp"
 #include "tools/command/top_k.hpp"
-
-#include <chrono>
-#include <iomanip>
 
 namespace nkjit::command {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 struct Inputs {
     Array a;
@@ -68,11 +65,6 @@ void warn_of_wrapping(spec::Dtype const &dtype, std::uint64_t depth) {
              "; --dtype f32 keeps them exact");
 }
 
-/// Each thread holds a tile in a GPU's memory, and a few are enough to keep it busy.
-unsigned default_threads(spec::Capability const &capability) {
-    return capability.is_gpu() ? std::min(available_cores(), 8U) : available_cores();
-}
-
 /// A converted B is freed on return, once it is packed.
 Product prepare_product(spec::Metric metric, Inputs const &inputs, spec::Dtype const &dtype, std::uint64_t depth,
                         spec::Capability const &capability, unsigned threads) {
@@ -82,20 +74,18 @@ Product prepare_product(spec::Metric metric, Inputs const &inputs, spec::Dtype c
     return {metric, std::move(a), b, capability, threads};
 }
 
-void summarise(Inputs const &inputs, std::string const &kernel, unsigned threads, Clock::time_point start) {
-    double const seconds = std::chrono::duration<double>(Clock::now() - start).count();
+void summarise(Summary const &summary, Inputs const &inputs, std::string const &kernel, unsigned threads) {
     auto const rows = static_cast<double>(inputs.a.rows);
     double const cells = inputs.b ? rows * static_cast<double>(inputs.b->rows) : rows * (rows + 1) / 2;
-    double const operations = 2 * cells * static_cast<double>(inputs.a.depth);
-    note(inputs.a.rows, "x", inputs.right().rows, "x", inputs.a.depth, inputs.b ? " " : " symmetric ", kernel, ", ",
-         threads, threads == 1 ? " thread: " : " threads: ", std::fixed, std::setprecision(3), seconds, " s, ",
-         std::setprecision(1), operations / seconds / 1e9, " GOP/s");
+    summary.print(concatenate(inputs.a.rows, "x", inputs.right().rows, "x", inputs.a.depth,
+                              inputs.b ? " " : " symmetric ", kernel),
+                  threads, 2 * cells * static_cast<double>(inputs.a.depth));
 }
 
 } // namespace
 
 void run(RunOptions const &options) {
-    Clock::time_point const start = Clock::now();
+    Summary const summary;
     spec::Metric const metric = parse_metric(options.metric);
     if (options.exclude_self && !options.b.empty()) fail("--exclude-self needs one input, and there are two");
     spec::Dtype const *requested = options.dtype.empty() ? nullptr : &parse_dtype(options.dtype);
@@ -107,17 +97,17 @@ void run(RunOptions const &options) {
     std::uint64_t const depth = round_up(stored_depth, dtype.depth_multiple()); // Zeros change no metric.
     check_depth(depth, inputs.a.name, metric, dtype);
     spec::Capability const &capability = parse_runnable_target(options.target, dtype);
-    unsigned const threads = options.threads != 0 ? options.threads : default_threads(capability);
+    unsigned const threads = choose_threads(options.threads, capability);
     warn_of_wrapping(dtype, depth);
 
     // The outputs come before the work, so that a wrong path or a small disk is found at once.
-    OutputFile output(options.output);
-    auto const scores = options.scores.empty() ? nullptr : std::make_unique<OutputFile>(options.scores);
-    if (scores && scores->replaces_same_file(output)) fail("-o and --scores both name ", options.scores);
+    Outputs outputs;
+    OutputFile &output = outputs.open("-o", options.output);
+    OutputFile *const scores = options.scores.empty() ? nullptr : &outputs.open("--scores", options.scores);
     std::uint64_t const rows = inputs.a.rows, columns = options.top_k != 0 ? options.top_k : inputs.right().rows;
     spec::Dtype const &result = spec::result_dtype(metric, dtype);
-    void *const cells = allocate_npy(output, options.top_k != 0 ? spec::i64 : result, rows, columns);
-    void *const score_cells = scores ? allocate_npy(*scores, result, rows, columns) : nullptr;
+    void *const cells = allocate_npy(output, options.top_k != 0 ? spec::i64 : result, {rows, columns});
+    void *const score_cells = scores ? allocate_npy(*scores, result, {rows, columns}) : nullptr;
 
     Product const product = prepare_product(metric, inputs, dtype, depth, capability, threads);
     if (options.top_k != 0)
@@ -125,12 +115,8 @@ void run(RunOptions const &options) {
     else
         write_full_matrix(product, cells, threads);
 
-    // A write to a pipe can fail where a rename hardly does, so it goes first and a failure replaces nothing.
-    bool const scores_first = scores && scores->is_stream() && !output.is_stream();
-    if (scores_first) scores->commit();
-    output.commit();
-    if (scores && !scores_first) scores->commit();
-    summarise(inputs, concatenate(name_of(metric), " of ", dtype.name, " on ", capability.name), threads, start);
+    outputs.commit();
+    summarise(summary, inputs, concatenate(name_of(metric), " of ", dtype.name, " on ", capability.name), threads);
 }
 
 } // namespace nkjit::command
