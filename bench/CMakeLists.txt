@@ -4,7 +4,7 @@ if(NOT TARGET nkjit_measure)
     message(FATAL_ERROR "NUMKONG_JIT_BUILD_BENCH needs NUMKONG_JIT_BUILD_TOOLS")
 endif()
 
-add_library(nkjit_bench MODULE native.cpp)
+add_library(nkjit_bench MODULE attention_actions.cpp match.cpp native.cpp)
 target_link_libraries(nkjit_bench PRIVATE nkjit_measure nlohmann_json::nlohmann_json)
 if(TARGET numkong_jit_compiler)
     add_dependencies(nkjit_bench numkong_jit_compiler)

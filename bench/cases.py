@@ -14,6 +14,15 @@ class Shape(NamedTuple):
         return f"{self.rows}x{self.columns}x{self.depth}"
 
 
+class Batch(NamedTuple):
+    """One causal sequence of attention. Its shape is queries x keys x depth."""
+
+    heads: int = 8
+    key_heads: int = 8
+    window: int = 0  # 0 for none.
+    gradients: bool = False
+
+
 class Dtype(NamedTuple):
     bits: int
     result: str  # Of a dot.
@@ -58,7 +67,10 @@ SPATIALS, SETS = ("angulars", "euclideans"), ("hammings", "jaccards")
 COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
 TO_F32, FROM_F32 = "to f32", "from f32"
 PEAK, READ, COPY = "peak", "read", "copy"
-ONEDNN, NUMKONG, NUMPY = PEERS = "oneDNN", "NumKong", "NumPy"  # For a distance, its metric follows a space.
+IN_BF16, CAUSAL = "in bf16", "causal prefill"
+# For a distance, its metric follows a space.
+ONEDNN, NUMKONG, NUMPY, PYTORCH = PEERS = "oneDNN", "NumKong", "NumPy", "PyTorch"
+PRODUCT_PEERS = ONEDNN, NUMKONG, NUMPY
 PLAIN_SHADER = "plain shader"
 
 VULKAN = "vulkan"
@@ -89,6 +101,7 @@ class Group:
     dtypes: tuple[str, ...] = tuple(DTYPES)
     target: str = "native"
     remark: str = ""
+    batch: Batch | None = None  # Only attention has one.
 
 
 def every_dtype(bound: float) -> dict[str, float]:
@@ -105,6 +118,11 @@ LEVEL_WITH_ONEDNN = Goal("Of oneDNN", OURS, ONEDNN, "speed", {"bf16": 97, "i8": 
 
 
 NUMERIC = tuple(name for name in DTYPES if name != "u1")
+BLOCK_SCALED = tuple(name for name, dtype in DTYPES.items() if dtype.block > 1)
+
+PREFILL, MOST_HEAD_DEPTH = Shape(2048, 2048, 128), 2048
+PREFILL_BOUNDS = {"bf16": 75, "f16": 78, "i8": 48, "e4m3": 65, **dict.fromkeys(BLOCK_SCALED, 65)}
+OVER_PYTORCH = Goal("Speedup over PyTorch", OURS, PYTORCH, "speedup", {})
 
 
 def over_dots(metrics: tuple[str, ...], bound: float) -> tuple[Goal, ...]:
@@ -115,11 +133,18 @@ def with_numkong(metrics: tuple[str, ...]) -> tuple[str, ...]:
     return (*metrics, *(f"{NUMKONG} {metric}" for metric in metrics))
 
 
+def in_products(bound: float) -> tuple[Goal, ...]:
+    return (
+        Goal("In products", COMPILE, OURS, "time", every_dtype(bound)),
+        Goal("Slowest, in products", SLOWEST_COMPILE, OURS, "time", every_dtype(bound)),
+    )
+
+
 GROUPS = {
     "large": Group(
         "Large products",
         lambda _: [CUBE, WIDE],
-        (OURS, PEAK, *PEERS),
+        (OURS, PEAK, *PRODUCT_PEERS),
         (share_of(PEAK, lambda dtype: dtype.large), LEVEL_WITH_ONEDNN),
     ),
     "odd": Group(
@@ -132,26 +157,26 @@ GROUPS = {
     "few": Group(
         "Few rows",
         lambda _: [Shape(16, 4096, 4096)],
-        (OURS, PEAK, *PEERS),
+        (OURS, PEAK, *PRODUCT_PEERS),
         (share_of(PEAK, lambda dtype: dtype.few_rows), LEVEL_WITH_ONEDNN),
     ),
     "row": Group(
         "One row",
         lambda _: [Shape(1, 4096, 4096)],
-        (OURS, READ, *PEERS),
+        (OURS, READ, *PRODUCT_PEERS),
         (Goal("Of read", OURS, READ, "speed", {}), LEVEL_WITH_ONEDNN),
         seconds=0.4,
     ),
     "stream": Group(
         "One row against a 256 MiB pack",
         lambda dtype: [Shape(1, (256 << 20) * 8 // (4096 * dtype.bits), 4096)],
-        (OURS, READ, *PEERS),
+        (OURS, READ, *PRODUCT_PEERS),
         (share_of(READ, lambda dtype: dtype.stream), LEVEL_WITH_ONEDNN),
     ),
     "small": Group(
         "A small product",
         lambda _: [Shape(32, 32, 64)],
-        (OURS, PEAK, *PEERS),
+        (OURS, PEAK, *PRODUCT_PEERS),
         (Goal("Time over oneDNN's", OURS, ONEDNN, "time", {"bf16": 0.5, "i8": 0.5}),),
         seconds=0.3,
         unit="ns",
@@ -216,12 +241,55 @@ GROUPS = {
         "Compile time, against one bf16 product of this shape",
         lambda _: [CUBE],
         (COMPILE, SLOWEST_COMPILE, OURS),
-        (
-            Goal("In products", COMPILE, OURS, "time", every_dtype(10)),
-            Goal("Slowest, in products", SLOWEST_COMPILE, OURS, "time", every_dtype(10)),
-        ),
+        in_products(10),
         unit="ms",
         dtypes=("f64", "f32", "bf16", "i8", "e4m3", "mxfp8e4m3", "i4", "nvfp4", "u1"),  # One of each kind.
+    ),
+    "prefill": Group(
+        "Attention: causal prefill, 8 heads",
+        lambda _: [PREFILL],
+        (OURS, PEAK, PYTORCH),
+        (Goal("Of peak", OURS, PEAK, "speed", PREFILL_BOUNDS), OVER_PYTORCH),
+        dtypes=tuple(PREFILL_BOUNDS),
+        remark="Shapes of attention are queries x keys x depth. The peak is bf16's, but f16 and i8 have their own.",
+        batch=Batch(),
+    ),
+    "gradients": Group(
+        "Attention: gradients of causal prefill, 8 heads",
+        lambda _: [PREFILL],
+        (OURS, PEAK, PYTORCH),
+        (Goal("Of peak", OURS, PEAK, "speed", {"bf16": 62}), OVER_PYTORCH),
+        dtypes=("bf16", "mxfp4"),
+        batch=Batch(gradients=True),
+    ),
+    "decode": Group(
+        "Attention: decode, 32 heads over 8",
+        lambda _: [Shape(1, 65536, 128)],
+        (OURS, READ, IN_BF16, PYTORCH),
+        (
+            Goal("Of read", OURS, READ, "speed", {"bf16": 78}),
+            Goal("Time over bf16's", OURS, IN_BF16, "time", {"e4m3": 1, "mxfp4": 1}),
+            OVER_PYTORCH,
+        ),
+        dtypes=("bf16", "e4m3", "mxfp4"),
+        batch=Batch(heads=32),
+    ),
+    "window": Group(
+        "Attention: a window of 512, 8 heads",
+        lambda _: [Shape(16384, 16384, 128)],
+        (OURS, CAUSAL, PYTORCH),
+        (Goal("Time of a visible pair over causal prefill's", OURS, CAUSAL, "time", {}), OVER_PYTORCH),
+        dtypes=("bf16",),
+        batch=Batch(window=512),
+    ),
+    "attention-compile": Group(
+        f"Attention: compile time, against one bf16 product of {CUBE}",
+        lambda _: [PREFILL],
+        (COMPILE, SLOWEST_COMPILE, OURS),
+        in_products(30),
+        unit="ms",
+        dtypes=("bf16", "i8", "nvfp4"),
+        batch=Batch(),
     ),
     "vulkan": Group(
         "Vulkan, against one invocation for each cell",
@@ -233,3 +301,6 @@ GROUPS = {
         remark="Not pinned to a core. llvmpipe is lavapipe, a CPU emulation whose times say little of a real GPU.",
     ),
 }
+
+# Those of the chart: a group, and which of its shapes if it has several.
+PANELS: list[tuple[str, Shape | None]] = [("large", CUBE), ("large", WIDE), ("few", None), ("stream", None)]

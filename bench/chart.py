@@ -8,14 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cases import CUBE, DTYPES, GROUPS, NUMKONG, NUMPY, ONEDNN, OURS, PEAK, WIDE, Shape
+from cases import DTYPES, GROUPS, NUMKONG, NUMPY, ONEDNN, OURS, PANELS, PEAK
 from results import Result
 
 BAR_COLOUR = "#a9cbec"
 MARKS = {ONEDNN: ("D", "#d98200"), NUMKONG: ("o", "#1b7a5a"), NUMPY: ("^", "#777777")}
-
-# A group, and which of its shapes if it has several.
-PANELS: list[tuple[str, Shape | None]] = [("large", CUBE), ("large", WIDE), ("few", None), ("stream", None)]
 
 
 def draw_panel(axes: Axes, dtypes: list[str], results: list[Result]) -> None:

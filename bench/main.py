@@ -6,14 +6,18 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from attention import time_attention
 from cases import (
     COMPILE,
     COPY,
+    CUBE,
     DTYPES,
     FROM_F32,
     GROUPS,
+    MOST_HEAD_DEPTH,
     ONEDNN,
     OURS,
+    PANELS,
     PEERS,
     SLOWEST_COMPILE,
     SYMMETRIC,
@@ -24,14 +28,15 @@ from cases import (
 )
 from drivers import time_on_each_driver
 from native import Match, NativeError, describe_machine
-from page import page_of
+from page import page_of, read_section
 from peers import PYTHON_PEERS, installed_version
-from report import write_report
+from report import PROGRAM, update_report, write_report
 from results import Result, tally
 
 EXAMPLES = """examples:
   bench/run                                        everything, into this processor's page in docs/figures
   bench/run --dtype bf16,i8 --group large,few      a part, to the terminal only
+  bench/run --group prefill,decode --update        a part, into its tables on that page
   bench/run --group large --shape 512x512x512 --peers none --seconds 0.5
 """
 
@@ -60,9 +65,12 @@ def time_casts(group: Group, dtype: str, shape: Shape, seconds: float) -> Result
 
 
 def time_compile(group: Group, dtype: str, shape: Shape, seconds: float) -> Result:
-    match = Match("bf16", shape, group.target, symmetric=False)
+    match = Match("bf16", CUBE if group.batch else shape, group.target, symmetric=False)
     match.enter(OURS)
-    candidates = match.enter_compiles(COMPILE, dtype)
+    if group.batch:
+        candidates = match.enter_attention_compiles(COMPILE, dtype, shape, group.batch)
+    else:
+        candidates = match.enter_compiles(COMPILE, dtype)
     timings = match.play(seconds)
     slowest = max([*candidates, COMPILE], key=lambda name: timings[name].seconds)
     note = "" if slowest == COMPILE else f"Slowest: {slowest}"
@@ -74,6 +82,8 @@ def time_group(group: Group, cases: list[tuple[str, Shape]], peers: set[str], se
         return time_on_each_driver(group, cases, seconds)
     if COMPILE in group.contenders:
         return (time_compile(group, dtype, shape, seconds) for dtype, shape in cases)
+    if group.batch:
+        return (time_attention(group, group.batch, dtype, shape, peers, seconds) for dtype, shape in cases)
     if COPY in group.contenders:
         return (time_casts(group, dtype, shape, seconds) for dtype, shape in cases)
     return (time_product(group, dtype, shape, peers, seconds) for dtype, shape in cases)
@@ -112,7 +122,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shape", type=shapes, metavar="RxCxD", help="shapes to time in place of each group's own")
     parser.add_argument("--seconds", type=float, help="time for each row of a table (default: each group's own)")
     parser.add_argument("--report", type=Path, metavar="PAGE", help="a Markdown page to write, with a chart beside it")
-    return parser.parse_args()
+    parser.add_argument("--update", action="store_true", help="replace only the tables of --group on the page")
+    arguments = parser.parse_args()
+    if arguments.update:
+        if not arguments.group or arguments.dtype or arguments.shape:
+            parser.error("--update replaces whole tables, so it needs --group and takes neither --dtype nor --shape")
+        charted = {name for name, _ in PANELS}
+        if charted.intersection(arguments.group) and not charted.issubset(arguments.group):
+            parser.error(f"the chart is drawn from {','.join(sorted(charted))}, so --update takes all or none of them")
+    return arguments
 
 
 def main() -> None:
@@ -120,17 +138,20 @@ def main() -> None:
     machine = describe_machine()
     # Part of a run must not replace the whole one in the docs.
     is_whole = not (arguments.dtype or arguments.group or arguments.peers or arguments.shape)
-    page = arguments.report or (page_of(machine.processor) if is_whole else None)
+    page = arguments.report or (page_of(machine.processor) if is_whole or arguments.update else None)
+    if page and arguments.update and not read_section(page, PROGRAM):
+        sys.exit(f"bench/run: {page} has no tables to update; run every group first")
     times = sorted(group.seconds for group in GROUPS.values())
     time = f"{times[0]:g} to {times[-1]:g}" if arguments.seconds is None else f"{arguments.seconds:g}"
     versions = {peer: machine.onednn if peer == ONEDNN else installed_version(peer) for peer in PEERS}
     versions = {peer: version for peer, version in versions.items() if peer in (arguments.peers or PEERS)}
     peers = {peer for peer, version in versions.items() if version}
     listed = [f"{peer} {version or 'is not installed, and is skipped'}" for peer, version in versions.items()]
+    memory, named_peers = f"Memory: malloc's, {page_kind()}.", f"Peers: {'; '.join(listed) or 'none'}."
     conditions = [
         f"{machine.processor}, {'pinned to one core' if machine.core >= 0 else 'not pinned'}.",
-        f"Memory: malloc's, {page_kind()}.",
-        f"Peers: {'; '.join(listed) or 'none'}.",
+        memory,
+        named_peers,
         f"Best turn in {time} s a row; the percentage after a timing is its spread.",
         f"Loading the compiler took {machine.load_seconds * 1e3:.0f} ms, once.",
     ]
@@ -149,6 +170,7 @@ def main() -> None:
             (dtype, DTYPES[dtype].fit(shape))
             for dtype in dtypes
             for shape in arguments.shape or group.shapes(DTYPES[dtype])
+            if not group.batch or shape.depth <= MOST_HEAD_DEPTH
         ]
         seconds = group.seconds if arguments.seconds is None else arguments.seconds
         for result in time_group(group, cases, peers, seconds):
@@ -161,7 +183,10 @@ def main() -> None:
 
         chart = page.with_suffix(".svg")
         drawn = draw_chart(chart, f"One core of {machine.processor}", results)
-        write_report(page, machine.processor, chart if drawn else None, conditions, results)
+        if arguments.update:
+            update_report(page, machine.processor, f"Measured in a run of its own. {memory} {named_peers}", results)
+        else:
+            write_report(page, machine.processor, chart if drawn else None, conditions, results)
         print(f"Wrote {page}")
 
 

@@ -1,12 +1,11 @@
 // What bench/native.py calls: one function that takes a request and gives a reply, both in JSON. Python chooses the
 // contenders and reports on them, and every loop that is timed runs here.
+#include "bench/attention_actions.hpp"
 #include "bench/onednn.hpp"
 #include "bench/plain_shader.hpp"
 #include "tools/measure/casts.hpp"
 #include "tools/measure/compile.hpp"
 #include "tools/measure/limits.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -15,20 +14,12 @@ namespace nkjit::bench {
 namespace {
 
 using measure::Contender;
-using nlohmann::json;
-using Contenders = std::vector<Contender>;
-
-spec::Dtype const &dtype_of(json const &request) {
-    spec::Dtype const *dtype = spec::dtype_named(request.at("dtype").get<std::string>());
-    if (!dtype || !spec::has_kernels(*dtype)) throw std::runtime_error("no kernels for " + request.at("dtype").dump());
-    return *dtype;
-}
 
 spec::Capability const &capability_for(spec::Dtype const &dtype, std::string const &target = "native") {
-    if (auto const *named = spec::capability_named(target); named && named->is_gpu()) return *named;
-    for (spec::Capability const *capability : spec::rank_capabilities(dtype))
-        if (common::machine_has(*capability) && (target == "native" || target == capability->name)) return *capability;
-    throw std::runtime_error("this machine cannot run target " + target);
+    spec::Ranking const ranking = spec::rank_capabilities(dtype);
+    return capability_named(target, **std::ranges::find_if(ranking, [](auto const *capability) {
+                                return common::machine_has(*capability);
+                            }));
 }
 
 std::optional<spec::Metric> metric_named(std::string_view name) {
@@ -37,33 +28,15 @@ std::optional<spec::Metric> metric_named(std::string_view name) {
     return static_cast<spec::Metric>(found - spec::metric_names.begin());
 }
 
-/// One problem, and those who will take turns at it.
-struct Match {
-    explicit Match(json const &request)
-        : problem(dtype_of(request), {request.at("rows"), request.at("columns"), request.at("depth")},
-                  capability_for(dtype_of(request), request.at("target")),
-                  request.at("symmetric") ? spec::Form::symmetric : spec::Form::packed),
-          pack(measure::pack_for(problem)) {}
-
-    measure::Problem problem;
-    measure::Pack pack;
-    Contenders contenders;
-    std::vector<measure::Buffer> lent; // To contenders in Python.
-};
-
-/// There is one at a time: a second would share the core.
-std::optional<Match> current;
-
-Match &match() {
-    if (!current) throw std::logic_error("no match is open");
-    return *current;
+Packed<measure::Problem> const &product() {
+    auto const &opened = match().product;
+    if (!opened) throw std::logic_error("the match has no product");
+    return *opened;
 }
-
-std::uintptr_t address(measure::Buffer const &buffer) { return reinterpret_cast<std::uintptr_t>(buffer.get()); }
 
 Contenders native_contenders(std::string const &name) {
     using measure::Workspace;
-    auto const &[problem, pack, contenders, lent] = match();
+    auto const &[problem, pack] = product();
     constexpr spec::Metric dots = spec::Metric::dots;
     if (name == "numkong-jit") return {packed_product(name, problem, dots, pack, Workspace::reported)};
     if (name == "no workspace") return {packed_product(name, problem, dots, pack, Workspace::none)};
@@ -126,8 +99,17 @@ json describe_gpu([[maybe_unused]] json const &request) {
 #endif
 }
 
-json open_match(json const &request) {
-    Match const &opened = current.emplace(request);
+json open_match(json const &) {
+    close_match();
+    return {};
+}
+
+json open_product(json const &request) {
+    spec::Dtype const &dtype = dtype_of(request);
+    auto const &opened =
+        match().product.emplace(dtype, measure::Shape{request.at("rows"), request.at("columns"), request.at("depth")},
+                                capability_for(dtype, request.at("target")),
+                                request.at("symmetric") ? spec::Form::symmetric : spec::Form::packed);
     return {{"a", address(opened.problem.a.codes)},
             {"b", address(opened.problem.b.codes)},
             {"c", address(opened.problem.c)},
@@ -143,61 +125,64 @@ json enter(json const &request) {
 
 json enter_casts(json const &request) {
     auto const [to_f32, from_f32, copy] =
-        casts_of(match().problem, request.at("to_f32"), request.at("from_f32"), request.at("copy"));
+        casts_of(product().problem, request.at("to_f32"), request.at("from_f32"), request.at("copy"));
     match().contenders.insert(match().contenders.end(), {to_f32, from_f32, copy});
     return {};
 }
 
-/// Replies with the contender's first mistake, and enters it only if there is none.
-json enter_callback(json const &request) {
+Contender callback_of(json const &request) {
     auto const run = reinterpret_cast<bool (*)(std::uint64_t)>(request.at("address").get<std::uintptr_t>());
-    Contender contender{request.at("name"), [run](std::uint64_t repeats) {
-                            if (!run(repeats)) throw std::runtime_error("a contender in Python raised an exception");
-                        }};
-    auto const metric = metric_named(request.at("metric").get<std::string>());
-    if (!metric) throw std::runtime_error("no metric is named " + request.at("metric").dump());
-    std::string mistake = match().problem.first_mistake(contender, spec::product_verb(*metric, spec::Form::packed));
-    if (mistake.empty()) match().contenders.push_back(std::move(contender));
-    return mistake;
+    return {request.at("name"), [run](std::uint64_t repeats) {
+                if (!run(repeats)) throw std::runtime_error("a contender in Python raised an exception");
+            }};
 }
 
-/// Enters the compile of the match's shape in another dtype, and those of that dtype's slowest kernels, whose names
-/// are the reply. One timing each is too noisy to name the slowest, but is enough to draw up a short list.
+/// Replies with the first mistake that the callback makes in the product, if any.
+json check_callback(json const &request) {
+    auto const metric = metric_named(request.at("metric").get<std::string>());
+    if (!metric) throw std::runtime_error("no metric is named " + request.at("metric").dump());
+    return product().problem.first_mistake(callback_of(request), spec::product_verb(*metric, spec::Form::packed));
+}
+
+json enter_callback(json const &request) {
+    match().contenders.push_back(callback_of(request));
+    return {};
+}
+
+/// Of the product's shape in another dtype, and of that dtype's slowest kernels.
 json enter_compiles(json const &request) {
     spec::Dtype const &dtype = dtype_of(request);
-    auto const [rows, columns, depth] = match().problem.shape;
+    auto const [rows, columns, depth] = product().problem.shape;
     spec::Key const key = measure::default_key(spec::Verb::dots_packed, dtype, capability_for(dtype));
-    match().contenders.push_back(measure::compiling(request.at("name"), key.specialised(rows, columns, depth)));
-
-    std::multimap<double, spec::Key, std::greater<>> slowest;
-    for (spec::Key const &kind : every_kind_of_key(dtype))
-        slowest.emplace(measure::seconds_of([&] { measure::compile(kind); }), kind);
-    json names;
-    for (auto entry = slowest.begin(); names.size() != 3; ++entry) {
-        names.push_back(spec::describe(entry->second));
-        match().contenders.push_back(measure::compiling(names.back(), entry->second));
-    }
-    return names;
+    return enter_slowest_compiles(request.at("name"), key.specialised(rows, columns, depth), every_kind_of_key(dtype),
+                                  3);
 }
 
 json play(json const &request) {
     json reply;
     for (auto const &[name, timing] : take_turns(match().contenders, request.at("seconds")))
         reply[name] = {{"seconds", timing.seconds}, {"spread", timing.spread}};
-    current.reset();
+    close_match();
     return reply;
 }
 
 json serve(json const &request) {
-    static std::map<std::string, json (*)(json const &)> const actions{{"describe_machine", describe_machine},
-                                                                       {"describe_gpu", describe_gpu},
-                                                                       {"open_match", open_match},
-                                                                       {"lend", lend},
-                                                                       {"enter", enter},
-                                                                       {"enter_callback", enter_callback},
-                                                                       {"enter_casts", enter_casts},
-                                                                       {"enter_compiles", enter_compiles},
-                                                                       {"play", play}};
+    static std::map<std::string, json (*)(json const &)> const actions{
+        {"describe_machine", describe_machine},
+        {"describe_gpu", describe_gpu},
+        {"open_match", open_match},
+        {"open_product", open_product},
+        {"lend", lend},
+        {"enter", enter},
+        {"check_callback", check_callback},
+        {"enter_callback", enter_callback},
+        {"enter_casts", enter_casts},
+        {"enter_compiles", enter_compiles},
+        {"enter_attention", enter_attention},
+        {"enter_attention_limit", enter_attention_limit},
+        {"check_attention", check_attention},
+        {"enter_attention_compiles", enter_attention_compiles},
+        {"play", play}};
     return actions.at(request.at("action"))(request);
 }
 

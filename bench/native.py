@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cases import Shape
+from cases import Batch, Shape
 
 
 class NativeError(Exception):
@@ -59,16 +59,54 @@ def describe_gpu(target: str) -> Gpu:
     return Gpu(**Library().ask("describe_gpu", target=target))
 
 
-class Match:
-    """One product, C = A x B^T, and those who take turns at it. Its memory lasts until `play` returns."""
+class Turns:
+    """Those who take turns at something. Its memory lasts until `play` returns."""
 
-    def __init__(self, dtype: str, shape: Shape, target: str, symmetric: bool) -> None:
+    def __init__(self) -> None:
         self._ask = Library().ask
         self._callbacks: list[object] = []
         self._failures: list[BaseException] = []
+        self._ask("open_match")
+
+    def enter_checked(self, name: str, job: Callable[[], object]) -> None:
+        self._ask("enter_callback", name=name, address=self._callback(job))
+
+    def play(self, seconds: float) -> dict[str, Timing]:
+        return {name: Timing(**timing) for name, timing in self._run("play", seconds=seconds).items()}
+
+    def _callback(self, job: Callable[[], object]) -> int | None:
+        def run(repeats: int) -> bool:
+            # ctypes would print an exception and go on, and the failure would be timed as a very fast product.
+            try:
+                for _ in range(repeats):
+                    job()
+            except BaseException as failure:
+                self._failures.append(failure)
+                return False
+            return True
+
+        callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint64)(run)
+        self._callbacks.append(callback)
+        return ctypes.cast(callback, ctypes.c_void_p).value
+
+    def _run(self, action: str, **arguments: object) -> Any:
+        try:
+            return self._ask(action, **arguments)
+        except NativeError:
+            if self._failures:
+                raise self._failures[0] from None
+            raise
+
+
+class Match(Turns):
+    """At one product, C = A x B^T."""
+
+    def __init__(self, dtype: str, shape: Shape, target: str, symmetric: bool) -> None:
+        super().__init__()
         self.dtype = dtype
         self.shape = shape
-        reply = self._ask("open_match", dtype=dtype, target=target, symmetric=symmetric, **shape._asdict())
+        self._target = target
+        reply = self._ask("open_product", dtype=dtype, target=target, symmetric=symmetric, **shape._asdict())
         self.a: int = reply["a"]
         self.b: int = reply["b"]
         self.c: int = reply["c"]
@@ -83,21 +121,10 @@ class Match:
 
     def enter_python(self, name: str, metric: str, multiply: Callable[[], object]) -> str:
         """Returns the first mistake that `multiply` makes, and enters it only if there is none."""
-
-        def run(repeats: int) -> bool:
-            # ctypes would print an exception and go on, and the failure would be timed as a very fast product.
-            try:
-                for _ in range(repeats):
-                    multiply()
-            except BaseException as failure:
-                self._failures.append(failure)
-                return False
-            return True
-
-        callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_uint64)(run)
-        self._callbacks.append(callback)
-        address = ctypes.cast(callback, ctypes.c_void_p).value
-        return str(self._run("enter_callback", name=name, metric=metric, address=address))
+        mistake = str(self._run("check_callback", name=name, metric=metric, address=self._callback(multiply)))
+        if not mistake:
+            self.enter_checked(name, multiply)
+        return mistake
 
     def enter_casts(self, to_f32: str, from_f32: str, copy: str) -> None:
         """Enters, under these names, the casts of B to f32 and back, and a copy of it as f32."""
@@ -107,13 +134,40 @@ class Match:
         """Enters the compile of this shape in `dtype`, and of that dtype's slowest kernels, whose names it returns."""
         return list(self._ask("enter_compiles", name=name, dtype=dtype))
 
-    def play(self, seconds: float) -> dict[str, Timing]:
-        return {name: Timing(**timing) for name, timing in self._run("play", seconds=seconds).items()}
+    def enter_attention_compiles(self, name: str, dtype: str, shape: Shape, batch: Batch) -> list[str]:
+        """The same for the forward pass of attention."""
+        sizes = {**shape._asdict(), **batch._asdict()}
+        return list(self._ask("enter_attention_compiles", name=name, dtype=dtype, target=self._target, **sizes))
 
-    def _run(self, action: str, **arguments: object) -> Any:
-        try:
-            return self._ask(action, **arguments)
-        except NativeError:
-            if self._failures:
-                raise self._failures[0] from None
-            raise
+
+@dataclass(frozen=True)
+class Attention:
+    """A problem's sizes, and the addresses of its matrices, which have a row for each token."""
+
+    operations: float
+    pack_bytes: int
+    scale: float
+    operands: list[int]  # Queries, keys and values.
+    output: int
+    output_gradient: int
+    gradients: list[int]
+
+
+class AttentionMatch(Turns):
+    """At attention. Each of our contenders has a problem of its own, and limits and peers take the first one's."""
+
+    def __init__(self, target: str, batch: Batch) -> None:
+        super().__init__()
+        self._target = target
+        self.batch = batch
+
+    def enter(self, name: str, dtype: str, shape: Shape, batch: Batch) -> Attention:
+        sizes = {**shape._asdict(), **batch._asdict()}
+        return Attention(**self._ask("enter_attention", name=name, dtype=dtype, target=self._target, **sizes))
+
+    def enter_limit(self, name: str) -> None:
+        self._ask("enter_attention_limit", name=name, gradients=self.batch.gradients)
+
+    def first_mistake(self) -> str:
+        """In the output or the gradients, as they now are."""
+        return str(self._ask("check_attention", gradients=self.batch.gradients))

@@ -2,14 +2,19 @@
 
 import ctypes
 import importlib.metadata
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cases import DTYPES, NUMKONG, NUMPY, SETS
+from cases import DTYPES, NUMKONG, NUMPY, PYTORCH, SETS
 from native import Match
+
+# Where `tools/setup torch` installs it. It goes last, or the NumPy that comes with it would replace ours.
+sys.path.extend(map(str, Path(__file__).resolve().parent.parent.glob(".tools/torch/lib/python3.11/site-packages")))
 
 Multiply = Callable[[], object]
 
@@ -72,6 +77,6 @@ PYTHON_PEERS: dict[str, Callable[[Match, str], Multiply | None]] = {NUMKONG: num
 
 def installed_version(peer: str) -> str | None:
     try:
-        return importlib.metadata.version(peer.lower())
+        return importlib.metadata.version("torch" if peer == PYTORCH else peer.lower())
     except importlib.metadata.PackageNotFoundError:
         return None

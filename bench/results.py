@@ -15,6 +15,7 @@ class Result:
     pack_bytes: int = 0
     note: str = ""
     device: str = ""
+    operations: float | None = None  # If they are not those of a product.
 
     def bound(self, goal: Goal) -> float | None:
         return goal.bounds.get(self.dtype) if goal.only_at in (None, self.shape) else None
@@ -35,7 +36,7 @@ class Result:
     def verdict_text(self, goal: Goal) -> str:
         figure, meets = self.figure(goal), self.meets(goal)
         if figure is None:
-            return "-"
+            return f"- (target {bound:g})" if (bound := self.bound(goal)) else "-"
         text = f"{figure:.1f}%" if goal.kind == "speed" else f"{figure:.2f}"
         if meets is None:
             return text
@@ -46,7 +47,7 @@ class Result:
         if timing is None:
             return "-"
         rows, columns, depth = self.shape
-        speed = 2 * rows * columns * depth / timing.seconds / 1e9
+        speed = (self.operations or 2 * rows * columns * depth) / timing.seconds / 1e9
         by_unit = {
             "GOP/s": f"{speed:.1f}",
             "GB/s of f32": f"{4 * columns * depth / timing.seconds / 1e9:.1f}",
@@ -64,7 +65,11 @@ class Result:
         return f"{self.dtype:<10}{self.shape!s:<16}" + " | ".join(part for part in parts if part)
 
 
+def describe_tally(met: int, missed: int, unmeasured: int) -> str:
+    rest = f"; {unmeasured} more had no peer to compare with" if unmeasured else ""
+    return f"{met} of {met + missed} targets met{rest}."
+
+
 def tally(results: list[Result]) -> str:
     verdicts = [result.meets(goal) for result in results for goal in result.group.goals if result.bound(goal)]
-    unmeasured = f"; {verdicts.count(None)} more had no peer to compare with" if None in verdicts else ""
-    return f"{verdicts.count(True)} of {len(verdicts) - verdicts.count(None)} targets met{unmeasured}."
+    return describe_tally(*map(verdicts.count, (True, False, None)))
