@@ -1,5 +1,5 @@
 // A schedule is plain arithmetic, so every one that a key can ask for is checked without compiling it.
-#include "compiler/schedule/cpu_schedule.hpp"
+#include "compiler/schedule/cpu_attention_scratch.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -56,4 +56,25 @@ TEST_CASE("every product's schedule fits its registers and its scratch") {
                         target.registers().vector_registers);
             }
         }
+}
+
+TEST_CASE("attention's schedule leaves room for a row at every head depth") {
+    for (spec::Capability const &capability : spec::capabilities)
+        for (spec::Dtype const *dtype : spec::attention_dtypes)
+            for (bool const gradients : {false, true}) {
+                if (gradients && !spec::serves(spec::Verb::attention_packed_gradients, *dtype)) continue;
+                CpuTarget const target(capability);
+                std::int64_t const multiple = dtype->depth_multiple();
+                for (std::int64_t depth = multiple; std::cmp_less_equal(depth, spec::max_head_depth);
+                     depth += multiple) {
+                    // Odd multiples stand for the kernel that serves any depth.
+                    AttentionProblem const problem{dtype, gradients, depth / multiple % 2 ? 0 : depth, depth % 7};
+                    CpuAttentionSchedule const schedule = choose_schedule(problem, target);
+                    AttentionScratch const scratch(schedule, problem, depth);
+                    bool const fits = find_fault(schedule, problem, target).empty() && scratch.rows >= 1 &&
+                                      std::cmp_less_equal(scratch.totals + scratch.rows * scratch.total_pitch,
+                                                          spec::least_scratch_bytes);
+                    if (!fits) FAIL(capability.name << " " << dtype->name << " at depth " << depth);
+                }
+            }
 }
