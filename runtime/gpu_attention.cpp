@@ -43,15 +43,17 @@ void write_patch(gpu::Stream &stream, Pack const &pack, Patch const &patch) {
     stream.write({attention::pack_name, pack.pointer + patch.offset, patch.bytes.size()}, patch.bytes);
 }
 
-/// How many rows fit between `first_row` and the end of its allocation.
+/// How many rows fit between `first_row` and the end of its allocation. A batch with no keys needs none.
 std::uint64_t rows_left(gpu::Stream &stream, gpu::Region first_row, std::uint64_t stride) {
-    return std::min<std::uint64_t>((stream.bytes_left(first_row) - first_row.bytes) / stride + 1, UINT32_MAX);
+    std::uint64_t const bytes = stream.bytes_left({first_row.name, first_row.pointer, 0});
+    return bytes < first_row.bytes ? 0 : std::min<std::uint64_t>((bytes - first_row.bytes) / stride + 1, UINT32_MAX);
 }
 
 /// For a matrix that kernels take a number at a time, and touch only `rows` of.
 void translate_numbers(gpu::Stream &stream, gpu::OperandNames names, spec::Dtype const &dtype, std::uint64_t columns,
                        Window rows, spec::OperandWords &words) {
-    if (rows.size() == 0 || words.address == 0) return;
+    if (rows.size() == 0) words = {};
+    if (words.address == 0) return;
     gpu::require_multiple(names.pointer, in_hex(words.address), words.address, dtype.bytes());
     gpu::require_multiple(names.stride, words.stride, words.stride, dtype.bytes());
     std::uint64_t const bytes = (rows.size() - 1) * words.stride + dtype.bytes(columns);
@@ -81,7 +83,10 @@ void translate_tokens(gpu::Stream &stream, gpu::OperandNames names, spec::Dtype 
                                                         words.stride / dtype.bytes(dtype.block)));
         }
     }
-    if (words.rows != 0) gpu::translate_rows(stream, names, dtype, columns, words);
+    if (words.rows == 0)
+        words = {};
+    else
+        gpu::translate_rows(stream, names, dtype, columns, words);
 }
 
 template <typename Arguments>
@@ -93,8 +98,9 @@ void translate_keys_and_values(gpu::Stream &stream, spec::Dtype const &dtype, Ar
 void translate_batch(gpu::Stream &stream, spec::Dtype const &dtype, spec::BatchArguments &batch) {
     translate_tokens(stream, {"queries", "query_stride"}, dtype, batch.heads * batch.depth, batch.queries);
     translate_pack(stream, header_bytes, batch.cache);
-    batch.query_offsets.rows = unknown_rows;
-    translate_array(stream, "query_offsets", batch.query_offsets);
+    spec::OperandWords &offsets = batch.query_offsets;
+    offsets.rows = stream.bytes_left({"query_offsets", offsets.address, offsets.stride}) / offsets.stride;
+    translate_array(stream, "query_offsets", offsets);
 }
 
 } // namespace

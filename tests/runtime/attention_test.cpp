@@ -1,7 +1,7 @@
 // What attention refuses, finds and compiles. Its numbers are judged in tests/attention.
 #include "runtime/attention/plan.hpp"
-#include "tests/runtime/attention_calls.hpp"
 #include "tests/support/allocations.hpp"
+#include "tests/support/attention_calls.hpp"
 #include "tests/support/fresh_process.hpp"
 
 #include <cmath>
@@ -37,13 +37,6 @@ struct Calls : AttentionCalls {
 
 // Of the directory of three segments.
 constexpr std::size_t key_offsets_at = 128, key_lengths_at = 144, table_offsets_at = 156, table_at = 172;
-
-/// Spoils one argument, in a section of its own, and then runs the check.
-#define NKJIT_WITH(change, ...)                                                                                        \
-    SECTION(#change) {                                                                                                 \
-        change;                                                                                                        \
-        __VA_ARGS__;                                                                                                   \
-    }
 
 } // namespace
 
@@ -188,13 +181,13 @@ TEST_CASE_METHOD(Calls, "attention's queries answer or refuse", "[attention]") {
     }
 
     succeed(pack());
-    nk_u32_t const *offsets = nullptr, *lengths = nullptr;
-    refused(nk_attention_packed_segments(nullptr, 3, &offsets, &lengths), bad_dimensions, "key_value_packed is null");
+    nk_u32_t const *offsets = nullptr, *counts = nullptr;
+    refused(nk_attention_packed_segments(nullptr, 3, &offsets, &counts), bad_dimensions, "key_value_packed is null");
     refused(nk_attention_packed_segments(packed, 3, &offsets, nullptr), bad_dimensions, "key_lengths is null");
-    refused(nk_attention_packed_segments(packed, huge, &offsets, &lengths), bad_dimensions, "segment_count is");
-    succeed(nk_attention_packed_segments(packed, 3, &offsets, &lengths));
+    refused(nk_attention_packed_segments(packed, huge, &offsets, &counts), bad_dimensions, "segment_count is");
+    succeed(nk_attention_packed_segments(packed, 3, &offsets, &counts));
     CHECK(std::equal(key_offsets.begin(), key_offsets.end(), offsets));
-    CHECK(std::equal(key_lengths.begin(), key_lengths.end(), lengths));
+    CHECK(std::equal(key_lengths.begin(), key_lengths.end(), counts));
     CHECK(nk_attention_output_dtype(nk_i8_k) == nk_f32_k);
     CHECK(nk_attention_rope_error_bound(nk_e4m3_k) == std::ldexp(3, -22));
 }

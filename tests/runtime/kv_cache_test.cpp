@@ -1,6 +1,6 @@
 // The bookkeeping of the cache that grows.
-#include "tests/runtime/attention_calls.hpp"
 #include "tests/support/allocations.hpp"
+#include "tests/support/attention_calls.hpp"
 #include "tests/support/fresh_process.hpp"
 
 #include <future>

@@ -1,6 +1,6 @@
 add_executable(vulkan_tests
-    arithmetic_test.cpp memory_test.cpp packs_test.cpp process_test.cpp products_test.cpp queries_test.cpp
-    refusals_test.cpp streams_test.cpp values_test.cpp gpu.cpp)
+    arithmetic_test.cpp attention_test.cpp memory_test.cpp packs_test.cpp process_test.cpp products_test.cpp
+    queries_test.cpp refusals_test.cpp streams_test.cpp values_test.cpp gpu.cpp)
 target_link_libraries(vulkan_tests PRIVATE nkjit_test_main nkjit_test_support)
 target_compile_definitions(vulkan_tests PRIVATE NKJIT_TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 nkjit_build_tests_unoptimised(vulkan_tests)

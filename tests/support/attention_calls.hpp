@@ -18,6 +18,13 @@ inline void refused(nk_status_t got, nk_status_t wanted, std::string const &word
     CHECK_THAT(nk_jit_last_error(), Catch::Contains(words));
 }
 
+/// Spoils one argument, in a section of its own, and then runs the check.
+#define NKJIT_WITH(change, ...)                                                                                        \
+    SECTION(#change) {                                                                                                 \
+        change;                                                                                                        \
+        __VA_ARGS__;                                                                                                   \
+    }
+
 template <typename Number>
 void overwrite(Buffer const &buffer, std::size_t offset, Number value) {
     std::memcpy(buffer.data() + offset, &value, sizeof(value));
@@ -51,7 +58,7 @@ struct AttentionCalls {
     Buffer key_gradients = floats(90, key_heads *depth), value_gradients = floats(90, key_heads *depth);
 
     void const *keys = key_rows.data(), *values = value_rows.data(), *queries = query_rows.data();
-    nk_u32_t const *slots = key_offsets.data(), *starts = query_offsets.data();
+    nk_u32_t const *slots = key_offsets.data(), *lengths = key_lengths.data(), *starts = query_offsets.data();
     void *packed = stored.data(), *workspace = nullptr;
     nk_f32_t *output = cells(outputs), *output_gradient = output, *log_sum_exp = cells(logs);
     nk_f32_t *query_gradient = cells(query_gradients);
@@ -60,6 +67,7 @@ struct AttentionCalls {
     nk_size_t output_stride = outputs.stride(), query_gradient_stride = output_stride;
     nk_size_t key_gradient_stride = key_gradients.stride();
     nk_size_t begin = 0, end = huge, workspace_bytes = 0;
+    nk_stream_t stream = nullptr;
     float scale = 0.01F;
 
     static Buffer floats(std::size_t rows, std::size_t columns) { return {rows, columns * 4, {.padding = 4}}; }
@@ -71,23 +79,23 @@ struct AttentionCalls {
         return bytes;
     }
     nk_status_t pack() const {
-        return NKJIT_ATTENTION(pack)(key_heads, depth, slots, key_lengths.data(), segments, keys, key_stride, values,
-                                     value_stride, packed, begin, end, nullptr);
+        return NKJIT_ATTENTION(pack)(key_heads, depth, slots, lengths, segments, keys, key_stride, values, value_stride,
+                                     packed, begin, end, stream);
     }
     nk_status_t shape() const {
         nk_size_t ignored = 0;
-        return NKJIT_ATTENTION(packed_shape)(packed, &ignored, &ignored, &ignored, nullptr);
+        return NKJIT_ATTENTION(packed_shape)(packed, &ignored, &ignored, &ignored, stream);
     }
     nk_status_t forward() const {
         return NKJIT_ATTENTION(packed)(heads, key_heads, depth, starts, tokens, scale, huge, 0, queries, query_stride,
                                        packed, output, output_stride, log_sum_exp, begin, end, workspace,
-                                       workspace_bytes, nullptr);
+                                       workspace_bytes, stream);
     }
     nk_status_t gradients() const {
         return NKJIT_ATTENTION(packed_gradients)(
             heads, key_heads, depth, starts, tokens, scale, huge, 0, queries, query_stride, packed, output,
             output_gradient, output_stride, log_sum_exp, query_gradient, query_gradient_stride, key_gradient,
-            value_gradient, key_gradient_stride, begin, end, workspace, workspace_bytes, nullptr);
+            value_gradient, key_gradient_stride, begin, end, workspace, workspace_bytes, stream);
     }
 };
 
