@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cases import CAUSAL, IN_BF16, OURS, PEAK, PREFILL, PYTORCH, READ, Batch, Group, Shape
 from native import AttentionMatch
+from peers import load_pytorch_libraries
 from results import Result
 
 
@@ -20,6 +21,7 @@ def time_attention(group: Group, batch: Batch, dtype: str, shape: Shape, peers: 
     variants: list[str] = []
     notes: list[str] = []
     if PYTORCH in peers and PYTORCH in group.contenders:
+        load_pytorch_libraries()
         from pytorch import enter_pytorch  # It is optional, and takes seconds to load.
 
         variants, notes = enter_pytorch(match, problem, dtype, shape)

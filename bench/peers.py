@@ -14,7 +14,8 @@ from cases import DTYPES, NUMKONG, NUMPY, PYTORCH, SETS
 from native import Match
 
 # Where `tools/setup torch` installs it. It goes last, or the NumPy that comes with it would replace ours.
-sys.path.extend(map(str, Path(__file__).resolve().parent.parent.glob(".tools/torch/lib/python3.11/site-packages")))
+TORCH_LIBRARIES = Path(__file__).resolve().parent.parent / ".tools" / "torch" / "lib"
+sys.path.append(str(TORCH_LIBRARIES / "python3.11" / "site-packages"))
 
 Multiply = Callable[[], object]
 
@@ -73,6 +74,12 @@ def numkong_product(match: Match, metric: str) -> Multiply | None:
 
 
 PYTHON_PEERS: dict[str, Callable[[Match, str], Multiply | None]] = {NUMKONG: numkong_product, NUMPY: numpy_product}
+
+
+def load_pytorch_libraries() -> None:
+    """PyTorch opens this through a link, from which it cannot find MKL. LD_LIBRARY_PATH would change LLVM's too."""
+    if (library := TORCH_LIBRARIES / "libtorch_global_deps.so").exists():
+        ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 
 
 def installed_version(peer: str) -> str | None:
