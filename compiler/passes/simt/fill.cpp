@@ -11,8 +11,8 @@ namespace {
 using Directory = spec::DirectoryForm<Int>;
 using spec::page_keys;
 
-/// No invocation loops more than 2^15 + 2^8 times over the most segments that there can be.
-constexpr std::int64_t chunk_segments = 256, most_segments_log2 = 23;
+/// With the 2^23 segments that the runtime allows, no invocation loops more than 2^15 + 2^8 times.
+constexpr std::int64_t chunk_segments = 256;
 /// With two more tiles than segments, that is room for a word for each segment and two for each chunk.
 constexpr unsigned carry_bytes = 8;
 
@@ -145,13 +145,12 @@ class PackProgram {
 
     /// The last one that starts at or before a page. For a page that none takes, that is one past them all.
     Int segment_of(Int page) {
-        auto const halve = [&](Int round, mlir::ValueRange known) {
-            Int const low = emitter_.integer(known[0]);
-            Int const further = min(low + resized(round.like(1 << most_segments_log2) >> round, 64), segments_);
-            return Values{select(entry(first_pages_, further) <= page, further, low)};
+        auto const halve = [&](Int ruled_out, mlir::ValueRange known) {
+            Int const low = emitter_.integer(known[0]), half = (segments_ + 1 - ruled_out) / 2;
+            return Values{ruled_out + half, select(entry(first_pages_, low + half) <= page, low + half, low)};
         };
-        Int const rounds = emitter_.constant(emitter_.getI32Type(), most_segments_log2 + 1);
-        return emitter_.integer(emitter_.fold("round", rounds, 1, page.like(0).value(), halve)[0]);
+        Int const zero = page.like(0); // Where there is a page there is a segment, so the loop runs.
+        return emitter_.integer(emitter_.walk("ruled_out", zero, segments_, zero.value(), halve)[0]);
     }
 
     void write_page(Int page, Int head, PackSize const &size) {
