@@ -67,6 +67,15 @@ Int round_to_integer(Int bits, spec::Dtype const &to) {
 
 } // namespace
 
+Int resized(Int numbers, unsigned bits) {
+    Emitter &emitter = numbers.emitter();
+    unsigned const width = mlir::getElementTypeOrSelf(numbers.value()).getIntOrFloatBitWidth();
+    mlir::Type const type = shaped_like(numbers.value().getType(), emitter.getIntegerType(bits));
+    if (width == bits) return numbers;
+    if (width < bits) return emitter.integer(emitter.createOrFold<arith::ExtUIOp>(type, numbers.value()));
+    return emitter.integer(emitter.createOrFold<arith::TruncIOp>(type, numbers.value()));
+}
+
 Int bits_of(Emitter &emitter, mlir::Value floats) {
     mlir::Type const integer = emitter.getIntegerType(mlir::getElementTypeOrSelf(floats).getIntOrFloatBitWidth());
     return emitter.integer(emitter.bitcast(floats, shaped_like(floats.getType(), integer)));

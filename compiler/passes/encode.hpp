@@ -21,6 +21,9 @@ constexpr std::int64_t largest_bits(spec::Dtype const &dtype, spec::Dtype const 
            (std::int64_t{wide.exponent_bias() - dtype.exponent_bias()} << wide.mantissa_bits);
 }
 
+/// Unsigned integers at another width.
+Int resized(Int numbers, unsigned bits);
+
 /// Floats as integers of their width, and back.
 Int bits_of(Emitter &emitter, mlir::Value floats);
 mlir::Value floats_of(Int bits);

@@ -1,13 +1,9 @@
 #include "compiler/passes/filling.hpp"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-
 #include <bit>
 
 namespace nkjit {
 namespace {
-
-namespace arith = mlir::arith;
 
 /// Exchanges the bits under `mask` with those `distance` above them.
 Int exchanged(Int words, std::int64_t mask, std::int64_t distance) {
@@ -16,15 +12,6 @@ Int exchanged(Int words, std::int64_t mask, std::int64_t distance) {
 }
 
 } // namespace
-
-Int resized(Int numbers, unsigned bits) {
-    Emitter &emitter = numbers.emitter();
-    unsigned const width = mlir::getElementTypeOrSelf(numbers.value()).getIntOrFloatBitWidth();
-    mlir::Type const type = shaped_like(numbers.value().getType(), emitter.getIntegerType(bits));
-    if (width == bits) return numbers;
-    if (width < bits) return emitter.integer(emitter.createOrFold<arith::ExtUIOp>(type, numbers.value()));
-    return emitter.integer(emitter.createOrFold<arith::TruncIOp>(type, numbers.value()));
-}
 
 // The count is spec::most_pages().
 PackSize::PackSize(Int tokens, Int segments)

@@ -3,12 +3,10 @@
 
 #include "compiler/passes/arguments.hpp"
 #include "compiler/passes/band.hpp"
+#include "compiler/passes/encode.hpp"
 #include "ir/spec/cache.hpp"
 
 namespace nkjit {
-
-/// Unsigned integers at another width.
-Int resized(Int numbers, unsigned bits);
 
 /// What follows from the keys that a pack has in all.
 struct PackSize {

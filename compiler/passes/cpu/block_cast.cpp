@@ -3,9 +3,9 @@
 
 #include "compiler/passes/conversion.hpp"
 #include "compiler/passes/cpu/cpu_emitter.hpp"
+#include "compiler/passes/encode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace nkjit::cpu {
@@ -54,19 +54,7 @@ class CastBlocking {
     Int load(mlir::Type type, Address from) { return emitter_.integer(emitter_.load(type, from)); }
 
     mlir::Value read_tensor_scale(Side const &side) {
-        Address const at = emitter_.address(arguments_.words(side.matrix).tensor_scale);
-        Int const number = emitter_.integer(mlir::LLVM::PtrToIntOp::create(emitter_, emitter_.getI64Type(), at));
-        auto const one = [&] { return Values{emitter_.real(emitter_.getF32Type(), 1)}; };
-        return emitter_.either(equal(number, 0), one,
-                               [&] { return Values{emitter_.load(emitter_.getF32Type(), at)}; })[0];
-    }
-
-    Int resized(Int numbers, unsigned bits) {
-        unsigned const width = mlir::getElementTypeOrSelf(numbers.value()).getIntOrFloatBitWidth();
-        mlir::Type const type = shaped_like(numbers.value().getType(), emitter_.getIntegerType(bits));
-        if (width == bits) return numbers;
-        if (width < bits) return emitter_.integer(arith::ExtUIOp::create(emitter_, type, numbers.value()));
-        return emitter_.integer(arith::TruncIOp::create(emitter_, type, numbers.value()));
+        return emitter_.load_tensor_scale(emitter_.address(arguments_.words(side.matrix).tensor_scale));
     }
 
     Int reshaped(mlir::Value bits, unsigned width, std::int64_t lanes) {

@@ -2,7 +2,6 @@
 #include "compiler/passes/cpu/block_fill.hpp"
 
 #include "compiler/passes/cpu/page_writer.hpp"
-#include "compiler/passes/cpu/vector_moves.hpp"
 
 namespace nkjit::cpu {
 namespace {
@@ -82,8 +81,8 @@ class FillBlocking {
             Int const begin = entry(offsets, segment);
             return Values{entry(offsets, segment + 1) - begin};
         };
-        return emitter_.integer(
-            emitter_.either(is_null(emitter_, lengths), slots, [&] { return Values{entry(lengths, segment)}; })[0]);
+        auto const given = [&] { return Values{entry(lengths, segment)}; };
+        return emitter_.integer(emitter_.either(emitter_.is_set(lengths), given, slots)[0]);
     }
 
     Int sum_over(Int segments, llvm::function_ref<Int(Int)> term) {
@@ -105,7 +104,7 @@ class FillBlocking {
         Directory const directory(segments);
         Address const offsets = address_of(grid.getKeyOffsets());
         set_entry(cache_ + Directory::key_offsets, zero, zero); // With no segments, there need be no offsets to read.
-        emitter_.when(~is_null(emitter_, offsets), [&] {
+        emitter_.when(emitter_.is_set(offsets), [&] {
             emitter_.loop("segment", segments + 1, 1, [&](Int segment) {
                 set_entry(cache_ + Directory::key_offsets, segment, entry(offsets, segment));
             });
@@ -132,9 +131,7 @@ class FillBlocking {
             Int const page = page_of(start / page_keys);
             Interval const own{from_start ? keys.begin : max(keys.begin - start, 0), min(keys.end - start, page_keys)};
             emitter_.loop("head", heads.begin, heads.end, page.like(1), [&](Int head) {
-                Address const next =
-                    select(head + 1 < heads.end, page_at(pages, head + 1, page), page_at(pages, heads.begin, page + 1));
-                writer_.write(page_at(pages, head, page), next, own, row_of_first + start, head, heads);
+                writer_.write(page_at(pages, head, page), own, row_of_first + start, head, heads);
             });
         };
         emitter_.loop("start", round_down(keys.begin, page_keys), keys.end, keys.end.like(page_keys), write_heads);

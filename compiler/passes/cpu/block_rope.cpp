@@ -1,8 +1,8 @@
 // A step loads the same run of channels from both halves of a head before it stores any, so it can work in place.
+#include "compiler/passes/band.hpp"
 #include "compiler/passes/cpu/block_fill.hpp"
 #include "compiler/passes/cpu/vector_moves.hpp"
 #include "compiler/passes/encode.hpp"
-#include "compiler/passes/filling.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>

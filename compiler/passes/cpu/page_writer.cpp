@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::int64_t word_bytes = spec::PageForm<Int>::word_bytes;
 constexpr std::int64_t channel_multiple = spec::PageForm<Int>::channel_multiple;
+/// Such a run of keys and one of values must last in a second-level cache.
+constexpr std::int64_t most_run_bytes = std::int64_t{128} << 10;
 
 } // namespace
 
@@ -16,40 +18,30 @@ PageWriter::PageWriter(CpuEmitter &emitter, FillForm const &form, Arguments cons
     : emitter_(emitter), form_(form), dtype_(*form.dtype), arguments_(arguments), depth_(emitter.integer(form.depth)),
       head_bytes_(bytes_of(depth_, dtype_)), page_(dtype_, depth_) {}
 
-PageWriter::Source PageWriter::source(mlir::Value matrix, Int row, Int head, Interval const &heads,
-                                      Address next_codes) {
+PageWriter::Source PageWriter::source(mlir::Value matrix, Int row, Int head, Interval const &heads) {
     OperandValues const words = arguments_.words(matrix);
     HeadOffsets const offsets = head_offsets(words, dtype_, row, head, depth_);
     Int const stride = emitter_.integer(words.stride);
     Address const codes = emitter_.address(words.address) + offsets.codes;
-    Int const to_next_page = stride * spec::page_keys - (head - heads.begin) * head_bytes_;
-    return {codes,
-            stride,
-            dtype_.block ? emitter_.address(words.scales) + offsets.scales : codes,
-            offsets.scales_stride,
-            select(head + 1 < heads.end, head_bytes_, to_next_page),
-            next_codes};
+    Address const scales = dtype_.block ? emitter_.address(words.scales) + offsets.scales : codes;
+
+    // Memory is fastest in order. So if the next page's rows are one short run, each head prefetches a stretch of it.
+    Int const done = (head - heads.begin) * head_bytes_, to_next_page = stride * spec::page_keys - done;
+    Int const in_order = equal(heads.size() * head_bytes_, stride) & (stride <= most_run_bytes / spec::page_keys);
+    Int const to_next_head = select(head + 1 < heads.end, head_bytes_, to_next_page);
+    Address const ahead = codes + select(in_order, to_next_page + done * spec::page_keys, to_next_head);
+    return {codes, stride, scales, offsets.scales_stride, ahead, select(in_order, head_bytes_, stride)};
 }
 
-mlir::Value PageWriter::tensor_scale(mlir::Value matrix) {
-    Address const at = emitter_.address(arguments_.words(matrix).tensor_scale);
-    mlir::Type const type = emitter_.getF32Type();
-    return emitter_.either(
-        is_null(emitter_, at), [&] { return Values{emitter_.real(type, 1)}; },
-        [&] { return Values{emitter_.load(type, at)}; })[0];
-}
-
-/// A head's part of a row is too short for the hardware's prefetcher to get going, and keys are not stored in order.
+/// A head's part of a row is too short for the hardware's prefetcher to get going.
 llvm::SmallVector<Address> PageWriter::rows_with_prefetch(Source const &from, Int first_key, std::int64_t count) {
+    emitter_.loop("line", head_bytes_, cache_line_bytes, [&](Int line) {
+        Address at = from.ahead + (first_key * from.ahead_stride + line);
+        for (std::int64_t key = 0; key != count; ++key, at = at + from.ahead_stride)
+            emitter_.prefetch(at, CpuEmitter::Cache::second);
+    });
     llvm::SmallVector<Address> rows{from.codes + first_key * from.stride};
     while (std::ssize(rows) != count) rows.push_back(rows.back() + from.stride);
-    Address const share = from.next_codes + first_key * head_bytes_;
-    emitter_.loop("line", head_bytes_, cache_line_bytes, [&](Int line) {
-        for (std::int64_t key = 0; key != count; ++key) {
-            emitter_.prefetch(rows[key] + (from.ahead + line), CpuEmitter::Cache::second);
-            emitter_.prefetch(share + line * count + key * cache_line_bytes, CpuEmitter::Cache::second);
-        }
-    });
     return rows;
 }
 
@@ -174,15 +166,14 @@ void PageWriter::write_scales(Source const &from, Address to, Interval const &ke
     emitter_.loop("key", vectors_end, keys.end, keys.end.like(1), [&](Int key) { transpose_scales(from, to, key, 1); });
 }
 
-void PageWriter::write(Address page, Address next_page, Interval const &keys, Int row_of_first, Int head,
-                       Interval const &heads) {
+void PageWriter::write(Address page, Interval const &keys, Int row_of_first, Int head, Interval const &heads) {
     emitter_.when(equal(keys.begin, 0) & (keys.end < spec::page_keys), [&] { emitter_.clear(page, page_.bytes()); });
     auto const write_plane = [&](mlir::Value matrix, spec::PlaneForm<Int> const &plane, auto write_codes) {
-        Source const from = source(matrix, row_of_first, head, heads, next_page + plane.codes);
+        Source const from = source(matrix, row_of_first, head, heads);
         (this->*write_codes)(from, page + plane.codes, keys);
         if (dtype_.block) write_scales(from, page + plane.scales, keys);
         if (!dtype_.has_tensor_scale) return;
-        mlir::Value const scale = tensor_scale(matrix);
+        mlir::Value const scale = emitter_.load_tensor_scale(emitter_.address(arguments_.words(matrix).tensor_scale));
         emitter_.loop("key", keys.begin, keys.end, keys.end.like(1),
                       [&](Int key) { emitter_.store(scale, page + plane.tensor_scales + key * word_bytes); });
     };

@@ -14,10 +14,8 @@ class PageWriter {
     Int page_bytes() const { return page_.bytes(); }
 
     /// Key k of the page, for k among `keys`, comes from row `row_of_first` + k. Earlier keys are kept, and if there
-    /// are none the page is zeroed past the new ones. `next_page`, and the `heads` that the caller goes through for the
-    /// same keys, only say what to prefetch.
-    void write(Address page, Address next_page, Interval const &keys, Int row_of_first, Int head,
-               Interval const &heads);
+    /// are none the page is zeroed past the new ones. The caller takes these keys through all of `heads`.
+    void write(Address page, Interval const &keys, Int row_of_first, Int head, Interval const &heads);
 
   private:
     /// Where key 0 of the page would be in a matrix.
@@ -26,12 +24,11 @@ class PageWriter {
         Int stride;
         Address scales;
         Int scales_stride;
-        Int ahead;          // From a key's codes to those that take their place in the next call.
-        Address next_codes; // Where those will go.
+        Address ahead; // What to prefetch for a later call, a head's bytes for each key.
+        Int ahead_stride;
     };
 
-    Source source(mlir::Value matrix, Int row, Int head, Interval const &heads, Address next_codes);
-    mlir::Value tensor_scale(mlir::Value matrix);
+    Source source(mlir::Value matrix, Int row, Int head, Interval const &heads);
     Int load(mlir::Type type, Address from) { return emitter_.integer(emitter_.load(type, from)); }
     llvm::SmallVector<Address> rows_with_prefetch(Source const &from, Int first_key, std::int64_t count);
 

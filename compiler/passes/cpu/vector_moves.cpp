@@ -1,6 +1,5 @@
 #include "compiler/passes/cpu/vector_moves.hpp"
 
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <numeric>
@@ -55,10 +54,6 @@ void for_each_run(Int count, std::int64_t lanes, llvm::function_ref<void(Int, st
     emitter.loop("first", round_down(count, lanes), lanes, [&](Int first) { body(first, lanes); });
     for (std::int64_t part = lanes / 2; part >= least_lanes; part /= 2)
         emitter.when((count & part) > 0, [&] { body(round_down(count, 2 * part), part); });
-}
-
-Int is_null(CpuEmitter &emitter, mlir::Value address) {
-    return equal(emitter.integer(mlir::LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), address)), 0);
 }
 
 } // namespace nkjit::cpu

@@ -15,7 +15,4 @@ Values load_transposed(CpuEmitter &emitter, std::int64_t lane_bytes, llvm::funct
 void for_each_run(Int count, std::int64_t lanes, llvm::function_ref<void(Int first, std::int64_t lanes)> body,
                   std::int64_t least_lanes = 1);
 
-/// Whether an address is 0.
-Int is_null(CpuEmitter &emitter, mlir::Value address);
-
 } // namespace nkjit::cpu

@@ -1,6 +1,6 @@
 #include "compiler/passes/simt/bytes.hpp"
 
-#include "compiler/passes/filling.hpp"
+#include "compiler/passes/encode.hpp"
 
 namespace nkjit::simt {
 

@@ -1,7 +1,7 @@
 // An invocation rotates a run of pairs: all at once if every run is aligned and within one head, or else one by one.
+#include "compiler/passes/band.hpp"
 #include "compiler/passes/decode.hpp"
 #include "compiler/passes/encode.hpp"
-#include "compiler/passes/filling.hpp"
 #include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/fill.hpp"
 
