@@ -48,7 +48,7 @@ GpuAttentionSchedule tiled_schedule(AttentionProblem const &problem) {
     return {.staged = true,
             .workers = {invocations / across, across},
             .each = {4, 4},
-            .channels = std::min(ceil_div(deepest(problem), across), most_channels),
+            .channels = std::min(std::bit_ceil(ceil_div(deepest(problem), across)), most_channels),
             .chunk_depth = 2 * longest_run,
             .chunk_length = longest_run};
 }
@@ -56,8 +56,8 @@ GpuAttentionSchedule tiled_schedule(AttentionProblem const &problem) {
 } // namespace
 
 GpuAttentionMemory::GpuAttentionMemory(GpuAttentionSchedule const &schedule, AttentionProblem const &problem) {
-    // The padding spreads a column over the memory's banks, and keeps rows aligned for loads of four.
-    auto const pitch = [](unsigned count) { return count % 32 == 0 ? count + 4 : count; };
+    // The padding spreads a column over the memory's banks.
+    auto const pitch = [](unsigned count) { return count % 32 == 0 ? count + lanes : count; };
     owned_pitch = pitch(schedule.owned());
     step_pitch = pitch(schedule.step());
     slice_pitch = pitch(schedule.slice());

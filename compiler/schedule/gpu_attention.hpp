@@ -32,6 +32,8 @@ inline constexpr unsigned reduction_width = 16;
 
 /// Where things lie in workgroup memory, in floats. What a product sums over is the slower index of its operands.
 struct GpuAttentionMemory {
+    static constexpr unsigned lanes = 4; // It is an array of vectors, and each part starts at one.
+
     unsigned owned_pitch, step_pitch, slice_pitch;
     unsigned owned_size;               // Of one owned operand.
     unsigned weights, streamed, owned; // Where each starts. Reductions borrow the weights' place.

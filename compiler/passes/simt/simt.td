@@ -122,6 +122,19 @@ def Simt_SharedStoreOp : Simt_Op<"shared_store", [MemoryEffects<[MemWrite]>, Sim
   let assemblyFormat = "$value `,` $shared `[` $index `]` attr-dict `:` type($shared)";
 }
 
+def Simt_SharedLoadLaneOp : Simt_Op<"shared_load_lane", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads one lane of a vector";
+  let arguments = (ins Simt_Shared:$shared, I32:$index, I32:$lane);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$shared `[` $index `,` $lane `]` attr-dict `:` type($shared)";
+}
+
+def Simt_SharedStoreLaneOp : Simt_Op<"shared_store_lane", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes one lane of a vector, while other invocations may write the others";
+  let arguments = (ins F32:$value, Simt_Shared:$shared, I32:$index, I32:$lane);
+  let assemblyFormat = "$value `,` $shared `[` $index `,` $lane `]` attr-dict `:` type($shared)";
+}
+
 def Simt_BarrierOp : Simt_Op<"barrier"> {
   let summary = "Waits for the workgroup, and for its reads and writes of its memory";
   let assemblyFormat = "attr-dict";

@@ -80,6 +80,13 @@ class Speller : public mlir::ImplicitLocOpBuilder {
         return {};
     }
 
+    Value spell(simt::SharedLoadLaneOp::Adaptor op) { return spv::LoadOp::create(*this, lane(op), shared_access()); }
+
+    Value spell(simt::SharedStoreLaneOp::Adaptor op) {
+        spv::StoreOp::create(*this, lane(op), op.getValue(), shared_access(), nullptr);
+        return {};
+    }
+
     Value spell(simt::BarrierOp::Adaptor /*op*/) {
         using Semantics = spv::MemorySemantics;
         Semantics semantics = Semantics::AcquireRelease | Semantics::WorkgroupMemory;
@@ -146,6 +153,11 @@ class Speller : public mlir::ImplicitLocOpBuilder {
         return spv::AccessChainOp::create(*this, op.getShared(), op.getIndex());
     }
 
+    template <typename Adaptor>
+    Value lane(Adaptor op) {
+        return spv::AccessChainOp::create(*this, op.getShared(), mlir::ValueRange{op.getIndex(), op.getLane()});
+    }
+
     mlir::IntegerAttr size_of(mlir::Type type) {
         auto const vector = mlir::dyn_cast<mlir::VectorType>(type);
         unsigned const bytes = mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
@@ -201,9 +213,10 @@ void add_simt_patterns(mlir::SPIRVTypeConverter &converter, mlir::RewritePattern
     });
     patterns.add<Spell<mlir::math::CtPopOp>, Spell<simt::ArgumentsOp>, Spell<simt::CarryOp>, Spell<simt::PositionOp>,
                  Spell<simt::LoadOp>, Spell<simt::StoreOp>, Spell<simt::AtomicMaxOp>, Spell<simt::SharedOp>,
-                 Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>, Spell<simt::BarrierOp>, Spell<simt::Dot4Op>,
-                 Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>, Spell<simt::MatrixMultiplyOp>,
-                 Spell<simt::MatrixStoreOp>>(converter, patterns.getContext(), vulkan_model);
+                 Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>, Spell<simt::SharedLoadLaneOp>,
+                 Spell<simt::SharedStoreLaneOp>, Spell<simt::BarrierOp>, Spell<simt::Dot4Op>, Spell<simt::MatrixZeroOp>,
+                 Spell<simt::MatrixLoadOp>, Spell<simt::MatrixMultiplyOp>, Spell<simt::MatrixStoreOp>>(
+        converter, patterns.getContext(), vulkan_model);
 }
 
 } // namespace nkjit::spirv

@@ -2,25 +2,41 @@
 
 namespace nkjit::simt::attention {
 
+constexpr unsigned lanes = GpuAttentionMemory::lanes;
+
 Products::Products(OwnedTile const &tile, mlir::Value shared)
     : group_(tile.group), shared_(shared), seen_by_any_(tile.seen_by_any()), seen_by_all_(tile.seen_by_all()) {
     for (unsigned row = 0; row != schedule_.each.rows; ++row) seen_.push_back(tile.seen_by(tile.own(row)));
 }
 
 mlir::Value Products::allocate(Group &group) {
-    return SharedOp::create(group.emitter, mlir::MemRefType::get(group.memory.size, group.emitter.getF32Type()));
+    auto const vector = mlir::VectorType::get(lanes, group.emitter.getF32Type());
+    return SharedOp::create(group.emitter, mlir::MemRefType::get(group.memory.size / lanes, vector));
 }
 
 Values Products::read(Int first, unsigned count) const {
     Values values;
-    for (unsigned index = 0; index != count; ++index)
-        values.push_back(SharedLoadOp::create(emitter_, emitter_.getF32Type(), shared_, (first + index).value()));
+    while (values.size() != count) {
+        Int const place = first + std::ssize(values);
+        if (count % lanes == 0)
+            values.append(emitter_.elements_of(
+                SharedLoadOp::create(emitter_, mlir::getElementTypeOrSelf(shared_), shared_, (place / lanes).value())));
+        else
+            values.push_back(
+                SharedLoadLaneOp::create(emitter_, emitter_.getF32Type(), shared_, place / lanes, place % lanes));
+    }
     return values;
 }
 
 void Products::write(mlir::ValueRange values, Int first) const {
-    for (unsigned index = 0; index != values.size(); ++index)
-        SharedStoreOp::create(emitter_, values[index], shared_, (first + index).value());
+    unsigned const width = values.size() % lanes == 0 ? lanes : 1;
+    for (unsigned index = 0; index != values.size(); index += width) {
+        Int const place = first + index;
+        if (width == lanes)
+            SharedStoreOp::create(emitter_, emitter_.vector_of(values.slice(index, lanes)), shared_, place / lanes);
+        else
+            SharedStoreLaneOp::create(emitter_, values[index], shared_, place / lanes, place % lanes);
+    }
 }
 
 Int Products::weights_at(Int column) const { return column * memory_.owned_pitch + group_.first_row + memory_.weights; }
@@ -39,11 +55,11 @@ void Products::stage(Source const &source, unsigned start, Axis const &indices, 
         bool const is_by_key = source.order == Source::Order::keys;
         Int const index = (is_by_key ? item % down : item / across) * index_run;
         Int const channel = (is_by_key ? item / down : item % across) * channel_run;
-        Int place = index * indices.stride + channel * channels.stride + start;
-        for (mlir::Value const value : source.fetch(indices.first + index, channels.first + channel)) {
-            write(value, place);
-            place = place + (runs_down ? indices : channels).stride;
-        }
+        Int const place = index * indices.stride + channel * channels.stride + start;
+        Values const values = source.fetch(indices.first + index, channels.first + channel);
+        unsigned const stride = (runs_down ? indices : channels).stride;
+        if (stride == 1) return write(values, place);
+        for (unsigned code = 0; code != values.size(); ++code) write(values[code], place + std::int64_t{code} * stride);
     });
 }
 

@@ -42,6 +42,7 @@ class Products {
     };
 
     void stage(Source const &source, unsigned start, Axis const &indices, Axis const &channels) const;
+    /// Some neighbouring floats. If they are whole vectors, they start at one.
     Values read(Int first, unsigned count) const;
     void write(mlir::ValueRange values, Int first) const;
     /// Where the invocation's rows are in one `column` of the weights.

@@ -3,47 +3,55 @@
 
 namespace nkjit::simt::attention {
 
-Int Sums::first_channel() const {
+Interval Sums::channels() const {
     Group const &group = tile_.group;
-    return group.slice * group.schedule.slice() + group.column * group.schedule.channels;
+    Int const first = group.slice * group.schedule.slice() + group.column * group.schedule.channels;
+    return {first, min(first + group.schedule.channels, group.depth)};
 }
 
-Int Sums::address(unsigned row, Int channel) const {
+llvm::SmallVector<Int> Sums::addresses() const {
     Group &group = tile_.group;
-    Int const index = tile_.own(row);
     bool const is_key = tile_.owner == Owner::keys;
-    Int const token = is_key ? group.load_entry(tile_.directory.key_offsets(), tile_.segment) + group.widen(index)
-                             : tile_.token_of(index);
-    Int const head = is_key ? group.key_head : tile_.head_of(index);
-    return group.address_of(matrix_) + token * group.integer(group.arguments.words(matrix_).stride) +
-           (head * group.widen(group.depth) + group.widen(channel)) * float_bytes;
+    Int const first_slot = is_key ? group.load_entry(tile_.directory.key_offsets(), tile_.segment) : tile_.tokens.begin;
+    llvm::SmallVector<Int> addresses;
+    for (unsigned row = 0; row != group.schedule.each.rows; ++row) {
+        Int const index = tile_.own(row);
+        Int const token = is_key ? first_slot + group.widen(index) : tile_.token_of(index);
+        Int const head = is_key ? group.key_head : tile_.head_of(index);
+        addresses.push_back(group.address_of(matrix_) + token * group.integer(group.arguments.words(matrix_).stride) +
+                            head * group.widen(group.depth) * float_bytes);
+    }
+    return addresses;
 }
 
 Values Sums::resume(Span const &span) const {
     Group &group = tile_.group;
-    unsigned const rows = group.schedule.each.rows, channels = group.schedule.channels;
-    Values const zeros(std::size_t{rows} * channels, group.real(0));
-    auto const load_channel = [&](Int channel, mlir::ValueRange before) {
-        Values after = before.drop_front(rows);
-        for (unsigned row = 0; row != rows; ++row)
-            after.push_back(group.load_float(address(row, min(first_channel() + channel, group.depth - 1))));
+    Values const zeros(std::size_t{group.schedule.each.rows} * group.schedule.channels, group.real(0));
+    Interval const own = channels();
+    auto const rows = addresses();
+    auto const load_from_end = [&](Int done, mlir::ValueRange before) {
+        Values after;
+        for (Int const row : rows)
+            after.push_back(group.load_float(row + group.widen(own.end - 1 - done) * float_bytes));
+        llvm::append_range(after, before.drop_back(rows.size()));
         return after;
     };
     return group.emitter.either(
-        span.is_first, [&] { return Values(zeros); },
-        [&] { return group.emitter.fold("channel", group.word(channels), 1, zeros, load_channel); });
+        span.is_first | (own.size() <= 0), [&] { return Values(zeros); },
+        [&] { return group.emitter.fold("channel", own.size(), 1, zeros, load_from_end); });
 }
 
 void Sums::store(mlir::ValueRange sums) const {
     Group &group = tile_.group;
-    unsigned const rows = group.schedule.each.rows;
-    group.emitter.fold("channel", group.word(group.schedule.channels), 1, sums, [&](Int own, mlir::ValueRange before) {
-        Int const channel = first_channel() + own;
-        for (unsigned row = 0; row != rows; ++row)
-            group.emitter.when(tile_.owns(row) & (channel < group.depth),
-                               [&] { StoreOp::create(group.emitter, before[row], address(row, channel)); });
-        Values after = before.drop_front(rows);
-        llvm::append_range(after, before.take_front(rows));
+    Interval const own = channels();
+    auto const rows = addresses();
+    group.emitter.fold("channel", own.begin, own.end, 1, sums, [&](Int channel, mlir::ValueRange before) {
+        for (unsigned row = 0; row != rows.size(); ++row)
+            group.emitter.when(tile_.owns(row), [&] {
+                StoreOp::create(group.emitter, before[row], rows[row] + group.widen(channel) * float_bytes);
+            });
+        Values after = before.drop_front(rows.size());
+        llvm::append_range(after, before.take_front(rows.size()));
         return after;
     });
 }

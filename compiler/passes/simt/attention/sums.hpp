@@ -15,8 +15,10 @@ class Sums {
     void store(mlir::ValueRange sums) const;
 
   private:
-    Int address(unsigned row, Int channel) const;
-    Int first_channel() const;
+    /// The invocation's, within the depth. They may be none.
+    Interval channels() const;
+    /// Of channel 0, in each of its rows.
+    llvm::SmallVector<Int> addresses() const;
 
     OwnedTile const &tile_;
     mlir::Value matrix_;
