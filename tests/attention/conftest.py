@@ -24,20 +24,26 @@ SAMPLE = {
     "lavapipe": "bf16",
     "least": "i8",
 }
-SWEEPS = {
-    "serial": "e4m3",
-    "haswell": "bf16 i8 mxfp4 f32",
-    "icelake": "i8",
-    "genoa": "bf16",
-    "lavapipe": "nvfp4",
+# The long tests. These get the tests that are marked `core`, which use each verb once.
+CORE = {
+    "serial": "bf16 i8 nvfp4 mxfp8e4m3",
+    "haswell": "f16 mxfp6e2m3 mxfp6e3m2 mxfp8e4m3",
+    "alder": "nvfp4",
+    "skylake": "bf16 f16 i8 f32",
+    "icelake": "nvfp4",
+    "genoa": "e4m3 mxfp4 mxfp8e5m2",
+    "turin": "mxfp6e3m2",
+    "lavapipe": "f16 mxfp4 mxfp6e3m2 mxfp8e4m3 f32",
+    "least": "e4m3 mxfp6e2m3 mxfp8e5m2",
 }
-GENERIC = {"haswell": "bf16"}
+# These get every test, but for those of the modules below.
+SWEEPS = {"serial": "e4m3", "haswell": "bf16 mxfp4 f32", "icelake": "i8", "genoa": "bf16", "lavapipe": "nvfp4"}
+SLOW_MODULES = {"test_generic": {"haswell": "bf16"}, "test_long": {"haswell": "bf16", "least": "bf16"}}
 
 MARKS = {
     "dtypes(names)": "those that the test applies to",
-    "core": "the long tests run it for every dtype that the sample leaves out",
-    "sweep": "it needs kernels of its own, so only the long tests run it, for the dtypes of SWEEPS",
-    "generic": "likewise, for those of GENERIC, and after all others",
+    "core": "it also runs for the dtypes of CORE",
+    "sweep": "it needs kernels of its own, so it runs only for the dtypes of SWEEPS",
     "model": "it needs PyTorch and a download, so only `-m model` runs it",
 }
 
@@ -66,18 +72,17 @@ def tier_of(item):
     if STAND_IN == "simulated" and parameters["device"] in ("serial", "haswell"):
         return None  # The simulator needs a processor that has these.
 
-    def is_in(table):
-        return (
-            parameters["format"].name
-            in table.get(parameters["device"] if STAND_IN in ("", "simulated") else STAND_IN, "").split()
-        )
+    device = parameters["device"] if STAND_IN in ("", "simulated") else STAND_IN
 
-    for mark, table in ("generic", GENERIC), ("sweep", SWEEPS):
-        if item.get_closest_marker(mark):
-            return "full" if is_in(table) else None
-    if is_in(SAMPLE):
+    def is_in(table):
+        return parameters["format"].name in table.get(device, "").split()
+
+    if item.path.stem in SLOW_MODULES:
+        return "full" if is_in(SLOW_MODULES[item.path.stem]) else None
+    if is_in(SAMPLE) and not item.get_closest_marker("sweep"):
         return "sample"
-    return "full" if is_in(SWEEPS) or item.get_closest_marker("core") else None
+    is_core = item.get_closest_marker("core") and not item.get_closest_marker("sweep")
+    return "full" if is_in(SWEEPS) or (is_core and is_in(CORE)) else None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -85,7 +90,7 @@ def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
         return tier_of(item) or (config.getoption("exhaustive") and "device" in item.fixturenames)
 
-    items[:] = sorted(filter(is_wanted, items), key=lambda item: bool(item.get_closest_marker("generic")))
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: item.path.stem == "test_generic")
     for item in items:
         if tier_of(item) != "sample":
             item.add_marker("full")

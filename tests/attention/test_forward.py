@@ -126,13 +126,3 @@ def test_the_greatest_depth(device, format, rng):
     keys = random_keys(rng, format, [70], heads=1, depth=2048)
     for queries in 1, 50:
         check_forward(device, random_queries(rng, keys, [queries], band=CAUSAL))
-
-
-@pytest.mark.sweep
-def test_a_long_segment(device, format, rng):
-    """Some Vulkan drivers end a kernel's loops after 65,535 iterations in all."""
-    batch = random_queries(rng, random_keys(rng, format, [70_000], heads=1), [1], band=CAUSAL)
-    pack = device.pack(batch.keys)
-    check_forward(device, batch, pack=pack)
-    check_forward(device, replace(batch, scale=0), pack=pack)
-    check_forward(device, random_queries(rng, batch.keys, [25], band=(66_000, 0)), pack=pack)

@@ -15,8 +15,6 @@ from batches import (
 )
 from checks import assert_same_bits, check_forward, check_gradients, check_pack, gradient_inputs
 
-pytestmark = pytest.mark.generic
-
 SPECIALISATIONS = 48
 
 

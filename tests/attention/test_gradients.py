@@ -107,9 +107,3 @@ def test_a_large_group(device, format, rng):
 def test_depths(device, format, rng, depth):
     keys = random_keys(rng, format, [70, 3], heads=1, depth=depth + -depth % (format.block or 1), spare=1)
     check(device, rng, random_queries(rng, keys, [40, 5], band=(50, 1)))
-
-
-@pytest.mark.sweep
-@pytest.mark.parametrize(("keys", "queries"), [(70_000, 2), (3, 35_000)])
-def test_a_long_segment(device, format, rng, keys, queries):
-    check(device, rng, random_queries(rng, random_keys(rng, format, [keys], heads=1), [queries]))

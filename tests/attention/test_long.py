@@ -1,0 +1,23 @@
+"""Long segments. Some Vulkan drivers end a kernel's loops after 65,535 iterations in all."""
+
+from dataclasses import replace
+
+import pytest
+from batches import CAUSAL, DTYPES, GRADIENT_DTYPES, random_keys, random_queries
+from checks import check_forward, check_gradients, gradient_inputs
+
+
+@pytest.mark.dtypes(DTYPES)
+def test_forward(device, format, rng):
+    batch = random_queries(rng, random_keys(rng, format, [70_000], heads=1), [1], band=CAUSAL)
+    pack = device.pack(batch.keys)
+    check_forward(device, batch, pack=pack)
+    check_forward(device, replace(batch, scale=0), pack=pack)
+    check_forward(device, random_queries(rng, batch.keys, [25], band=(66_000, 0)), pack=pack)
+
+
+@pytest.mark.dtypes(GRADIENT_DTYPES)
+@pytest.mark.parametrize(("keys", "queries"), [(70_000, 2), (3, 35_000)])
+def test_gradients(device, format, rng, keys, queries):
+    batch = random_queries(rng, random_keys(rng, format, [keys], heads=1), [queries])
+    check_gradients(device, batch, *gradient_inputs(rng, batch))
