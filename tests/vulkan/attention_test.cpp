@@ -77,7 +77,7 @@ TEST_CASE_METHOD(Calls, "a batch with no keys needs no room for any", "[once]") 
     keys = values = less_than_a_row;
     std::memset(arrays.data(), 0, 64);
     succeed(pack());
-    succeed(shape());
+    CHECK(shape() == nk_success_k);
     succeed(nk_memory_free_unified_best(less_than_a_row, 16, mask, stream));
 }
 
