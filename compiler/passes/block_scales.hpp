@@ -13,4 +13,10 @@ Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned 
 mlir::Value add_scaled(Emitter &emitter, mlir::Value total, mlir::Value sum, mlir::ValueRange a, mlir::ValueRange b,
                        bool fused);
 
+/// Whether ue8m0 scales are so far from 1 that a block's sum times one might not be a normal f32. Zero and NaN are not.
+Int is_far(Int codes, spec::Dtype const &dtype);
+
+/// The values of ue8m0 scales, each in one f32. The exponent's field is the code.
+mlir::Value emit_power(Int codes, spec::Dtype const &dtype);
+
 } // namespace nkjit

@@ -7,8 +7,9 @@
 namespace nkjit {
 namespace {
 
-std::string_view code_or_operand(CpuSchedule const &schedule, Problem const &problem) {
-    return schedule.decode_b ? schedule.selection.b_operand().name : problem.b->name;
+std::string_view code_or_operand(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    if (!schedule.decode_b) return problem.b->name;
+    return goes_through_f16(schedule.selection, target) ? spec::f16.name : schedule.selection.b_operand().name;
 }
 
 void explain_instruction(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
@@ -41,7 +42,7 @@ void explain_runs(Report &report, spec::Selection const &selection) {
     report.choice("run", selection.run_steps() * selection.group(),
                   " deep, summed from zero and then added to the total");
     if (selection.b->block)
-        report.reason("It is one block, whose two scales are combined before they are applied.");
+        report.reason("It is one block, which has one scale in A and one in B.");
     else if (selection.instruction->partial)
         report.reason("The instruction's partial sums are ", selection.instruction->partial->name,
                       ", and must not wrap.");
@@ -56,13 +57,20 @@ void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const 
                   bulk.vectors * schedule.lanes(), " cells");
     report.reason("A step is ", bulk.rows + bulk.vectors, " loads for ", sums,
                   " multiplies, whose sums do not wait for each other.");
-    if (schedule.unroll > 1) report.reason("That is so short that its loop does ", schedule.unroll, " steps a pass.");
+    if (schedule.unroll > 1 && schedule.streams == 1)
+        report.reason("That is so short that its loop does ", schedule.unroll, " steps a pass.");
     std::string edges;
     for (RegisterTile const tile : schedule.tiles)
         if (tile != bulk) edges += " " + std::to_string(tile.rows) + "x" + std::to_string(tile.vectors);
     if (!edges.empty()) report.reason("Edges take smaller tiles, so that few lanes idle:", edges, ".");
     report.choice("registers", registers_used(bulk, schedule.selection), " of ", target.registers().vector_registers,
                   ", each of ", target.registers().vector_bits, " bits; ", sums, " hold sums");
+}
+
+void explain_streams(Report &report, CpuSchedule const &schedule) {
+    report.choice("streams", schedule.streams, " panels side by side, ", schedule.unroll, " steps of each in turn");
+    report.reason("So few rows wait for memory, which gives several streams faster than one.");
+    report.reason("Between turns the raw sums wait in scratch.");
 }
 
 void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuScratch const &scratch) {
@@ -76,7 +84,10 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
                   " chunks of a row, or more with a workspace");
     report.reason("B is read once for each block, so a block gives up depth before it has fewer than ",
                   schedule.block_rows, " rows.");
-    report.choice("B", "read as ", code_or_operand(schedule, problem),
+}
+
+void explain_reading(Report &report, CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
+    report.choice("B", "read as ", code_or_operand(schedule, problem, target),
                   problem.layout && !schedule.decode_b ? " from the pack" : " from scratch");
     if (!problem.layout) report.reason("It is not packed, so each chunk is interleaved as it is needed.");
     if (schedule.decode_b) report.reason("Decoding it costs several instructions, so the tiles share the work.");
@@ -104,7 +115,11 @@ std::string explain(CpuSchedule const &schedule, Problem const &problem, CpuTarg
         report.reason("It is still in the first-level cache when the instruction sums its norms.");
     } else {
         explain_tiles(report, schedule, target);
-        explain_blocking(report, schedule, problem, scratch);
+        if (schedule.streams > 1)
+            explain_streams(report, schedule);
+        else
+            explain_blocking(report, schedule, problem, scratch);
+        explain_reading(report, schedule, problem, target);
     }
     return report.text();
 }

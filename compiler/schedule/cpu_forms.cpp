@@ -9,15 +9,25 @@ std::int64_t whole_lines(std::int64_t bytes) {
     return (bytes + cache_line_bytes - 1) / cache_line_bytes * cache_line_bytes;
 }
 
+std::int64_t column_step_bytes(spec::Selection const &selection, CpuTarget const &target, bool decoded) {
+    if (!decoded) return static_cast<std::int64_t>(selection.b->bytes(selection.group()));
+    spec::Dtype const &lane = goes_through_f16(selection, target) ? spec::f16 : *selection.sum;
+    return static_cast<std::int64_t>(lane.bytes(selection.parts()));
+}
+
 } // namespace
 
-ChunkForm::ChunkForm(spec::Selection const &selection, CpuTarget const &target, bool decoded)
-    : column_bytes(static_cast<std::int64_t>(decoded ? selection.sum->bytes() : selection.b->bytes(selection.group()))),
-      scale_column_bytes(decoded ? sizeof(float) : 1), row_bytes(column_bytes * panel_columns),
-      step_bytes(row_bytes * (decoded ? selection.parts() : 1)), block_steps(selection.b->block / selection.group()),
-      block_scale_bytes(block_steps ? scale_column_bytes * panel_columns : 0) {
-    if (decoded) block_scale_bytes *= scale_words(scale_form(selection, target));
+bool goes_through_f16(spec::Selection const &selection, CpuTarget const &target) {
+    constexpr unsigned magnitudes = 128;
+    ByteLookup const *lookup = target.byte_lookup(selection.instruction->vector_bits(), magnitudes);
+    return selection.b->code_bits() == 8 && selection.b_operand() == spec::f32 && target.widens(spec::f16) && lookup &&
+           lookup->entries < magnitudes;
 }
+
+ChunkForm::ChunkForm(spec::Selection const &selection, CpuTarget const &target, bool decoded)
+    : column_bytes(column_step_bytes(selection, target, decoded)), scale_column_bytes(decoded ? sizeof(float) : 1),
+      step_bytes(column_bytes * panel_columns), block_steps(selection.b->block / selection.group()),
+      block_scale_bytes(block_steps ? scale_column_bytes * panel_columns : 0) {}
 
 RowForm::RowForm(spec::Selection const &selection, CpuTarget const &target, unsigned chunk_steps)
     : plane_bytes(static_cast<std::int64_t>(selection.sum->bytes(chunk_steps))),
@@ -25,8 +35,9 @@ RowForm::RowForm(spec::Selection const &selection, CpuTarget const &target, unsi
     std::int64_t const runs = selection.run_steps() ? chunk_steps / selection.run_steps() : 0;
     run_plane_bytes = whole_lines(runs * std::int64_t{sizeof(float)});
     scales = corrections + (selection.b_bias ? run_plane_bytes : 0);
-    scale_codes = scales + run_plane_bytes * scale_words(scale_form(selection, target));
-    bytes = scale_codes + (selection.a->block ? whole_lines(runs) : 0);
+    scale_codes = scales + (selection.a->block ? run_plane_bytes : 0);
+    far_scales = scale_codes + (selection.a->block ? whole_lines(runs) : 0);
+    bytes = far_scales + (scale_form(selection, target) == ScaleForm::halves ? cache_line_bytes : 0);
 }
 
 } // namespace nkjit

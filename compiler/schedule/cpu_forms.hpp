@@ -11,14 +11,18 @@ inline ScaleForm scale_form(spec::Selection const &selection, CpuTarget const &t
     return scale_form(*selection.b, !target.exponent_scaling(selection.instruction->vector_bits()).empty());
 }
 
+/// Whether B's 8-bit floats reach an f32 instruction as f16, which one conversion widens. A table is cheaper still,
+/// where one instruction looks up every magnitude.
+bool goes_through_f16(spec::Selection const &selection, CpuTarget const &target);
+
 /// A chunk of one panel of B, as a pack has it or decoded. Each block's scales come before its steps. Decoded, a step
-/// is a row of lanes for each part, and a block's scales are a row for each of their words.
+/// has all the parts of one vector of columns and then those of the next, and a scale is one f32.
 struct ChunkForm {
     ChunkForm(spec::Selection const &selection, CpuTarget const &target, bool decoded);
 
-    std::int64_t column_bytes;       // From a column to the next, in a row of codes or of lanes.
+    std::int64_t column_bytes;       // A column's share of a step.
     std::int64_t scale_column_bytes; // The same in a row of scales.
-    std::int64_t row_bytes, step_bytes;
+    std::int64_t step_bytes;
     std::int64_t block_steps, block_scale_bytes; // 0 if there are no blocks.
 
     /// A step with its share of the scales.
@@ -32,8 +36,9 @@ struct RowForm {
     std::int64_t plane_bytes;
     std::int64_t run_plane_bytes = 0; // A word for each run.
     std::int64_t corrections;         // What takes B's bias out of a run's sum.
-    std::int64_t scales;              // A plane for each word of a scale...
+    std::int64_t scales;              // A factor or an exponent for each block...
     std::int64_t scale_codes;         // ...and the bytes that they are decoded from.
+    std::int64_t far_scales;          // One word, which is not 0 if any of them is far from 1.
     std::int64_t bytes;
 };
 

@@ -16,7 +16,7 @@ constexpr unsigned busy_sums = 8;
 
 /// Whether a tile leaves room for the tables, masks and temporaries that unpack B.
 bool can_unpack(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target) {
-    unsigned const unpacking = selection.b->bits == 8 ? 8 : 3;
+    unsigned const unpacking = selection.b->bits == 8 && !goes_through_f16(selection, target) ? 8 : 3;
     return !selection.unpacks() || registers_used(tile, selection) + unpacking <= target.registers().vector_registers;
 }
 
@@ -33,8 +33,9 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
     if (bulk.vectors > most_vectors) bulk = {8, most_vectors};
     while (registers_used(bulk, selection) > registers) --bulk.rows;
     // A short block does not pay for its totals' trip to memory, so it takes half the rows if they keep the pipes busy.
-    if (selection.b->block && selection.b->block / instruction.shape.depth <= 8)
-        bulk.rows = bulk.rows / 2 * bulk.vectors >= busy_sums ? bulk.rows / 2 : bulk.rows - 1;
+    if (selection.b->block && selection.b->block / instruction.shape.depth <= 8 &&
+        bulk.rows / 2 * bulk.vectors >= busy_sums)
+        bulk.rows /= 2;
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
     auto const widened = [&](RegisterTile tile) {
         // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
@@ -69,7 +70,8 @@ constexpr std::uint64_t wanted_block_rows = 96;
 /// Each chunk costs a pass over C, so the longer the better, as far as there is room.
 unsigned most_chunk_steps(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
     // B is in scratch in a wider type, and maybe as codes too.
-    if (schedule.decode_b) return (problem.layout ? 192 : 128) / schedule.selection.parts();
+    std::int64_t const decoded_bytes = (problem.layout ? 48 : 32) << 10;
+    if (schedule.decode_b) return decoded_bytes / ChunkForm(schedule.selection, target, /*decoded=*/true).step_bytes;
     if (schedule.selection.is_compensated())
         return problem.layout ? 128 : 64; // Its steps are long, and its sums need room.
     if (!problem.layout) return 176;      // B is in scratch, which it shares with A.
@@ -95,6 +97,48 @@ unsigned balance(unsigned most_steps, std::uint64_t depth, CpuSchedule const &sc
     std::uint64_t const steps = (depth + schedule.group() - 1) / schedule.group();
     std::uint64_t const chunks = (steps + most_steps - 1) / most_steps;
     return round_up((steps + chunks - 1) / chunks, multiple);
+}
+
+bool can_stream(Problem const &problem) {
+    return problem.layout && !problem.banded && problem.rows.least == problem.rows.most && problem.rows.least != 0;
+}
+
+/// With more rows, the sums' trips to memory cost more than the streams gain.
+constexpr std::uint64_t most_streamed_rows = 2;
+
+/// Memory is fastest when each of four streams gives a few cache lines in turn.
+void choose_streams(CpuSchedule &schedule, Problem const &problem, CpuTarget const &target) {
+    constexpr std::int64_t turn_bytes = std::int64_t{4} * cache_line_bytes;
+    spec::Selection const &selection = schedule.selection;
+    RegisterTile tile{static_cast<unsigned>(problem.rows.most), 4};
+    while (tile.vectors > 1 && (registers_used(tile, selection) > target.registers().vector_registers ||
+                                !can_unpack(tile, selection, target)))
+        tile.vectors /= 2;
+    ChunkForm const form(selection, target, /*decoded=*/false);
+    std::int64_t const columns = std::int64_t{tile.vectors} * schedule.lanes();
+
+    schedule.streams = 4;
+    schedule.tiles = {tile};
+    schedule.block_rows = tile.rows;
+    schedule.chunk_steps = balance(256, problem.depth, schedule);
+    schedule.unroll = std::clamp<std::int64_t>(turn_bytes / (columns * form.column_bytes), 2, 4);
+    // A short block is one turn, so that its sums need not wait in memory.
+    if (form.block_steps != 0 && form.block_steps <= 4) schedule.unroll = form.block_steps;
+    // The hardware prefetches well enough, unless arithmetic leaves too few loads in flight to drive it.
+    if (selection.unpacks() || selection.is_compensated())
+        schedule.prefetches =
+            round_up(form.stream_bytes() * schedule.unroll * columns / spec::default_panel_columns, cache_line_bytes) /
+            cache_line_bytes;
+}
+
+std::string find_stream_fault(CpuSchedule const &schedule, Problem const &problem) {
+    if (schedule.streams < 1 || schedule.streams > 8) return "streams must be 1 to 8";
+    if (schedule.streams == 1) return "";
+    if (problem.kind != Problem::Kind::product || !can_stream(problem))
+        return "several streams need a product of a fixed number of rows by a pack, with no band";
+    if (schedule.tiles.size() != 1 || schedule.tiles.front().rows != problem.rows.most || schedule.decode_b)
+        return "several streams need one tile of all the rows, and decode_b = false";
+    return "";
 }
 
 std::string find_tile_fault(CpuSchedule const &schedule, Problem const &problem) {
@@ -123,7 +167,7 @@ unsigned registers_used(RegisterTile tile, spec::Selection const &selection) {
     unsigned const for_each_sum = selection.is_compensated() ? 2 : 1;
     unsigned const b_vectors = tile.rows == 1 ? 1 : tile.vectors;
     unsigned temporaries = instruction.accumulates ? 0 : 1;
-    if (instruction.partial) temporaries = 2; // One is a constant: a table, or the ones that gather the sums.
+    if (instruction.partial && instruction.counts_bits()) temporaries = 2; // One is the table of counts.
     if (selection.is_compensated()) temporaries = 4;
     return tile.rows * tile.vectors * for_each_sum + b_vectors + 1 + temporaries;
 }
@@ -140,6 +184,11 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.selection = *selection;
     if (problem.kind == Problem::Kind::pack) {
         schedule.chunk_steps = schedule.interleaved_steps();
+        return schedule;
+    }
+    if (can_stream(problem) && problem.rows.most <= most_streamed_rows &&
+        problem.columns.most >= spec::default_panel_columns) {
+        choose_streams(schedule, problem, target);
         return schedule;
     }
 
@@ -173,6 +222,7 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
         return "chunk_steps must be a multiple of " + std::to_string(schedule.step_multiple()) + ", up to 4096";
     if (schedule.prefetches > 32) return "prefetches must be at most 32";
     if (!std::has_single_bit(schedule.unroll) || schedule.unroll > 16) return "unroll must be 1, 2, 4, 8 or 16";
+    if (std::string fault = find_stream_fault(schedule, problem); !fault.empty()) return fault;
     if (problem.kind == Problem::Kind::product)
         if (std::string fault = find_tile_fault(schedule, problem); !fault.empty()) return fault;
     if (CpuScratch(schedule, problem, target).least_slots() < std::max(schedule.block_rows, 1U))

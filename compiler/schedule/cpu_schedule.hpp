@@ -27,6 +27,7 @@ struct CpuSchedule {
     unsigned unroll = 1;     // Steps in each pass of the first tile's loop.
     unsigned prefetches = 0; // Cache lines of the next chunk of B that each such pass asks for.
     bool decode_b = false;   // Decode each chunk of B once into scratch, not in every tile's registers.
+    unsigned streams = 1;    // Panels that are read side by side. The only tile gives each a pass in turn.
 
     spec::Instruction const &instruction() const { return *selection.instruction; }
     unsigned lanes() const { return instruction().shape.columns; }

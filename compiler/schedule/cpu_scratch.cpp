@@ -20,7 +20,7 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     : a_pitch(pitch(RowForm(schedule.selection, target, schedule.chunk_steps).bytes)),
       transposed_rows(target.registers().vector_bits / (problem.b->bits * schedule.group())),
       total_bytes(static_cast<std::int64_t>(problem.sum->bytes(schedule.selection.is_compensated() ? 2 : 1))),
-      parks_in_c(static_cast<std::int64_t>(problem.result->bytes()) == total_bytes) {
+      parks_in_c(static_cast<std::int64_t>(problem.result->bytes()) == total_bytes && schedule.streams == 1) {
     auto const take = [&](bool needed, std::int64_t bytes) {
         std::int64_t const offset = end_;
         if (needed) end_ += cache_lines(bytes) * cache_line_bytes;
@@ -42,7 +42,7 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     bool const sums_columns = interleaves && problem.column_needs.squares;
     std::int64_t const tile_bytes = is_product ? schedule.tiles.front().rows * tile_pitch : 0;
     if (sums_columns) span_columns = 16 * panel_columns;
-    if (!parks_in_c) span_columns = 2 * panel_columns;
+    if (!parks_in_c) span_columns = std::max(schedule.streams, 2U) * panel_columns;
     std::int64_t block_rows = schedule.block_rows;
     if (parks_in_c && problem.rows.most > schedule.block_rows) block_rows = std::max(block_rows, most_block_rows);
 
@@ -56,6 +56,8 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     b_decoded =
         take(schedule.decode_b, schedule.chunk_steps * ChunkForm(schedule.selection, target, true).stream_bytes());
     parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
+    runs = take(schedule.streams > 1 && schedule.selection.run_steps() != 0,
+                schedule.block_rows * span_columns * total_bytes);
     column_squares = take(sums_columns, span_columns * total_bytes);
     column_values = take_arrays(problem.column_needs, panel_columns);
     a_slots = std::exchange(end_, idle_between_blocks);

@@ -108,6 +108,7 @@ TEST_CASE("packed products are right for each class of rows and columns") {
 TEST_CASE("products are right where the loops over the depth repeat") {
     for_some_products(1, [](Format const &format, Caller const &caller) {
         check_packed(format, caller, {7, 66, 66'001});
+        check_packed(format, caller, {1, 260, 33'001});
         check_symmetric(format, caller, 130, 2311, {{5, 128}});
     });
 }
@@ -145,6 +146,25 @@ TEST_CASE("a cell's bits depend on neither the rows, the window nor the workspac
     bool const has_only_serial = machine_capabilities().size() == 1;
     for_some_products(3, [&](Format const &format, Caller const &caller) {
         if (format.is_float() && (caller.mask != nk_cap_serial_k || has_only_serial)) check_parts_match(format, caller);
+    });
+}
+
+TEST_CASE("a row of extreme block scales changes no bit of the rows beside it") {
+    for_each_kernel_family([](Format const &format, nk_capability_t mask) {
+        if (!(format.dtype & nk_ue8m0_k)) return;
+        Caller const caller{mask};
+        Operand const b = Operand::random(format, 330, format.depth(usual_depth), Values::rounded, 5);
+        Pack const pack = caller.pack(b);
+        Operand a = b.slice(0, 50);
+        Cells const ordinary = caller.packed(a, pack);
+        a.scale(0, 1) = format.encode_scale(90);
+        for (std::size_t const rows : {2, 50}) {
+            CAPTURE(rows);
+            Operand const some_rows = a.slice(0, rows);
+            Cells const cells = caller.packed(some_rows, pack);
+            REQUIRE(Reference(some_rows, b, Values::rounded).judge(cells) == "");
+            REQUIRE(difference(cells.slice({1, rows}, {}), ordinary.slice({1, rows}, {})) == "");
+        }
     });
 }
 

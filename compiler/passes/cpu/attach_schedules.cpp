@@ -24,7 +24,7 @@ std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target) {
     auto const selection = spec::fit(*given.getInstruction(), *problem.a, *problem.b, *problem.sum);
     if (!selection) return cannot_multiply(given.getInstruction()->name, "");
     CpuSchedule schedule{*selection,        given.getTiles().vec(), given.getChunkSteps(), given.getBlockRows(),
-                         given.getUnroll(), given.getPrefetches(),  given.getDecodeB()};
+                         given.getUnroll(), given.getPrefetches(),  given.getDecodeB(),    given.getStreams()};
     if (std::string const fault = find_fault(schedule, problem, target); !fault.empty())
         return refuse("has a schedule that cannot be used: " + fault);
     return schedule;
@@ -69,7 +69,7 @@ mlir::LogicalResult attach_schedules(mlir::ModuleOp module, CpuTarget const &tar
         if (!schedule) return mlir::failure();
         form.grid.setScheduleAttr(ScheduleAttr::get(module.getContext(), &schedule->instruction(), schedule->tiles,
                                                     schedule->chunk_steps, schedule->block_rows, schedule->unroll,
-                                                    schedule->prefetches, schedule->decode_b));
+                                                    schedule->prefetches, schedule->decode_b, schedule->streams));
         return mlir::success();
     });
 }

@@ -13,6 +13,11 @@ struct View {
     Int stride;
 };
 
+inline View select(Int condition, View const &when_true, View const &when_false) {
+    return {select(condition, when_true.address, when_false.address),
+            select(condition, when_true.stride, when_false.stride)};
+}
+
 class BlockedEpilogue {
   public:
     explicit BlockedEpilogue(Blocking &blocking) : blocking_(blocking), emitter_(blocking.emitter) {}

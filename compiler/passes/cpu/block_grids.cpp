@@ -27,7 +27,8 @@ mlir::LogicalResult block_grids(mlir::ModuleOp module, CpuTarget const &target) 
         auto const block = [&](GridForm form) {
             auto const schedule = schedule_of(form, target);
             if (!schedule) return mlir::failure();
-            (form.problem.kind == Problem::Kind::product ? block_product : block_pack)(form, *schedule, target, frame);
+            auto const multiply = schedule->streams > 1 ? block_streams : block_product;
+            (form.problem.kind == Problem::Kind::product ? multiply : block_pack)(form, *schedule, target, frame);
             form.grid.erase();
             return mlir::success();
         };

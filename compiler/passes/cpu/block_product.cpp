@@ -2,6 +2,7 @@
 // depth, and the register tiles. A cell is one lane summed in ascending depth, and its raw sum is parked between
 // chunks, so no blocking changes a bit of it.
 #include "compiler/passes/cpu/block_epilogue.hpp"
+#include "compiler/passes/cpu/staged_rows.hpp"
 
 namespace nkjit::cpu {
 namespace {
@@ -10,16 +11,11 @@ namespace {
 /// leaves too few loads in flight to drive it.
 constexpr std::int64_t lone_tile_lead(spec::Dtype const &b) { return b.is_narrow() ? 8192 : 1024; }
 
-View select(Int condition, View const &when_true, View const &when_false) {
-    return {select(condition, when_true.address, when_false.address),
-            select(condition, when_true.stride, when_false.stride)};
-}
-
 /// The part of A that is staged in scratch, and the columns that it is multiplied by while it is there.
 struct Block {
-    Interval rows;
+    StagedRows a;
     Interval columns;
-    Interval chunks;
+    Int has_far_scales;
 };
 
 /// One chunk of one panel of B, ready for the register tiles.
@@ -52,9 +48,9 @@ class ProductBlocking : Blocking {
             epilogue_.prepare_rows(a_, rows);
             for_each_span(band_.visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
                 emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
-                    Block const block{rows, span, {first, min(first + block_chunks, chunks_)}};
-                    emitter.when(is_first_span | (block_chunks < chunks_), [&] { stage_a(block); });
-                    multiply_block(block);
+                    StagedRows const staged(*this, rows, {first, min(first + block_chunks, chunks_)});
+                    emitter.when(is_first_span | (block_chunks < chunks_), [&] { staged.stage(a_); });
+                    multiply_block({staged, span, staged.has_far_scales()});
                 });
             });
         });
@@ -90,34 +86,10 @@ class ProductBlocking : Blocking {
         });
     }
 
-    Address staged_a(Block const &block, Int chunk_index, Int row) {
-        Int const slot = (chunk_index - block.chunks.begin) * block.rows.size() + (row - block.rows.begin);
-        return buffer(scratch.a_slots) + slot * scratch.a_pitch;
-    }
-
-    /// Staging decodes, biases and pads A once, and gives its rows a constant pitch.
-    void stage_a(Block const &block) {
-        spec::Selection const &selection = schedule.selection;
-        emitter.loop("chunk", block.chunks.begin, block.chunks.end, emitter.constant(1), [&](Int index) {
-            Chunk const chunk = chunk_at(index, schedule.chunk_steps);
-            Address const slots = staged_a(block, index, block.rows.begin);
-            stage_codes(a_, block.rows, chunk, slots, scratch.a_pitch, selection.a_operand(), selection.a_bias);
-            if (a_.scales) {
-                auto const [scales, stride] = scales_of(a_, block.rows.begin, chunk);
-                Address const to = slots + RowForm(selection, emitter.target(), schedule.chunk_steps).scale_codes;
-                StageOp::create(emitter, scales, stride, to, block.rows.size(), chunk.count / problem.a->block,
-                                scratch.a_pitch, emitter.getAttr<ConversionAttr>(&spec::u8, &spec::u8, 0));
-            }
-            if (selection.unpacks())
-                UnpackRowsOp::create(emitter, slots, block.rows.size(), chunk.steps, scratch.a_pitch,
-                                     schedule.chunk_steps, multiplier());
-        });
-    }
-
     void multiply_block(Block const &block) {
         Int const first = round_down(block.columns.begin, panel_columns);
         emitter.loop("panel", first, block.columns.end, emitter.constant(panel_columns), [&](Int panel_begin) {
-            emitter.loop("chunk", block.chunks.begin, block.chunks.end, emitter.constant(1),
+            emitter.loop("chunk", block.a.chunks.begin, block.a.chunks.end, emitter.constant(1),
                          [&](Int index) { multiply_chunk(block, prepare_b(block, panel_begin, index)); });
         });
     }
@@ -126,8 +98,8 @@ class ProductBlocking : Blocking {
     Address find_in_pack(Block const &block, Int index, PanelChunk &b) {
         Address const panel = b_.address + b.panel_begin / panel_columns * b_.stride;
         b.address = chunk_in_panel(panel, index);
-        b.next = select(index + 1 < block.chunks.end, chunk_in_panel(panel, index + 1),
-                        chunk_in_panel(panel + b_.stride, block.chunks.begin));
+        b.next = select(index + 1 < block.a.chunks.end, chunk_in_panel(panel, index + 1),
+                        chunk_in_panel(panel + b_.stride, block.a.chunks.begin));
         // The pack's sums cover the whole depth, so only the first chunk takes them out.
         Address const sums = panel + field_offset(tile::Reduction::sum, schedule.layout(), *problem.b);
         if (is_biased()) b.column_sums = select(equal(b.chunk.index, 0), sums, buffer(scratch.zeros));
@@ -169,7 +141,7 @@ class ProductBlocking : Blocking {
     /// Covers the chunk with the largest tiles that fit. They share out the prefetching of the next chunk, so that
     /// memory is busy all the while.
     void multiply_chunk(Block const &block, PanelChunk const &b) {
-        Interval const rows = band_.visible_rows(block.rows, b.columns);
+        Interval const rows = band_.visible_rows(block.a.rows, b.columns);
         Int const tile_count =
             max(ceil_div(rows.size(), tallest()), 1) * (panel_columns / width(schedule.tiles.front()));
         Int const advance = ceil_div(emitter.constant(codes.stream_bytes()), tile_count);
@@ -230,7 +202,7 @@ class ProductBlocking : Blocking {
     View parked_in_scratch(Block const &block, Tile const &tile) {
         Int const stride = emitter.constant(scratch.span_columns * scratch.total_bytes);
         Int const column = tile.columns.begin % scratch.span_columns * scratch.total_bytes;
-        return {buffer(scratch.parked) + (tile.rows.begin - block.rows.begin) * stride + column, stride};
+        return {buffer(scratch.parked) + (tile.rows.begin - block.a.rows.begin) * stride + column, stride};
     }
 
     /// Register tiles are never masked. One that is not whole works in a buffer, and only its visible cells are copied.
@@ -245,16 +217,23 @@ class ProductBlocking : Blocking {
         if (scratch.parks_in_c) emitter.when(~fresh & ~whole, [&] { copy_visible(tile, in_c, edge); });
 
         Int const lane = tile.columns.begin - b.panel_begin;
-        MultiplyOp::create(emitter, tile.index, staged_a(block, b.chunk.index, tile.rows.begin), b.address, lane,
-                           b.chunk.steps, fresh, sums.address, sums.stride, ahead, advance, b.column_sums,
-                           scratch.a_pitch, multiplier(schedule.decode_b),
-                           mlir::cast<ScheduleAttr>(form.grid.getScheduleAttr()));
+        Address const a = block.a.slot(b.chunk.index, tile.rows.begin);
+        emitter.when(~block.has_far_scales, [&] {
+            MultiplyOp::create(emitter, tile.index, a, b.address, lane, b.chunk.steps, fresh, sums.address, sums.stride,
+                               ahead, advance, b.column_sums, scratch.a_pitch, multiplier(schedule.decode_b),
+                               schedule_attribute());
+        });
+        emitter.when(block.has_far_scales, [&] {
+            MultiplyFarOp::create(emitter, tile.rows.size(), tile.columns.size(), a, b.address, lane, b.chunk.steps,
+                                  fresh, sums.address, sums.stride, scratch.a_pitch, schedule.chunk_steps,
+                                  multiplier(schedule.decode_b));
+        });
 
         View written = edge;
         if (problem.has_epilogue || !scratch.parks_in_c) {
             View const results = tile_buffer(scratch.edge_results);
             emitter.when(last, [&] {
-                epilogue_.finish({tile.rows.begin - block.rows.begin, tile.rows.end - block.rows.begin},
+                epilogue_.finish({tile.rows.begin - block.a.rows.begin, tile.rows.end - block.a.rows.begin},
                                  {lane, lane + tile.columns.size()}, sums, select(whole, in_c, results));
             });
             written = select(last, results, edge);

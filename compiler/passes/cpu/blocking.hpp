@@ -73,6 +73,7 @@ class Blocking {
     mlir::Value tensor_scale(Operand const &matrix);
 
     MultiplierAttr multiplier(bool decoded = false);
+    ScheduleAttr schedule_attribute() { return mlir::cast<ScheduleAttr>(form.grid.getScheduleAttr()); }
 
     CpuEmitter emitter;
     GridForm form;
@@ -89,6 +90,8 @@ class Blocking {
 
 /// Each emits the loops of a grid in front of it.
 void block_product(GridForm const &form, CpuSchedule const &schedule, CpuTarget const &target,
+                   KernelFrame const &frame);
+void block_streams(GridForm const &form, CpuSchedule const &schedule, CpuTarget const &target,
                    KernelFrame const &frame);
 void block_pack(GridForm const &form, CpuSchedule const &schedule, CpuTarget const &target, KernelFrame const &frame);
 

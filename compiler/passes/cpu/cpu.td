@@ -33,7 +33,8 @@ def Cpu_Schedule : AttrDef<Cpu_Dialect, "Schedule"> {
   let mnemonic = "schedule";
   let summary = "a CpuSchedule";
   let parameters = (ins Cpu_Instruction:$instruction, Cpu_Tiles:$tiles, "unsigned":$chunk_steps,
-                        "unsigned":$block_rows, "unsigned":$unroll, "unsigned":$prefetches, "bool":$decode_b);
+                        "unsigned":$block_rows, "unsigned":$unroll, "unsigned":$prefetches, "bool":$decode_b,
+                        DefaultValuedParameter<"unsigned", "1">:$streams);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -119,6 +120,32 @@ def Cpu_MultiplyOp : Cpu_Op<"multiply"> {
     `tile` $tile `of` $a `pitch` $a_pitch `by` $b `column` $column `steps` $steps `fresh` $fresh
     `to` $sums `stride` $stride
     `prefetch` $ahead `advance` $advance (`less` $column_sums^)? $multiplier $schedule attr-dict
+  }];
+}
+
+def Cpu_MultiplyStreamsOp : Cpu_Op<"multiply_streams"> {
+  let summary = "Runs the schedule's only tile through one chunk of several `panels`, `apart` bytes apart, in turns";
+  let description = [{
+    Their totals lie side by side at `sums`, and the sums of their unfinished runs at `runs`, each in rows of the
+    schedule's `streams` panels. If `fresh`, the totals start at 0, less the panel's `column_sums` times A's bias.
+  }];
+  let arguments = (ins Cpu_Address:$a, Cpu_Address:$b, I64:$panels, I64:$apart, I64:$steps, I1:$fresh,
+                       Cpu_Address:$sums, Cpu_Address:$runs, Optional<Cpu_Address>:$column_sums,
+                       I64Attr:$a_pitch, Cpu_Multiplier:$multiplier, Cpu_Schedule:$schedule);
+  let assemblyFormat = [{
+    $a `pitch` $a_pitch `by` $b `panels` $panels `apart` $apart `steps` $steps `fresh` $fresh `to` $sums `runs` $runs
+    (`less` $column_sums^)? $multiplier $schedule attr-dict
+  }];
+}
+
+def Cpu_MultiplyFarOp : Cpu_Op<"multiply_far"> {
+  let summary = "Does what `multiply` does to `rows` x `columns` cells, slowly, however far from 1 A's scales are";
+  let arguments = (ins I64:$rows, I64:$columns, Cpu_Address:$a, Cpu_Address:$b, I64:$column, I64:$steps, I1:$fresh,
+                       Cpu_Address:$sums, I64:$stride,
+                       I64Attr:$a_pitch, I64Attr:$chunk_steps, Cpu_Multiplier:$multiplier);
+  let assemblyFormat = [{
+    $rows `x` $columns `of` $a `pitch` $a_pitch `by` $b `column` $column `steps` $steps `of` $chunk_steps
+    `fresh` $fresh `to` $sums `stride` $stride $multiplier attr-dict
   }];
 }
 

@@ -4,6 +4,7 @@
 #include "ir/dialect/tile.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 namespace nkjit::cpu {
@@ -36,6 +37,13 @@ mlir::VectorType CpuEmitter::numbers(spec::Dtype const &dtype, std::int64_t lane
 
 mlir::VectorType CpuEmitter::integers(unsigned bits, std::int64_t lanes) {
     return mlir::VectorType::get(lanes, getIntegerType(bits));
+}
+
+Address CpuEmitter::stack_slot(std::int64_t bytes) {
+    InsertionGuard const guard(*this);
+    setInsertionPointToStart(&getBlock()->getParent()->getParentOfType<mlir::func::FuncOp>().front());
+    return address(
+        LLVM::AllocaOp::create(*this, address_type(), getI8Type(), constant(bytes).value(), cache_line_bytes));
 }
 
 mlir::Value CpuEmitter::load(mlir::Type type, Address from) {

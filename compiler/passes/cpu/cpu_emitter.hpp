@@ -38,6 +38,9 @@ class CpuEmitter : public Emitter {
     mlir::VectorType numbers(spec::Dtype const &dtype, std::int64_t lanes);
     mlir::VectorType integers(unsigned bits, std::int64_t lanes);
 
+    /// Memory of the function being built, on a cache line's boundary.
+    Address stack_slot(std::int64_t bytes);
+
     // No access assumes any alignment.
     mlir::Value load(mlir::Type type, Address from);
     void store(mlir::Value value, Address to);

@@ -19,7 +19,8 @@ Int step_offset(ChunkForm const &form, Int step) {
 LaneDot::LaneDot(CpuEmitter &emitter, MultiplierAttr multiplier)
     : selection(multiplier.selection()), scales(scale_form(selection, emitter.target())),
       b_form(selection, emitter.target(), multiplier.getDecoded()), emitter_(emitter),
-      instruction_(*selection.instruction), is_decoded_(multiplier.getDecoded()) {}
+      instruction_(*selection.instruction), is_decoded_(multiplier.getDecoded()),
+      through_f16_(goes_through_f16(selection, emitter.target())) {}
 
 mlir::VectorType LaneDot::slots(spec::Dtype const &dtype) const {
     if (dtype.bits < 8) return emitter_.integers(instruction_.sum->bits, lanes());
@@ -33,34 +34,87 @@ mlir::Value LaneDot::load_a(Address at) const {
 
 Values LaneDot::load_b(Address at) const {
     spec::Dtype const &b = *selection.b;
-    if (is_decoded_) {
+    if (is_decoded_ || through_f16_) {
+        Address const decoded = is_decoded_ ? at : decode_to_stack(at);
         Values parts;
-        for (std::int64_t part = 0; part != selection.parts(); ++part)
-            parts.push_back(emitter_.load(slots(selection.b_operand()), at + part * b_form.row_bytes));
+        for (std::int64_t part = 0; part != selection.parts(); ++part) {
+            mlir::Value const value = load_decoded_part(decoded, part);
+            parts.push_back(b_gain() == 1 ? value : emitter_.multiply(value, emitter_.real(total_type(), b_gain())));
+        }
         return parts;
     }
-    if (b.is_narrow())
-        return unpack(emitter_, emitter_.integer(emitter_.load(slots(spec::i32), at)), b, instruction_,
-                      selection.b_bias);
+    if (b.is_narrow()) return unpack(emitter_, load_words(at), b, instruction_, selection.b_bias);
     mlir::Value const codes = emitter_.load(emitter_.integers(b.bits, lanes() * selection.group()), at);
     return {emitter_.decode(codes, b, selection.b_operand())};
 }
 
 Values LaneDot::load_as_a(Address at, spec::Dtype const &dtype) const {
-    return unpack(emitter_, emitter_.integer(emitter_.load(slots(spec::i32), at)), dtype, instruction_, 0);
+    // Both sides then make the same bits of a NaN.
+    if (decodes_to_stack() && dtype == *selection.b) return load_b(at);
+    return unpack(emitter_, load_words(at), dtype, instruction_, 0);
 }
 
-Values LaneDot::load_scale_codes(Address at, spec::Dtype const &dtype) const {
-    mlir::Value const codes = emitter_.decode(emitter_.load(emitter_.integers(8, lanes()), at), spec::u8, spec::i32);
-    return emit_scale(emitter_.integer(codes), dtype, scales, whole_shift(dtype));
+double LaneDot::b_gain() const {
+    return through_f16_ ? std::ldexp(1.0, spec::f16.exponent_bias() - selection.b->exponent_bias()) : 1;
 }
+
+Values LaneDot::decode_b(Address at) const {
+    if (!through_f16_) return load_b(at);
+    return unpack_to_f16(emitter_, load_words(at), *selection.b);
+}
+
+mlir::Value LaneDot::load_decoded_part(Address at, std::int64_t part) const {
+    if (!through_f16_) return emitter_.load(slots(selection.b_operand()), at + part * vector_bytes());
+    mlir::Value const codes = emitter_.load(emitter_.integers(16, lanes()), at + part * vector_bytes() / 2);
+    // Or LLVM would take what has just been stored from its register.
+    codes.getDefiningOp<mlir::LLVM::LoadOp>().setVolatile_(decodes_to_stack());
+    return emitter_.decode(codes, spec::f16, spec::f32);
+}
+
+Address LaneDot::decode_to_stack(llvm::ArrayRef<Address> vectors) const {
+    Address const slot = emitter_.stack_slot(std::ssize(vectors) * decoded_vector_bytes());
+    std::int64_t filled = 0;
+    for (Address const at : vectors)
+        for (mlir::Value const value : decode_b(at)) emitter_.store(value, slot + filled++ * vector_bytes());
+    return slot;
+}
+
+Int LaneDot::load_words(Address at) const { return emitter_.integer(emitter_.load(slots(spec::i32), at)); }
+
+Int LaneDot::load_codes(Address at) const {
+    return emitter_.integer(emitter_.decode(emitter_.load(emitter_.integers(8, lanes()), at), spec::u8, spec::i32));
+}
+
+Values LaneDot::scale_of(Int codes, spec::Dtype const &dtype) const {
+    return emit_scale(codes, dtype, scales, whole_shift(dtype));
+}
+
+Values LaneDot::load_scale_codes(Address at, spec::Dtype const &dtype) const { return scale_of(load_codes(at), dtype); }
 
 Values LaneDot::load_b_scale(Address at) const {
-    if (scales != ScaleForm::none && !is_decoded_) return load_scale_codes(at, *selection.b);
-    Values words;
-    for (std::int64_t word = 0; word != scale_words(scales); ++word)
-        words.push_back(emitter_.load(total_type(), at + word * b_form.row_bytes));
-    return words;
+    if (scales == ScaleForm::none) return {};
+    if (!is_decoded_) return load_scale_codes(at, *selection.b);
+    if (scales != ScaleForm::halves) return {load_b_scale_word(at)};
+    Int const codes = load_words(at) >> spec::f32.mantissa_bits;
+    return scale_of(codes, *selection.b);
+}
+
+mlir::Value LaneDot::a_scale_word(Int codes) const {
+    spec::Dtype const &a = *selection.a;
+    if (scales != ScaleForm::halves) return scale_of(codes, a).front();
+    // B's factor has no room for its own shift.
+    mlir::Value const factor = emitter_.multiply(emit_power(codes, a), emitter_.real(total_type(), whole_unit()));
+    return mlir::arith::SelectOp::create(emitter_, is_far(codes, a), emitter_.real(total_type(), 1), factor);
+}
+
+mlir::Value LaneDot::load_b_scale_word(Address at) const {
+    if (is_decoded_) return emitter_.load(total_type(), at);
+    if (scales == ScaleForm::halves) return emit_power(load_codes(at), *selection.b);
+    return load_scale_codes(at, *selection.b).front();
+}
+
+double LaneDot::whole_unit() const {
+    return std::ldexp(1.0, -static_cast<int>(whole_shift(*selection.a) + whole_shift(*selection.b)));
 }
 
 mlir::Value LaneDot::count_bits(mlir::Value a, mlir::Value b) const {
@@ -110,10 +164,8 @@ mlir::Value LaneDot::add_run(mlir::Value total, mlir::Value run, mlir::ValueRang
     if (!selection.sum->is_float()) return emitter_.add(total, run);
     if (selection.takes_wholes()) run = mlir::arith::SIToFPOp::create(emitter_, total_type(), run);
     bool const fused = emitter_.target().fuses();
-    if (scales == ScaleForm::none) {
-        double const unit = std::ldexp(1.0, -static_cast<int>(whole_shift(*selection.a) + whole_shift(*selection.b)));
-        return emitter_.multiply_add(run, emitter_.real(total_type(), unit), total, fused);
-    }
+    if (scales == ScaleForm::none)
+        return emitter_.multiply_add(run, emitter_.real(total_type(), whole_unit()), total, fused);
     if (scales != ScaleForm::exponent) return add_scaled(emitter_, total, run, a_scale, b_scale, fused);
     mlir::Value const every_lane = emitter_.constant(emitter_.getIntegerType(lanes()), -1);
     mlir::Value const current_rounding = emitter_.constant(emitter_.getI32Type(), 4);

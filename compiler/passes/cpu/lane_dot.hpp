@@ -19,6 +19,8 @@ class LaneDot {
     ScaleForm const scales;
     ChunkForm const b_form;
 
+    bool is_decoded() const { return is_decoded_; }
+    bool through_f16() const { return through_f16_; }
     std::int64_t lanes() const { return instruction_.shape.columns; }
     std::int64_t lane_bytes() const { return instruction_.sum->bits / 8; }
     std::int64_t vector_bytes() const { return lanes() * lane_bytes(); }
@@ -37,11 +39,40 @@ class LaneDot {
     mlir::Value load_a(Address at) const;
     /// The parts of one step of a vector of B's columns.
     Values load_b(Address at) const;
+    /// What a decoded chunk holds for that step and vector, from its codes.
+    Values decode_b(Address at) const;
+    std::int64_t decoded_vector_bytes() const { return vector_bytes() * selection.parts() / (through_f16_ ? 2 : 1); }
+    /// One of its parts, over `b_gain`.
+    mlir::Value load_decoded_part(Address at, std::int64_t part) const;
+    /// A power of two. A RowForm holds A times it.
+    double b_gain() const;
+    /// Whether even a lone tile decodes B to memory. A conversion from there needs no shuffle across the vector, and
+    /// so goes at twice the rate.
+    bool decodes_to_stack() const { return through_f16_ && !is_decoded_; }
+    /// Decodes each of `vectors`, one after another.
+    Address decode_to_stack(llvm::ArrayRef<Address> vectors) const;
     /// The parts of a vector of a narrow dtype's words, as A's are staged.
     Values load_as_a(Address at, spec::Dtype const &dtype) const;
     /// The words of a vector of scales of `dtype`, from their codes, or of B, however it is held.
+    Values scale_of(Int codes, spec::Dtype const &dtype) const;
     Values load_scale_codes(Address at, spec::Dtype const &dtype) const;
     Values load_b_scale(Address at) const;
+
+    /// Whether a tile multiplies a block's sum by A's factor, which is exact, and then by B's as it adds it.
+    bool scales_by_factors() const { return scales == ScaleForm::factor || scales == ScaleForm::halves; }
+    /// Whether A's factors are in its staged elements already.
+    bool stages_scaled() const { return scales_by_factors() && selection.a_operand() == spec::f32; }
+    /// Whether a run's sums start at their correction, as the instruction holds them. A block's partial sums do not,
+    /// since its first products need no addition otherwise.
+    bool starts_corrected() const { return selection.b_bias && !(instruction_.partial && selection.b->block); }
+    /// Whether corrections are floats, times A's factors.
+    bool scales_corrections() const { return scales_by_factors() && selection.b_bias && !starts_corrected(); }
+    /// A vector of scale codes, in 32 bits each.
+    Int load_codes(Address at) const;
+    /// The factors or exponents of A's scale codes. A far scale gets the factor 1, and has to be applied in halves.
+    mlir::Value a_scale_word(Int codes) const;
+    /// Those of a vector of B's scales, however it is held.
+    mlir::Value load_b_scale_word(Address at) const;
 
     /// The instruction alone.
     mlir::Value multiply_add(mlir::Value sums, mlir::Value a, mlir::Value b) const;
@@ -58,12 +89,15 @@ class LaneDot {
 
   private:
     mlir::VectorType slots(spec::Dtype const &dtype) const;
+    Int load_words(Address at) const;
     mlir::Value count_bits(mlir::Value a, mlir::Value b) const;
     unsigned whole_shift(spec::Dtype const &dtype) const { return selection.takes_wholes() ? dtype.whole_shift() : 0; }
+    /// The value of a product of 1, as the instruction makes it.
+    double whole_unit() const;
 
     CpuEmitter &emitter_;
     spec::Instruction const &instruction_;
-    bool is_decoded_;
+    bool is_decoded_, through_f16_;
 };
 
 } // namespace nkjit::cpu

@@ -1,26 +1,58 @@
 // Lowers the operations that depend on the multiply instruction, for those of the kind spec::Unit::lane_dot.
+#include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/attention_pieces.hpp"
 #include "compiler/passes/cpu/passes.hpp"
 #include "compiler/passes/cpu/register_tile.hpp"
 #include "ir/spec/launch.hpp"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace nkjit::cpu {
 namespace {
 
-/// Adds neighbouring lanes until `count` are left.
-mlir::Value add_neighbours(CpuEmitter &emitter, mlir::Value sums, std::int64_t count) {
-    for (std::int64_t lanes = mlir::cast<mlir::VectorType>(sums.getType()).getNumElements(); lanes > count;
-         lanes /= 2) {
+/// Adds neighbouring 32-bit lanes, each of which may hold several sums, until `count` are left.
+Int add_neighbours(CpuEmitter &emitter, mlir::Value sums, std::int64_t count) {
+    auto const type = mlir::cast<mlir::VectorType>(sums.getType());
+    std::int64_t const in_lane = 32 / type.getElementTypeBitWidth();
+    for (std::int64_t lanes = type.getNumElements() / in_lane; lanes > count; lanes /= 2) {
         auto const every_other = [&](std::int64_t first) -> mlir::Value {
             llvm::SmallVector<std::int64_t> order;
-            for (std::int64_t lane = first; lane < lanes; lane += 2) order.push_back(lane);
+            for (std::int64_t lane = first; lane < lanes; lane += 2)
+                llvm::append_range(order, llvm::seq(lane * in_lane, (lane + 1) * in_lane));
             return mlir::vector::ShuffleOp::create(emitter, sums, sums, order);
         };
         sums = emitter.add(every_other(0), every_other(1));
     }
-    return sums;
+    return emitter.integer(sums);
+}
+
+/// Decodes the scales of a staged row's first `blocks`, and notes whether any is far.
+void unpack_scales(CpuEmitter &emitter, LaneDot const &unit, RowForm const &form, Address slot, Int blocks) {
+    mlir::Type const word = emitter.getI32Type();
+    auto const unpack_vector = [&](Int block, mlir::ValueRange far) -> Values {
+        Int const codes = unit.load_codes(slot + form.scale_codes + block);
+        emitter.store(unit.a_scale_word(codes), slot + form.scales + block * unit.lane_bytes());
+        if (unit.scales != ScaleForm::halves) return far;
+        mlir::Value const any = mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR,
+                                                                  is_far(codes, *unit.selection.a).value());
+        return {select(emitter.integer(any), emitter.constant(word, 1), emitter.integer(far.front()))};
+    };
+    Values const far = emitter.fold("block", blocks, unit.lanes(), emitter.zero(word), unpack_vector);
+    if (unit.scales == ScaleForm::halves) emitter.store(far.front(), slot + form.far_scales);
+}
+
+/// What a vector of a staged row's steps is multiplied by, from `step` on. Null for 1.
+mlir::Value staging_factors(CpuEmitter &emitter, LaneDot const &unit, Address scales, Int step) {
+    mlir::Value const gain = unit.b_gain() == 1 ? nullptr : emitter.real(unit.total_type(), unit.b_gain());
+    if (!unit.stages_scaled()) return gain;
+    std::int64_t const block_steps = unit.b_form.block_steps;
+    llvm::SmallVector<std::int64_t> blocks;
+    for (std::int64_t lane = 0; lane != unit.lanes(); ++lane) blocks.push_back(lane / block_steps);
+    mlir::Value const few =
+        emitter.load(emitter.numbers(spec::f32, blocks.back() + 1), scales + step / block_steps * unit.lane_bytes());
+    mlir::Value const factors = mlir::vector::ShuffleOp::create(emitter, few, few, blocks);
+    return gain ? emitter.multiply(factors, gain) : factors;
 }
 
 void lower_unpack_rows(CpuEmitter &emitter, UnpackRowsOp::Adaptor op) {
@@ -31,35 +63,37 @@ void lower_unpack_rows(CpuEmitter &emitter, UnpackRowsOp::Adaptor op) {
     std::int64_t const run_steps = selection.run_steps();
     emitter.loop("row", emitter.integer(op.getRows()), 1, [&](Int row) {
         Address const slot = emitter.address(op.getSlots()) + row * static_cast<std::int64_t>(op.getPitch());
+        if (unit.scales != ScaleForm::none) unpack_scales(emitter, unit, form, slot, steps / run_steps);
         auto const unpack_vector = [&](Int step, mlir::ValueRange before) {
             Address const at = slot + step * unit.lane_bytes();
+            mlir::Value const factors = staging_factors(emitter, unit, slot + form.scales, step);
             Values sums(before);
             for (auto const [index, part] : llvm::enumerate(unit.load_as_a(at, *selection.a))) {
-                emitter.store(part, at + static_cast<std::int64_t>(index) * form.plane_bytes);
+                emitter.store(factors ? emitter.multiply(unit.typed(part), factors) : part,
+                              at + static_cast<std::int64_t>(index) * form.plane_bytes);
                 for (mlir::Value &sum : sums) sum = unit.multiply_add(sum, part, unit.ones());
             }
             return sums;
         };
-        if (selection.b_bias == 0)
+        if (selection.b_bias == 0) {
             emitter.loop("step", steps, unit.lanes(), [&](Int step) { unpack_vector(step, {}); });
-        else {
-            // Whole runs in whole vectors. A depth of 0 has a run too, whose correction is 0.
-            std::int64_t const stretch = std::max(run_steps, unit.lanes());
-            emitter.loop("run", max(steps, 1), stretch, [&](Int first) {
-                Values const sums = emitter.fold("step", first, min(first + stretch, steps), unit.lanes(),
-                                                 emitter.zero(unit.sum_type()), unpack_vector);
-                Int const runs =
-                    emitter.integer(add_neighbours(emitter, unit.gather(sums.front()), stretch / run_steps));
-                emitter.store(runs * -selection.b_bias,
-                              slot + form.corrections + first / run_steps * unit.lane_bytes());
-            });
+            return;
         }
-        if (unit.scales == ScaleForm::none) return;
-        emitter.loop("block", steps / run_steps, unit.lanes(), [&](Int block) {
-            for (auto const [index, word] :
-                 llvm::enumerate(unit.load_scale_codes(slot + form.scale_codes + block, *selection.a)))
-                emitter.store(word, slot + (form.scales + static_cast<std::int64_t>(index) * form.run_plane_bytes) +
-                                        block * unit.lane_bytes());
+        // Whole runs in whole vectors. A depth of 0 has a run too, whose correction is 0.
+        std::int64_t const stretch = std::max(run_steps, unit.lanes());
+        emitter.loop("run", max(steps, 1), stretch, [&](Int first) {
+            Values const sums = emitter.fold("step", first, min(first + stretch, steps), unit.lanes(),
+                                             emitter.zero(unit.sum_type()), unpack_vector);
+            Int const runs = add_neighbours(emitter, unit.starts_corrected() ? sums.front() : unit.gather(sums.front()),
+                                            stretch / run_steps);
+            Address const words = slot + first / run_steps * unit.lane_bytes();
+            mlir::Value corrections = runs * -selection.b_bias;
+            if (unit.scales_corrections()) {
+                mlir::Type const floats = shaped_like(corrections.getType(), emitter.getF32Type());
+                corrections = emitter.multiply(mlir::arith::SIToFPOp::create(emitter, floats, corrections),
+                                               emitter.load(floats, words + form.scales));
+            }
+            emitter.store(corrections, words + form.corrections);
         });
     });
 }
@@ -70,28 +104,33 @@ void lower_decode_chunk(CpuEmitter &emitter, DecodeChunkOp::Adaptor op) {
     ChunkForm const to(unit.selection, emitter.target(), /*decoded=*/true);
     Address const source = emitter.address(op.getSource());
     Address const destination = emitter.address(op.getDestination());
-    // Each value that `load` gives for a vector of columns goes to a row of its own.
-    auto const decode_row = [&](Address codes, std::int64_t column_bytes, Address rows,
-                                llvm::function_ref<Values(Address)> load) {
+    // `count` columns, of `column_bytes` each, become the vectors that `load` gives, one after another.
+    auto const decode = [&](Address codes, std::int64_t column_bytes, Int count, Address first,
+                            llvm::function_ref<Values(Address)> load) {
         constexpr std::int64_t vectors = 2;
-        emitter.loop("column", emitter.constant(spec::default_panel_columns), vectors * unit.lanes(), [&](Int first) {
-            for (std::int64_t column = 0; column != vectors * unit.lanes(); column += unit.lanes())
-                for (auto const [row, value] :
-                     llvm::enumerate(load(codes + first * column_bytes + column * column_bytes)))
-                    emitter.store(value,
-                                  rows + first * to.column_bytes +
-                                      (static_cast<std::int64_t>(row) * to.row_bytes + column * to.column_bytes));
+        emitter.loop("column", count, vectors * unit.lanes(), [&](Int column) {
+            Values decoded;
+            for (std::int64_t vector = 0; vector != vectors; ++vector)
+                decoded.append(load(codes + column * column_bytes + vector * unit.lanes() * column_bytes));
+            Address const at = first + column * (std::ssize(decoded) / vectors * unit.lane_bytes());
+            for (auto const [index, value] : llvm::enumerate(decoded))
+                emitter.store(value, at + static_cast<std::int64_t>(index) * unit.vector_bytes());
         });
     };
+    auto const decode_steps = [&](Int first, Int count) {
+        decode(source + step_offset(from, first), from.column_bytes, count * spec::default_panel_columns,
+               destination + step_offset(to, first), [&](Address at) { return unit.decode_b(at); });
+    };
     Int const steps = emitter.integer(op.getSteps());
-    emitter.loop("step", steps, 1, [&](Int step) {
-        decode_row(source + step_offset(from, step), from.column_bytes, destination + step_offset(to, step),
-                   [&](Address at) { return unit.load_b(at); });
-    });
-    if (unit.scales == ScaleForm::none) return;
+    if (unit.scales == ScaleForm::none) {
+        decode_steps(emitter.constant(0), steps);
+        return;
+    }
     emitter.loop("step", steps, from.block_steps, [&](Int step) {
-        decode_row(source + step * from.stream_bytes(), from.scale_column_bytes, destination + step * to.stream_bytes(),
-                   [&](Address at) { return unit.load_b_scale(at); });
+        decode(source + step * from.stream_bytes(), from.scale_column_bytes,
+               emitter.constant(spec::default_panel_columns), destination + step * to.stream_bytes(),
+               [&](Address at) { return Values{unit.load_b_scale_word(at)}; });
+        decode_steps(step, emitter.constant(from.block_steps));
     });
 }
 
@@ -149,6 +188,8 @@ mlir::LogicalResult lower_lane_dots(mlir::ModuleOp module, CpuTarget const &targ
     outline_each<UnpackRowsOp>(module, target, lower_unpack_rows);
     outline_each<DecodeChunkOp>(module, target, lower_decode_chunk);
     outline_each<ReduceOp>(module, target, lower_reduce);
+    outline_each<MultiplyStreamsOp>(module, target, lower_streams);
+    outline_each<MultiplyFarOp>(module, target, lower_far);
     outline_each<PeakOp>(module, target, lower_peak);
     lower_attention_tiles(module, target);
     Outliner outliner;

@@ -1,5 +1,7 @@
 #include "compiler/passes/cpu/register_tile.hpp"
 
+#include "compiler/passes/cpu/tile_steps.hpp"
+
 #include <mlir/Dialect/Math/IR/Math.h>
 
 namespace nkjit::cpu {
@@ -51,11 +53,14 @@ class TileLoops {
   public:
     TileLoops(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile)
         : emitter_(emitter), op_(op), tile_(tile), unit_(emitter, op.getMultiplier()), schedule_(op.getSchedule()),
-          a_form_(unit_.selection, emitter.target(), schedule_.getChunkSteps()),
+          code_(emitter, unit_, tile,
+                {emitter.address(op.getA()), static_cast<std::int64_t>(op.getAPitch()),
+                 RowForm(unit_.selection, emitter.target(), schedule_.getChunkSteps())},
+                emitter.address(op.getB()), emitter.integer(op.getColumn())),
           totals_(emitter, unit_, tile, emitter.address(op.getSums()), emitter.integer(op.getStride())),
-          is_bulk_(tile == schedule_.getTiles().front()), unroll_(is_bulk_ ? schedule_.getUnroll() : 1),
-          steps_(emitter.integer(op.getSteps())), fresh_(emitter.integer(op.getFresh())),
-          column_(emitter.integer(op.getColumn())) {}
+          is_bulk_(tile == schedule_.getTiles().front()),
+          unroll_(within_block(unit_.b_form, is_bulk_ ? schedule_.getUnroll() : 1)),
+          steps_(emitter.integer(op.getSteps())), fresh_(emitter.integer(op.getFresh())) {}
 
     void emit() {
         if (unit_.selection.run_steps() == 0)
@@ -67,10 +72,6 @@ class TileLoops {
     }
 
   private:
-    Address a_row(std::int64_t row) {
-        return emitter_.address(op_.getA()) + row * static_cast<std::int64_t>(op_.getAPitch());
-    }
-
     /// A tile that is not the first may be a chunk's only one, and so prefetches as much as it reads.
     std::int64_t prefetched_lines() const {
         if (is_bulk_ || schedule_.getPrefetches() == 0) return schedule_.getPrefetches();
@@ -79,51 +80,12 @@ class TileLoops {
                                 cache_line_bytes);
     }
 
-    void multiply_step(Address a, Address b, Values &sums) {
-        auto const load_a = [&](std::int64_t row, std::int64_t part) {
-            return unit_.load_a(a + (row * static_cast<std::int64_t>(op_.getAPitch()) + part * a_form_.plane_bytes));
-        };
-        auto const load_b = [&](std::int64_t vector) {
-            return unit_.load_b(b + vector * unit_.lanes() * unit_.b_form.column_bytes);
-        };
-        auto const cell = [&](std::int64_t row, std::int64_t vector) {
-            return llvm::MutableArrayRef(sums).slice((row * tile_.vectors + vector) * unit_.sum_words(),
-                                                     unit_.sum_words());
-        };
-        std::int64_t const parts = unit_.selection.parts();
-        if (unit_.selection.unpacks() && !schedule_.getDecodeB()) {
-            // A vector's parts are used up before the next is decoded, or they would not fit in the registers.
-            for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
-                Values const columns = load_b(vector);
-                for (std::int64_t part = 0; part != parts; ++part)
-                    for (std::int64_t row = 0; row != tile_.rows; ++row)
-                        unit_.accumulate(cell(row, vector), load_a(row, part), columns[part]);
-            }
-            return;
-        }
-        for (std::int64_t part = 0; part != parts; ++part) {
-            Values columns;
-            for (std::int64_t row = 0; row != tile_.rows; ++row) {
-                mlir::Value const in_row = load_a(row, part);
-                for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
-                    if (row == 0) columns.push_back(load_b(vector)[part]);
-                    unit_.accumulate(cell(row, vector), in_row, columns[vector]);
-                }
-            }
-        }
-    }
-
     /// `count` steps from `step`, in straight code. B's step 0 is at `b`.
     Values multiply_steps(Address b, Int step, std::int64_t count, mlir::ValueRange before) {
         Address const ahead = emitter_.address(op_.getAhead()) + step * emitter_.integer(op_.getAdvance());
         for (std::int64_t line = 0; line != prefetched_lines(); ++line)
             emitter_.prefetch(ahead + line * cache_line_bytes, CpuEmitter::Cache::second);
-        Address const in_a = a_row(0) + step * unit_.lane_bytes();
-        Address const in_b = b + step * unit_.b_form.step_bytes;
-        Values sums(before);
-        for (std::int64_t copy = 0; copy != count; ++copy)
-            multiply_step(in_a + copy * unit_.lane_bytes(), in_b + copy * unit_.b_form.step_bytes, sums);
-        return sums;
+        return code_.multiply(b, step, count, before);
     }
 
     Values loop_steps(Address b, Int begin, Int end, std::int64_t unroll, mlir::ValueRange from) {
@@ -132,23 +94,11 @@ class TileLoops {
         });
     }
 
-    Address b_codes() { return emitter_.address(op_.getB()) + column_ * unit_.b_form.column_bytes; }
-
-    void take_out_a_bias(Values &totals) {
-        for (std::int64_t vector = 0; vector != tile_.vectors; ++vector) {
-            Address const at =
-                emitter_.address(op_.getColumnSums()) + column_ * unit_.lane_bytes() + vector * unit_.vector_bytes();
-            Int const excess = unit_.excess(emitter_.load(unit_.total_type(), at));
-            for (std::size_t index = vector; index < totals.size(); index += tile_.vectors)
-                totals[index] = emitter_.integer(totals[index]) - excess;
-        }
-    }
-
     /// The instruction adds straight to the totals.
     void sum_directly() {
         Values sums = totals_.start(fresh_);
-        if (op_.getColumnSums()) take_out_a_bias(sums);
-        Address const b = b_codes();
+        if (op_.getColumnSums()) sums = code_.less_a_bias(sums, emitter_.address(op_.getColumnSums()));
+        Address const b = code_.codes(steps_.like(0));
         Int early = steps_.like(0);
         if (is_bulk_) {
             // The tile below runs next, and starts by loading its sums.
@@ -163,88 +113,53 @@ class TileLoops {
         totals_.store(loop_steps(b, early, steps_, 1, sums));
     }
 
-    /// Row `row`'s word in `plane`, for the run that starts at `step`.
-    Address run_word(std::int64_t row, std::int64_t plane, Int step) {
-        return a_row(row) + plane + step / unit_.selection.run_steps() * unit_.lane_bytes();
-    }
-
-    /// Sums that the instruction keeps whole start at their correction, which then costs no addition.
-    bool starts_corrected() const { return unit_.selection.b_bias && !unit_.selection.instruction->partial; }
-
-    Values start_run(Int step) {
-        Values sums;
-        for (std::int64_t row = 0; row != tile_.rows; ++row)
-            sums.append(tile_.vectors, starts_corrected() ? unit_.load_a(run_word(row, a_form_.corrections, step))
-                                                          : emitter_.zero(unit_.sum_type()));
-        return sums;
-    }
-
-    mlir::Value finish_run(mlir::Value sums, std::int64_t row, Int step) {
-        mlir::Value const gathered = unit_.gather(sums);
-        if (!unit_.selection.b_bias || starts_corrected()) return gathered;
-        return emitter_.add(gathered, unit_.load_a(run_word(row, a_form_.corrections, step)));
-    }
-
     /// The runs' sums have the registers, and the totals stay in memory.
     void sum_long_runs() {
         std::int64_t const run_steps = unit_.selection.run_steps();
-        Address const b = b_codes();
+        Address const b = code_.codes(steps_.like(0));
         if (is_bulk_) totals_.prefetch(0, CpuEmitter::Cache::first);
         emitter_.loop("run", max(steps_, 1), run_steps, [&](Int first) {
             Int const end = min(first + run_steps, steps_);
             Int const early = first + round_down(end - first, unroll_);
-            Values sums = loop_steps(b, first, early, unroll_, start_run(first));
+            Values sums = loop_steps(b, first, early, unroll_, code_.start_run(first));
             if (unroll_ != 1) sums = loop_steps(b, early, end, 1, sums);
-            totals_.update(fresh_ & equal(first, 0), [&](std::size_t index, mlir::Value total) {
-                return unit_.add_run(
-                    total, finish_run(sums[index], static_cast<std::int64_t>(index / tile_.vectors), first), {}, {});
-            });
+            add_run(totals_, fresh_ & equal(first, 0), sums, first);
         });
     }
 
-    /// The totals stay in registers if there is room beside the block's sums.
+    /// The totals stay in registers if there is room beside the block's sums, and else on the stack, where they are
+    /// aligned and share no cache set.
     void sum_blocks() {
-        ChunkForm const &form = unit_.b_form;
-        std::int64_t const unroll = std::min(unroll_, form.block_steps);
-        bool const in_registers = holds_totals(tile_, unit_.selection, emitter_.target());
-        auto const add_block = [&](Int first, mlir::ValueRange before) {
-            Address const b = b_codes() + (first / form.block_steps + 1) * form.block_scale_bytes;
-            Values const sums = unroll == form.block_steps
-                                    ? multiply_steps(b, first, unroll, start_run(first))
-                                    : loop_steps(b, first, first + form.block_steps, unroll, start_run(first));
-            Address const b_scales =
-                emitter_.address(op_.getB()) + column_ * form.scale_column_bytes + first * form.stream_bytes();
-            llvm::SmallVector<Values> columns;
-            Values in_row;
-            auto const add = [&](std::size_t index, mlir::Value total) {
-                std::int64_t const row = static_cast<std::int64_t>(index) / tile_.vectors;
-                std::int64_t const vector = static_cast<std::int64_t>(index) % tile_.vectors;
-                if (row == 0)
-                    columns.push_back(unit_.load_b_scale(b_scales + vector * unit_.lanes() * form.scale_column_bytes));
-                if (vector == 0) in_row = a_scale(row, first);
-                return unit_.add_run(total, finish_run(sums[index], row, first), in_row, columns[vector]);
-            };
-            Values after;
-            for (auto const [index, total] : llvm::enumerate(before)) after.push_back(add(index, total));
-            if (!in_registers) totals_.update(emitter_.flag(false), add);
-            return after;
+        std::int64_t const block_steps = unit_.b_form.block_steps;
+        auto const sum_block = [&](Int first) {
+            Address const b = code_.codes(first);
+            return unroll_ == block_steps ? multiply_steps(b, first, unroll_, code_.start_run(first))
+                                          : loop_steps(b, first, first + block_steps, unroll_, code_.start_run(first));
         };
         if (is_bulk_) totals_.prefetch(1, CpuEmitter::Cache::second);
-        if (in_registers) {
-            totals_.store(emitter_.fold("block", steps_, form.block_steps, totals_.start(fresh_), add_block));
+        if (holds_totals(tile_, unit_.selection, emitter_.target())) {
+            auto const add_block = [&](Int first, mlir::ValueRange before) {
+                Values const sums = sum_block(first);
+                Values after;
+                for (auto const [index, total] : llvm::enumerate(before))
+                    after.push_back(code_.add_run(index, total, sums, first));
+                return after;
+            };
+            totals_.store(emitter_.fold("block", steps_, block_steps, totals_.start(fresh_), add_block));
             return;
         }
-        emitter_.when(fresh_, [&] { totals_.store(totals_.start(emitter_.flag(true))); });
-        emitter_.loop("block", steps_, form.block_steps, [&](Int first) { add_block(first, {}); });
+        std::int64_t const row_bytes = tile_.vectors * unit_.vector_bytes();
+        Totals const waiting(emitter_, unit_, tile_, emitter_.stack_slot(tile_.rows * row_bytes),
+                             emitter_.constant(row_bytes));
+        waiting.store(totals_.start(fresh_));
+        emitter_.loop("block", steps_, block_steps,
+                      [&](Int first) { add_run(waiting, emitter_.flag(false), sum_block(first), first); });
+        totals_.store(waiting.start(emitter_.flag(false)));
     }
 
-    Values a_scale(std::int64_t row, Int step) {
-        Values words;
-        for (std::int64_t word = 0; word != scale_words(unit_.scales); ++word) {
-            Address const at = run_word(row, a_form_.scales + word * a_form_.run_plane_bytes, step);
-            words.push_back(emitter_.splat(emitter_.load(emitter_.getF32Type(), at), unit_.total_type()));
-        }
-        return words;
+    void add_run(Totals const &totals, Int fresh, Values const &sums, Int first) {
+        totals.update(fresh,
+                      [&](std::size_t index, mlir::Value total) { return code_.add_run(index, total, sums, first); });
     }
 
     CpuEmitter &emitter_;
@@ -252,11 +167,11 @@ class TileLoops {
     RegisterTile tile_;
     LaneDot unit_;
     ScheduleAttr schedule_;
-    RowForm a_form_;
+    TileSteps code_;
     Totals totals_;
     bool is_bulk_;
     std::int64_t unroll_;
-    Int steps_, fresh_, column_;
+    Int steps_, fresh_;
 };
 
 /// Each column is its own A, so squares are summed by the very instructions that would sum its dot with itself.
@@ -278,6 +193,30 @@ void add_squares(CpuEmitter &emitter, LaneDot const &unit, llvm::MutableArrayRef
 } // namespace
 
 void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile) { TileLoops(emitter, op, tile).emit(); }
+
+void lower_far(CpuEmitter &emitter, MultiplyFarOp::Adaptor op) {
+    LaneDot const unit(emitter, op.getMultiplier());
+    auto const pitch = static_cast<std::int64_t>(op.getAPitch());
+    RowForm const form(unit.selection, emitter.target(), op.getChunkSteps());
+    Int const stride = emitter.integer(op.getStride());
+    emitter.loop("row", emitter.integer(op.getRows()), 1, [&](Int row) {
+        emitter.loop("column", emitter.integer(op.getColumns()), unit.lanes(), [&](Int column) {
+            TileSteps code(emitter, unit, {1, 1}, {emitter.address(op.getA()) + row * pitch, pitch, form},
+                           emitter.address(op.getB()), emitter.integer(op.getColumn()) + column);
+            auto const add_block = [&](Int first, mlir::ValueRange before) -> Values {
+                Address const b = code.codes(first);
+                Values const sums =
+                    emitter.fold("step", first, first + unit.b_form.block_steps, 1, code.start_run(first),
+                                 [&](Int step, mlir::ValueRange from) { return code.multiply(b, step, 1, from); });
+                return {code.add_far_run(before.front(), sums.front(), first)};
+            };
+            Totals const total(emitter, unit, {1, 1},
+                               emitter.address(op.getSums()) + row * stride + column * unit.lane_bytes(), stride);
+            total.store(emitter.fold("block", emitter.integer(op.getSteps()), unit.b_form.block_steps,
+                                     total.start(emitter.integer(op.getFresh())), add_block));
+        });
+    });
+}
 
 void lower_reduce(CpuEmitter &emitter, ReduceOp::Adaptor op) {
     LaneDot const unit(emitter, op.getMultiplier());

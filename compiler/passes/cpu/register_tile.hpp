@@ -31,6 +31,8 @@ class Totals {
 };
 
 void lower_tile(CpuEmitter &emitter, MultiplyOp::Adaptor op, RegisterTile tile);
+void lower_streams(CpuEmitter &emitter, MultiplyStreamsOp::Adaptor op);
+void lower_far(CpuEmitter &emitter, MultiplyFarOp::Adaptor op);
 void lower_reduce(CpuEmitter &emitter, ReduceOp::Adaptor op);
 
 } // namespace nkjit::cpu

@@ -3,6 +3,7 @@
 #include "compiler/passes/decode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <bit>
 #include <cmath>
@@ -26,6 +27,17 @@ Int in_slots(CpuEmitter &emitter, mlir::Value vector, unsigned slot_bits) {
 Int shift_signed(Int value, std::int64_t count) {
     return value.emitter().integer(
         value.emitter().createOrFold<arith::ShRSIOp>(value.value(), value.like(count).value()));
+}
+
+/// For each two bytes, the sum of their products with two others.
+Int multiply_pairs(CpuEmitter &emitter, mlir::Value unsigned_bytes, mlir::Value signed_bytes) {
+    std::int64_t const bits = bits_in(signed_bytes);
+    spec::Instruction const &unit = *std::ranges::find_if(spec::instructions, [&](spec::Instruction const &other) {
+        return other.partial && other.partial->bits == 16 && other.vector_bits() == bits;
+    });
+    return emitter.integer(
+        emitter.intrinsic(unit.intrinsic, emitter.integers(16, bits / 16),
+                          {in_slots(emitter, unsigned_bytes, 8), in_slots(emitter, signed_bytes, 8)}));
 }
 
 /// The bits of the bf16 that a code of a narrower float stands for.
@@ -124,8 +136,27 @@ class Unpacker {
         return byte == 1 && codes_.code_bits() == 8 ? found | (in_slots(emitter_, words_, 8) & 0x80) : found;
     }
 
+    /// A whole number is its significand times a power of two. The sign and the exponent index one short table for
+    /// that power, and another for the leading one.
+    std::array<Int, 2> multiplied_wholes() const {
+        std::int64_t const leading_one = std::int64_t{1} << codes_.mantissa_bits;
+        std::int64_t const exponents = std::int64_t{1} << codes_.exponent_bits;
+        Table ones, powers;
+        for (std::int64_t top = 0; top != 2 * exponents; ++top) {
+            ones.push_back(top % exponents ? leading_one : 0);
+            powers.push_back(codes_.whole_of(top * leading_one + 1) - codes_.whole_of(top * leading_one));
+        }
+        Int const index = in_slots(emitter_, words_ >> codes_.mantissa_bits, 8) & (2 * exponents - 1);
+        Int const significand =
+            (in_slots(emitter_, words_, 8) & (leading_one - 1)) | look_up(emitter_, index, ones, /*is_raw=*/true);
+        Int const power = in_slots(emitter_, look_up(emitter_, index, powers, /*is_raw=*/true), 16);
+        Int const even = multiply_pairs(emitter_, significand, power & 0x00FF);
+        return {even, multiply_pairs(emitter_, significand, power) - even};
+    }
+
     /// The 16-bit operands of the even bytes, and of the odd ones.
     std::array<Int, 2> in_two_bytes() const {
+        if (!operand_.is_float() && lookup()->entries < table(0).size()) return multiplied_wholes();
         Int const low = in_slots(emitter_, operand_byte(0), 16);
         if (!operand_.is_float() && codes_.most_whole() <= spec::i8.most_whole())
             return {shift_signed(low << 8, 8), shift_signed(low, 8)};
@@ -156,6 +187,33 @@ Values unpack(CpuEmitter &emitter, Int words, spec::Dtype const &codes, spec::In
     Values parts = Unpacker(emitter, words, codes, instruction, bias).parts();
     for (mlir::Value &part : parts) part = emitter.bitcast(part, words.value().getType());
     return parts;
+}
+
+Values unpack_to_f16(CpuEmitter &emitter, Int words, spec::Dtype const &codes) {
+    // A zip stays within 16 bytes, so one shuffle first puts each code where its zip will find it.
+    constexpr std::int64_t piece = 16, zipped = piece / 2;
+    std::int64_t const count = bits_in(words) / 8, lanes = count / 4;
+    llvm::SmallVector<std::int64_t, 64> order;
+    for (std::int64_t byte = 0; byte != count; ++byte) {
+        std::int64_t const place = byte % piece / zipped * (count / 2) + byte / piece * zipped + byte % zipped;
+        order.push_back(place % lanes * 4 + place / lanes);
+    }
+    mlir::Value const given = in_slots(emitter, words, 8);
+    Int const bytes = emitter.integer(emitter.pinned(mlir::vector::ShuffleOp::create(emitter, given, given, order)));
+
+    // With 4 bits of exponent, the f16 is the signed code times 128, but for the exponent's fifth bit, where the sign
+    // lands too. Subtracting 128 x 128 flips it in the codes that are negative once 1 is added, so only NaN has it set.
+    bool const is_top_byte = codes.exponent_bits == spec::f16.exponent_bits;
+    Int const beside = is_top_byte ? bytes.like(0) : (bytes + 1) & 0x80;
+    Values pairs;
+    for (std::int64_t const first : {std::int64_t{0}, zipped}) {
+        order.clear();
+        for (std::int64_t byte = 0; byte != count; ++byte)
+            order.push_back(byte % 2 * count + byte / piece * piece + first + byte % piece / 2);
+        mlir::Value const zip = mlir::vector::ShuffleOp::create(emitter, beside.value(), bytes.value(), order);
+        pairs.push_back(is_top_byte ? zip : multiply_pairs(emitter, bytes.like(128), zip).value());
+    }
+    return pairs;
 }
 
 Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool is_raw) {

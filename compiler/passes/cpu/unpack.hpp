@@ -10,6 +10,10 @@ namespace nkjit::cpu {
 /// part p that is the p-th code that the slot's bits held before. Integers get `bias` added.
 Values unpack(CpuEmitter &emitter, Int words, spec::Dtype const &codes, spec::Instruction const &instruction, int bias);
 
+/// The four parts of 8-bit floats as f16, two parts to a vector and each with its lanes in order. The exponents keep
+/// their own bias, so a value is too small by 2 to the power of the difference.
+Values unpack_to_f16(CpuEmitter &emitter, Int words, spec::Dtype const &codes);
+
 /// table[byte % size] for each byte of `indices`, in a vector of bytes. The target must have a CpuTarget::byte_lookup.
 /// `is_raw` hands the bytes to the instruction as they are, with no mask. The size is a power of two.
 Int look_up(CpuEmitter &emitter, mlir::Value indices, llvm::ArrayRef<std::uint8_t> table, bool is_raw = false);

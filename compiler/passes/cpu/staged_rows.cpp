@@ -1,0 +1,48 @@
+#include "compiler/passes/cpu/staged_rows.hpp"
+
+namespace nkjit::cpu {
+
+RowForm StagedRows::form() const {
+    return {blocking_.schedule.selection, blocking_.emitter.target(), blocking_.schedule.chunk_steps};
+}
+
+Address StagedRows::slot(Int chunk_index, Int row) const {
+    Int const index = (chunk_index - chunks.begin) * rows.size() + (row - rows.begin);
+    return blocking_.buffer(blocking_.scratch.a_slots) + index * blocking_.scratch.a_pitch;
+}
+
+void StagedRows::stage(Operand const &a) const {
+    CpuEmitter &emitter = blocking_.emitter;
+    CpuSchedule const &schedule = blocking_.schedule;
+    spec::Selection const &selection = schedule.selection;
+    std::int64_t const pitch = blocking_.scratch.a_pitch;
+    emitter.loop("chunk", chunks.begin, chunks.end, emitter.constant(1), [&](Int index) {
+        Chunk const chunk = blocking_.chunk_at(index, schedule.chunk_steps);
+        Address const slots = slot(index, rows.begin);
+        blocking_.stage_codes(a, rows, chunk, slots, pitch, selection.a_operand(), selection.a_bias);
+        if (a.scales) {
+            auto const [scales, stride] = blocking_.scales_of(a, rows.begin, chunk);
+            StageOp::create(emitter, scales, stride, slots + form().scale_codes, rows.size(),
+                            chunk.count / a.dtype->block, pitch,
+                            emitter.getAttr<ConversionAttr>(&spec::u8, &spec::u8, 0));
+        }
+        if (selection.unpacks())
+            UnpackRowsOp::create(emitter, slots, rows.size(), chunk.steps, pitch, schedule.chunk_steps,
+                                 blocking_.multiplier());
+    });
+}
+
+Int StagedRows::has_far_scales() const {
+    CpuEmitter &emitter = blocking_.emitter;
+    if (scale_form(blocking_.schedule.selection, emitter.target()) != ScaleForm::halves) return emitter.flag(false);
+    Address const first = slot(chunks.begin, rows.begin) + form().far_scales;
+    mlir::Type const word = emitter.getI32Type();
+    auto const add_slot = [&](Int index, mlir::ValueRange seen) -> Values {
+        return {emitter.integer(seen.front()) |
+                emitter.integer(emitter.load(word, first + index * blocking_.scratch.a_pitch))};
+    };
+    Values const seen = emitter.fold("slot", chunks.size() * rows.size(), 1, emitter.zero(word), add_slot);
+    return ~equal(emitter.integer(seen.front()), 0);
+}
+
+} // namespace nkjit::cpu
