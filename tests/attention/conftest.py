@@ -90,6 +90,7 @@ def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
         return tier_of(item) or (config.getoption("exhaustive") and "device" in item.fixturenames)
 
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = sorted(filter(is_wanted, items), key=lambda item: item.path.stem == "test_generic")
     for item in items:
         if tier_of(item) != "sample":

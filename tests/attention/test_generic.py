@@ -29,12 +29,13 @@ def check_backward(device, rng, batch):
 
 
 def check_any_depth(device, format, rng, check, monkeypatch, capfd):
+    monkeypatch.setenv("NUMKONG_JIT_LOG", "1")
     step = format.block or 1
     for depth in range(step, step * (SPECIALISATIONS + 2), step):
         check(device, rng, random_queries(rng, random_keys(rng, format, [66], 1, depth), [1], group=1))
         device.free_all()
+    assert "compiled" in capfd.readouterr().err
 
-    monkeypatch.setenv("NUMKONG_JIT_LOG", "1")
     for depth in [step, 2048 - step, 2048, *step * rng.integers(1, 1 + 260 // step, 25)]:
         batch = random_batch(rng, format, depth, groups=[1, 2] if depth > 260 else [1, 2, 3, 4, 7, 8])
         check_pack(device, batch.keys)
