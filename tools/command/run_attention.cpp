@@ -106,7 +106,7 @@ void run_attention(AttentionOptions const &options) {
     spec::Dtype const *requested = requested_dtype(options.tensors, verb);
     Inputs const inputs = open_inputs(options, requested, verb);
     spec::Dtype const &dtype =
-        requested ? *requested : default_dtype({&inputs.queries, &inputs.keys, &inputs.values}, verb, spec::bf16);
+        requested ? *requested : default_dtype({&inputs.queries, &inputs.keys, &inputs.values}, verb);
     Batch const batch = describe_batch(options, inputs, dtype);
     spec::Capability const &capability = parse_runnable_attention_target(options.tensors.target, verb, dtype);
     unsigned const threads = choose_threads(options.tensors.threads, capability);

@@ -61,7 +61,7 @@ void run_rope(RopeOptions const &options) {
     Layout const layout(options.tensors.layout, array);
     Tensor const input = arrange_first(std::move(array), layout, options.tensors, verb);
     TensorShape const shape = input.shape;
-    spec::Dtype const &dtype = requested ? *requested : default_dtype({&input}, verb, spec::f32);
+    spec::Dtype const &dtype = requested ? *requested : default_dtype({&input}, verb);
     spec::Capability const &capability = parse_runnable_attention_target(options.tensors.target, verb, dtype);
     unsigned const threads = choose_threads(options.tensors.threads, capability);
 

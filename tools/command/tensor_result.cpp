@@ -24,7 +24,8 @@ TensorResult::TensorResult(OutputFile *file, Layout const &layout, TensorShape s
     }
     bool const is_whole = head_bytes_ == spec::f32.bytes(shape_.depth);
     if (file && !capability.is_gpu() && is_whole && is_dense(axes_, head_bytes_)) return;
-    memory_ = allocate_on(capability, shape.all_tokens() * stride_, "a result");
+    // A GPU takes no null result, even with no tokens.
+    memory_ = allocate_on(capability, std::max<std::uint64_t>(shape.all_tokens(), 1) * stride_, "a result");
     cells_ = memory_.get();
     std::fill_n(cells_, shape.all_tokens() * stride_, 0);
 }

@@ -23,13 +23,13 @@ Tensor arrange_first(Array array, Layout const &layout, TensorOptions const &opt
     return tensor;
 }
 
-spec::Dtype const &default_dtype(std::vector<Tensor const *> const &inputs, spec::Verb verb,
-                                 spec::Dtype const &fallback) {
+spec::Dtype const &default_dtype(std::vector<Tensor const *> const &inputs, spec::Verb verb) {
     std::vector<std::string_view> stored;
     for (Tensor const *input : inputs)
         if (std::ranges::count(stored, input->array.dtype->name) == 0) stored.push_back(input->array.dtype->name);
     spec::Dtype const &first = *inputs.front()->array.dtype;
     if (stored.size() == 1 && spec::serves(verb, first)) return first;
+    spec::Dtype const &fallback = spec::serves(verb, spec::f32) ? spec::f32 : spec::bf16;
     note("no kernel gives ", name_of(verb), " of ", join(stored, {}, " and "), ", so converting to ", fallback.name,
          "; --dtype chooses another type");
     return fallback;

@@ -24,9 +24,8 @@ spec::Dtype const *requested_dtype(TensorOptions const &options, spec::Verb verb
 /// The first input, whose heads --heads may give.
 Tensor arrange_first(Array array, Layout const &layout, TensorOptions const &options, spec::Verb verb);
 
-/// The inputs' own if they agree on one that `verb` serves. Otherwise `fallback`, with a note.
-spec::Dtype const &default_dtype(std::vector<Tensor const *> const &inputs, spec::Verb verb,
-                                 spec::Dtype const &fallback);
+/// The inputs' own if they agree on one that `verb` serves. Otherwise f32, or bf16 if it serves no f32, with a note.
+spec::Dtype const &default_dtype(std::vector<Tensor const *> const &inputs, spec::Verb verb);
 
 /// A row for each token, where `capability` reaches it. Zeros fill each head out to `depth`.
 Matrix convert_tokens(Tensor const &tensor, spec::Dtype const &dtype, std::uint64_t depth,

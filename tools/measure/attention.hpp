@@ -7,9 +7,7 @@
 namespace nkjit::measure {
 
 /// The dtype whose peak attention is held to. Weights are never narrow, so narrow operands are widened to meet them.
-constexpr spec::Dtype const &attention_peak_dtype(spec::Dtype const &dtype) {
-    return dtype.is_narrow() ? spec::bf16 : dtype;
-}
+constexpr spec::Dtype attention_peak_dtype(spec::Dtype const &dtype) { return dtype.is_narrow() ? spec::bf16 : dtype; }
 
 /// The keys and the values, packed for the problem's capability.
 Pack pack_for(AttentionProblem const &problem);

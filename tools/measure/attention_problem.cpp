@@ -125,7 +125,7 @@ class Reference {
             add_multiple(key_sums, dot_gradient(query, key), head(problem_.queries, query));
             add_multiple(value_sums, {weight, weight}, head(problem_.output_gradient, query));
         });
-        std::string const mistake =
+        std::string mistake =
             compare_head("the key gradient", problem_.key_gradient, key, key_sums, gradient_tolerance);
         if (!mistake.empty()) return mistake;
         return compare_head("the value gradient", problem_.value_gradient, key, value_sums, gradient_tolerance);
@@ -254,8 +254,7 @@ std::string AttentionProblem::log_sum_exp_mistake() const {
 }
 
 std::string AttentionProblem::gradient_mistake() const {
-    std::string const mistake =
-        first_mistake(*this, sample(query_tokens(), shape.heads), &Reference::check_query_gradient);
+    std::string mistake = first_mistake(*this, sample(query_tokens(), shape.heads), &Reference::check_query_gradient);
     if (!mistake.empty()) return mistake;
     return first_mistake(*this, sample(key_tokens(), shape.key_heads), &Reference::check_key_and_value_gradients);
 }
