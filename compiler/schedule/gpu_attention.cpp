@@ -11,6 +11,7 @@ constexpr unsigned longest_run = 8; // The codes in a word of the narrowest dtyp
 
 /// lavapipe ends an invocation after this many passes of all its loops, and says nothing. It suits real drivers too.
 constexpr unsigned most_iterations = 65'535, iterations_outside_steps = 4096;
+constexpr unsigned fewest_invocations = 32; // Fewer could need more than those to decode their tile's rows.
 
 constexpr unsigned ceil_div(unsigned count, unsigned size) { return (count + size - 1) / size; }
 
@@ -96,6 +97,8 @@ std::string find_fault(GpuAttentionSchedule const &schedule, AttentionProblem co
             return "workers, each and the chunks must be powers of 2, up to " + to_string(spec::gpu_step_multiple);
     if (schedule.each.rows > 8 || schedule.each.columns > 8 || schedule.channels == 0 || schedule.channels > 16)
         return "each may be at most 8x8, and channels must be 1 to 16";
+    if (schedule.workers.count() < fewest_invocations)
+        return "workers must be at least " + to_string(fewest_invocations) + " in all";
     if (schedule.step() > spec::gpu_step_multiple)
         return "a step, the columns of workers times those of each, may be at most " +
                to_string(spec::gpu_step_multiple);

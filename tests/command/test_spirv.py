@@ -130,3 +130,28 @@ def test_module_suits_its_device(device, dtype, verb, shape):
     succeed(*emit, "--stage", "asm", "-o", "kernel.spvasm")
     tool("spirv-as", "--preserve-numeric-ids", "--target-env", "spv1.5", "kernel.spvasm", "-o", "again.spv")
     assert words_after_header("again.spv") == words_after_header("kernel.spv")
+
+
+def attention_cases():
+    """Each schedule of each dtype, with depths and devices in turn. The default tests have one kernel in five."""
+    scaled = ["nvfp4", "mxfp4", "mxfp6e2m3", "mxfp6e3m2", "mxfp8e4m3", "mxfp8e5m2"]
+    kernels = [
+        *itertools.product(["attention_packed"], ["1x99", "99x99"], ["bf16", *scaled, "f16", "e4m3", "i8"]),
+        *itertools.product(["attention_packed_gradients"], ["99x99"], ["bf16", *scaled]),
+    ]
+    for index, (verb, counts, dtype) in enumerate(kernels):
+        depth = [96 if dtype in scaled else 37, 128, 2048, None][index % 4]
+        device = ["least", "like NVIDIA", "lavapipe 26"][index % 3]
+        yield pytest.param(
+            device, dtype, verb, depth and f"{counts}x{depth}", marks=pytest.mark.full if index % 5 else ()
+        )
+
+
+@pytest.mark.parametrize(("device", "dtype", "verb", "shape"), [*attention_cases()])
+def test_attention_suits_its_device(device, dtype, verb, shape):
+    items = DEVICES[device]
+    emit = ["emit", verb, "--dtype", dtype, "--target", "vulkan", "--device", ",".join(items)]
+    succeed(*emit, *(["--shape", shape] if shape else []), "--stage", "object", "-o", "kernel.spv")
+    module = Module("kernel.spv")
+    check_limits(module, items)
+    check_features(module, items)

@@ -1,5 +1,6 @@
 // A schedule is plain arithmetic, so every one that a key can ask for is checked without compiling it.
 #include "compiler/schedule/cpu_attention_scratch.hpp"
+#include "compiler/schedule/gpu_attention.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -76,5 +77,19 @@ TEST_CASE("attention's schedule leaves room for a row at every head depth") {
                                                           spec::least_scratch_bytes);
                     if (!fits) FAIL(capability.name << " " << dtype->name << " at depth " << depth);
                 }
+            }
+}
+
+TEST_CASE("attention has a schedule on a GPU at every head depth") {
+    spec::GpuDevice device;
+    device.workgroup_bytes *= GENERATE(1, 2, 4);
+    GpuTarget const target(device);
+    for (spec::Dtype const *dtype : spec::attention_dtypes)
+        for (std::int64_t depth = 0; std::cmp_less_equal(depth, spec::max_head_depth); depth += dtype->depth_multiple())
+            for (spec::SizeClass const rows : spec::row_classes) {
+                // Gradients have no class of rows, so they take the place of the first.
+                AttentionProblem const problem{dtype, rows.least == 0, depth, static_cast<std::int64_t>(rows.least)};
+                std::string const fault = find_fault(choose_schedule(problem, target), problem, target);
+                if (!fault.empty()) FAIL(dtype->name << " at depth " << depth << ": " << fault);
             }
 }

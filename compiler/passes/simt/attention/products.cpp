@@ -58,8 +58,11 @@ void Products::stage(Source const &source, unsigned start, Axis const &indices, 
         Int const place = index * indices.stride + channel * channels.stride + start;
         Values const values = source.fetch(indices.first + index, channels.first + channel);
         unsigned const stride = (runs_down ? indices : channels).stride;
-        if (stride == 1) return write(values, place);
-        for (unsigned code = 0; code != values.size(); ++code) write(values[code], place + std::int64_t{code} * stride);
+        if (stride == 1)
+            write(values, place);
+        else
+            for (unsigned code = 0; code != values.size(); ++code)
+                write(values[code], place + std::int64_t{code} * stride);
     });
 }
 
