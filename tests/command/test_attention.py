@@ -65,6 +65,14 @@ def test_ragged_sequences_with_spare_keys(rng):
     reference.check_gradients(differentiate(q, k, v, given, *options, "--causal"), given)
 
 
+@pytest.mark.parametrize("dtype", ["nvfp4", "e4m3"])
+def test_padding_changes_no_bit(rng, dtype):
+    q, k, v = operands(rng, queries=12, keys=100)
+    wanted = attend(q, k[:70], v[:70], "--dtype", dtype)
+    k[70:], v[70:] = 1e30, np.nan
+    assert_array_equal(attend(q, k, v, "--dtype", dtype, "--key-lengths", 70)[0], wanted[0])
+
+
 @pytest.mark.parametrize(
     ("layout", "order", "storage"),
     [

@@ -19,6 +19,14 @@ def test_each_sequence_counts_its_own_positions(rng):
     check_rope(found, x, angles(100000 + np.r_[:3, :4], 8, 5e5))
 
 
+def test_a_long_table_is_read_by_position(rng):
+    x, turns = sample(rng, (7, 2, 8), "f32"), rng.uniform(0, 7, (64, 4))
+    cos, sin = save(cos=np.cos(turns), sin=np.sin(turns))
+    check_rope(rope(x, "--cos", cos, "--sin", sin), x, turns[:7])
+    found = rope(x, "--cos", cos, "--sin", sin, "--offsets", "0,3,7", "--first-position", 60)
+    check_rope(found, x, turns[60 + np.r_[:3, :4]])
+
+
 @pytest.mark.parametrize("repeats", [(1, 1), (2, 1), (1, 1, 2)])
 def test_tables_of_a_batch(rng, repeats):
     x, turns = sample(rng, (10, 3, 8), "f32"), rng.uniform(0, 7, (5, 4))

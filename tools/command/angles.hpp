@@ -10,11 +10,19 @@ struct Angles {
     Matrix cos, sin;
 };
 
-/// Pair i turns by position x base^(-2i / depth). Each segment's positions start at `first_position`.
-Angles compute_angles(TensorShape shape, Counts const &offsets, double base, std::uint64_t first_position,
-                      unsigned threads);
+/// Each segment's tokens count from `first`.
+struct Positions {
+    Counts offsets;
+    std::uint64_t first;
+    bool are_given; // By an option, and not only by the input's shape.
 
-/// From an array that has a row for each token of `shape`, or for each token of one item of its batch.
-Matrix read_angles(Array const &array, TensorShape shape, unsigned threads);
+    std::uint64_t of(std::uint64_t token) const;
+};
+
+/// Pair i turns by position x base^(-2i / depth).
+Angles compute_angles(TensorShape shape, Positions const &positions, double base, unsigned threads);
+
+/// From an array that has a row for each position, or, unless those are given, for each token of `shape`.
+Matrix read_angles(Array const &array, TensorShape shape, Positions const &positions, unsigned threads);
 
 } // namespace nkjit::command

@@ -58,6 +58,7 @@ struct Array {
     bool boolean;
     unsigned char const *data;
     std::shared_ptr<InputFile> file; // Owns `data`.
+    std::vector<bool> is_padding{};  // Empty, or for each row whether it is read as zeros.
 
     bool shares_bytes() const { return dtype->bits < 8 && nibbles != Nibbles::one_a_byte; }
 

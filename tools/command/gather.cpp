@@ -43,7 +43,7 @@ void pair_nibbles(Units from, unsigned char *to) {
 std::optional<Matrix> view_in_place(Array const &array, std::uint64_t depth) {
     bool const aligned = reinterpret_cast<std::uintptr_t>(array.data) % array.dtype->bytes() == 0;
     if (depth != array.depth || !is_row_major(array) || array.big_endian || !aligned ||
-        array.nibbles == Nibbles::one_a_byte)
+        array.nibbles == Nibbles::one_a_byte || !array.is_padding.empty())
         return std::nullopt;
     nk_nvfp4_ref_t const parts{const_cast<unsigned char *>(array.data), nullptr, nullptr};
     return Matrix{array.dtype, array.rows, depth, array.dtype->bytes(depth), parts, array.file};
@@ -54,6 +54,7 @@ void gather(Array const &array, std::uint64_t first_row, Matrix const &to) {
     auto const copy = copiers[std::countr_zero(array.dtype->bytes())];
     std::fill(to.codes(0), to.codes(to.rows), 0);
     for (std::uint64_t row = 0; row != to.rows; ++row) {
+        if (!array.is_padding.empty() && array.is_padding[first_row + row]) continue;
         Units const units = units_of(array, first_row + row);
         if (array.nibbles == Nibbles::one_a_byte)
             pair_nibbles(units, to.codes(row));

@@ -237,8 +237,8 @@ void add_run_rope(CLI::App &run) {
         ->type_name("X");
     add_count(command, "--first-position", options->first_position, "That of each sequence's first token. Default: 0",
               UINT32_MAX, 0);
-    add_text(command, "--cos", options->cos, "Read the cosines, of shape (tokens, depth / 2), instead")
-        ->excludes("--base", "--first-position", "--offsets");
+    add_text(command, "--cos", options->cos, "Read the cosines, of shape (positions, depth / 2), instead")
+        ->excludes("--base");
     add_text(command, "--sin", options->sin, "The same for the sines")->needs("--cos");
     command.get_option("--cos")->needs("--sin");
     command.footer(list_choices("Dtypes", spec::rope_dtypes, &spec::Dtype::name) + layout_help +

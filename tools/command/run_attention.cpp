@@ -88,6 +88,28 @@ Batch describe_batch(AttentionOptions const &options, Inputs const &inputs, spec
             static_cast<float>(scale)};
 }
 
+/// Padding may hold anything, and must neither be refused nor choose a tensor scale.
+Tensor without_padding(Tensor tensor, Batch const &batch) {
+    std::uint64_t const heads = tensor.shape.heads;
+    for (std::uint64_t segment = 0; segment != batch.segments(); ++segment)
+        for (std::uint64_t row = (std::uint64_t{batch.key_offsets[segment]} + batch.key_lengths[segment]) * heads;
+             row != batch.key_offsets[segment + 1] * heads; ++row) {
+            tensor.array.is_padding.resize(tensor.array.rows);
+            tensor.array.is_padding[row] = true;
+        }
+    return tensor;
+}
+
+void note_padded_queries(Batch const &batch) {
+    if (describe(batch.band).empty() || batch.query_offsets != batch.key_offsets) return;
+    for (std::uint64_t segment = 0; segment != batch.segments(); ++segment)
+        if (std::uint64_t const queries = batch.query_offsets[segment + 1] - batch.query_offsets[segment];
+            queries > batch.key_lengths[segment])
+            return note("sequence ", segment, " has ", queries, " queries and ", batch.key_lengths[segment],
+                        " keys, and the band puts its last query at its last key; if the queries are padded too, "
+                        "leave out --key-lengths under --causal, or remove the padding and give --offsets");
+}
+
 std::string describe(Batch const &batch, Inputs const &inputs) {
     std::string const band = command::describe(batch.band);
     return concatenate(batch.query_tokens(), " queries and ", inputs.keys.shape.all_tokens(), " keys in ",
@@ -108,6 +130,7 @@ void run_attention(AttentionOptions const &options) {
     spec::Dtype const &dtype =
         requested ? *requested : default_dtype({&inputs.queries, &inputs.keys, &inputs.values}, verb);
     Batch const batch = describe_batch(options, inputs, dtype);
+    note_padded_queries(batch);
     spec::Capability const &capability = parse_runnable_attention_target(options.tensors.target, verb, dtype);
     unsigned const threads = choose_threads(options.tensors.threads, capability);
 
@@ -129,9 +152,12 @@ void run_attention(AttentionOptions const &options) {
         return convert_tokens(tensor, to, batch.depth, capability, threads);
     };
     // Braces convert in order, so the first value that is refused does not depend on the compiler.
-    Attention const attention{
-        batch,  convert(inputs.queries, dtype), convert(inputs.keys, dtype), convert(inputs.values, dtype), capability,
-        threads};
+    Attention const attention{batch,
+                              convert(inputs.queries, dtype),
+                              convert(without_padding(inputs.keys, batch), dtype),
+                              convert(without_padding(inputs.values, batch), dtype),
+                              capability,
+                              threads};
     attention.compute(forward);
     for (TensorResult const *result : {&forward.output, &forward.log_sum_exp}) result->deliver();
     if (gradients && inputs.output_gradient) {

@@ -14,11 +14,12 @@ constexpr spec::Verb verb = spec::Verb::attention_rope;
 
 Angles find_angles(RopeOptions const &options, Tensor const &input, Layout const &layout, spec::Dtype const *requested,
                    unsigned threads) {
-    if (!options.cos.empty())
-        return {read_angles(open_any_array(options.cos, requested), input.shape, threads),
-                read_angles(open_any_array(options.sin, requested), input.shape, threads)};
-    return compute_angles(input.shape, find_offsets({"--offsets", options.tensors.offsets}, input, layout),
-                          options.base, options.first_position.value_or(0), threads);
+    Positions const positions{find_offsets({"--offsets", options.tensors.offsets}, input, layout),
+                              options.first_position.value_or(0),
+                              options.first_position || !options.tensors.offsets.empty()};
+    if (options.cos.empty()) return compute_angles(input.shape, positions, options.base, threads);
+    return {read_angles(open_any_array(options.cos, requested), input.shape, positions, threads),
+            read_angles(open_any_array(options.sin, requested), input.shape, positions, threads)};
 }
 
 /// The library takes no stride for a table, so its rows stay together on a GPU too.
