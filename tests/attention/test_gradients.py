@@ -11,6 +11,7 @@ from batches import (
     MX_DTYPES,
     UNBOUNDED,
     decode,
+    poisoned,
     prefill,
     random_batch,
     random_keys,
@@ -44,6 +45,25 @@ def test_unseen_keys_and_blind_rows_get_zeros(device, format, rng):
     d_q, d_k, d_v = check(device, rng, random_queries(rng, keys, [2, 80, 5, 0], band=(4, 0)))
     unseen, blind = np.r_[:194, 203:273], np.r_[2:79, 82:87]
     assert not (d_k[unseen].any() or d_v[unseen].any() or d_q[blind].any())
+
+
+def test_a_nan_stays_within_the_band(device, format, rng):
+    """Rows 0 to 8 see no key, and row r from there sees keys r - 12 to r - 9."""
+    batch = random_queries(rng, random_keys(rng, format, [71]), [80], band=(3, 0))
+    forward, d_output = gradient_inputs(rng, batch)
+    wanted = check_gradients(device, batch, forward, d_output)
+
+    def check_spread(spoiled, d_output, rows, keys):
+        results = device.gradients(spoiled, forward, d_output)
+        for found, clean, reached in zip(results, wanted, (rows, keys, keys), strict=True):
+            found, clean = (np.delete(cells, reached, axis=0) for cells in (found, clean))
+            np.testing.assert_allclose(found, clean, rtol=0, atol=1e-5 * np.abs(clean).max())
+
+    with_nan = d_output.copy()
+    with_nan[[2, 41]] = np.nan
+    check_spread(batch, with_nan, [41], np.r_[29:33])
+    check_spread(replace(batch, q=poisoned(batch.q, [2, 41])), d_output, [41], np.r_[29:33])
+    check_spread(batch.with_keys(k=poisoned(batch.keys.k, 31)), d_output, np.r_[40:44], [31])
 
 
 def test_batches_with_nothing_to_attend(device, format, rng):

@@ -72,11 +72,11 @@ void lower_read_chunk(CpuEmitter &emitter, ReadChunkOp::Adaptor op) {
     auto const pitch = static_cast<std::int64_t>(op.getPitch());
     emitter.loop("column", columns, channel_multiple, [&](Int column) {
         Address const strip = emitter.address(op.getDestination()) + column * word_bytes;
-        auto const store = [&](Int row, llvm::ArrayRef<Values> decoded, mlir::ValueRange) {
+        auto const store = [&](Int row, llvm::ArrayRef<PageReader::Parts> decoded, mlir::ValueRange) {
             Address const first = strip + row * (reader.parts() * pitch);
             for (std::int64_t part = 0; part != reader.parts(); ++part)
                 for (std::int64_t vector = 0; vector != std::ssize(decoded); ++vector)
-                    emitter.store(decoded[vector][part], first + (part * pitch + vector * emitter.vector_bytes()));
+                    emitter.store(decoded[vector](part), first + (part * pitch + vector * emitter.vector_bytes()));
             return Values{};
         };
         reader.walk(column, channel_multiple * word_bytes / emitter.vector_bytes(), {}, store);

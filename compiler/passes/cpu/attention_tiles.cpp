@@ -118,11 +118,11 @@ void lower_sum_pages(CpuEmitter &emitter, SumPagesOp::Adaptor op) {
     tile.for_each_strip([&](Int column, Values sums) {
         for (std::int64_t page = 0; page != pages; ++page) {
             Address const a = emitter.address(op.getA()) + words * (page * parts * word_bytes);
-            auto const add = [&](Int row, llvm::ArrayRef<Values> decoded, mlir::ValueRange before) {
+            auto const add = [&](Int row, llvm::ArrayRef<PageReader::Parts> decoded, mlir::ValueRange before) {
                 Values after(before);
                 for (std::int64_t part = 0; part != parts; ++part)
                     tile.add_step(after, a + row * (parts * word_bytes) + part * word_bytes,
-                                  [&](std::int64_t vector) { return decoded[vector][part]; });
+                                  [&](std::int64_t vector) { return decoded[vector](part); });
                 return after;
             };
             sums = readers[page].walk(column, tile.vectors(), sums, add);

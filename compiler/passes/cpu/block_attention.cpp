@@ -1,12 +1,11 @@
 // The loops of the forward pass: segment, key-value head, block of rows, block of keys. A row meets each block of keys
 // at the same place whatever rows are beside it, and what it does not see adds exact zeros, so its bits are its own.
+#include "compiler/passes/cpu/page_reader.hpp"
 #include "compiler/passes/cpu/ragged.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/passes/epilogue.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <cfloat>
 #include <cmath>
@@ -53,12 +52,12 @@ class Forward {
     }
 
     /// A block's tiles multiply values that only some of its rows see by weights of zero, which does not hide an
-    /// infinity or a NaN. So a block that gives a NaN is done again, a token at a time.
+    /// infinity or a NaN. So a block that gives one is done again, a token at a time.
     void attend(HeadSegment const &segment) {
         Int const end = rows_before(segment, grid_.tasks.end);
         auto const block = [&](Int first, mlir::ValueRange redone_end) -> Values {
             Int const is_redone = first < emitter_.integer(redone_end.front());
-            Int const token_end = (first / grid_.group + 1) * grid_.group;
+            Int const token_end = grid_.token_end(first);
             Interval const rows{first, min(first + grid_.scratch.rows, select(is_redone, min(token_end, end), end))};
             Int const again = attend(segment, rows) & (token_end < rows.end);
             return {select(again, first, rows.end), select(again, rows.end, emitter_.integer(redone_end.front()))};
@@ -66,7 +65,7 @@ class Forward {
         emitter_.walk("first_row", rows_before(segment, grid_.tasks.begin), end, zero_.value(), block);
     }
 
-    /// Returns whether it wrote a NaN.
+    /// Returns whether it wrote a number that is not finite.
     Int attend(HeadSegment const &segment, Interval const &block) {
         Int const rows = block.size();
         Interval const seen = grid_.begin_block(segment, block);
@@ -87,13 +86,20 @@ class Forward {
                 either([&] { stream_scores(segment, first_key); }, [&] { score(segment, rows, first_key, keys); });
                 for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
                     grid_.keep_key_factors(grid_.page_of(segment, first_key + key), key);
-                emitter_.loop("row", rows, 1, [&](Int row) { weigh(row, first_key, keys); });
+                emitter_.loop("row", rows, 1, [&](Int row) {
+                    weigh(row, first_key, keys);
+                    // Rows of other tokens lie far apart, where no hardware prefetcher would look.
+                    emitter_.when(equal(keys.end, seen.end), [&] {
+                        grid_.prefetch_slice(grid_.form.output, segment, block.begin + row);
+                        grid_.prefetch_slice(grid_.form.queries, segment, block.end + row);
+                    });
+                });
                 either([&] { stream_mix(segment, first_key); }, [&] { mix(segment, rows, first_key, keys); });
             });
-        auto const finish = [&](Int row, mlir::ValueRange before) -> Values {
-            return {emitter_.integer(before.front()) | write(segment, block.begin, row)};
-        };
-        return emitter_.integer(emitter_.fold("row", rows, 1, emitter_.flag(false).value(), finish).front());
+        return grid_.any_row(rows, [&](Int row) {
+            write(segment, block.begin, row);
+            return grid_.has_special(grid_.totals()[row], spec::f32);
+        });
     }
 
     void for_each_page(Interval const &keys, llvm::function_ref<void(Int)> body) {
@@ -196,35 +202,42 @@ class Forward {
     /// One block of the running softmax: turns a row's scores into weights, under its largest logit so far.
     void weigh(Int row, Int first_key, Interval const &keys) {
         Address const record = grid_.records()[row], cells = grid_.cells()[row];
-        Interval const columns{round_down(keys.begin - first_key, grid_.lanes), keys.end - first_key};
+        std::int64_t const width = 4 * grid_.lanes; // An exponential is one long chain, so several go side by side.
+        Interval const columns{round_down(keys.begin - first_key, width), round_up(keys.end - first_key, width)};
         Interval const own = grid_.keys_of(row, row.like(1));
-        mlir::Value const gain = emitter_.splat(gain_, grid_.floats);
-        mlir::Value const old_top =
-            emitter_.splat(emitter_.load(emitter_.getF32Type(), record + RowRecord::top), grid_.floats);
-        mlir::Value const top =
-            across_lanes(emitter_, find_top(row, columns, {own.begin - first_key, own.end - first_key}, old_top),
-                         [&](mlir::Value left, mlir::Value right) { return emit_greater(emitter_, left, right); });
+        mlir::Value const old_top = emitter_.load(emitter_.getF32Type(), record + RowRecord::top);
+        mlir::Value const tops =
+            find_top(row, columns, {own.begin - first_key, own.end - first_key}, emitter_.splat(old_top, grid_.floats));
+        mlir::Value const top = across_lanes(
+            emitter_, tops, [&](mlir::Value left, mlir::Value right) { return emit_greater(emitter_, left, right); });
         auto const weights_of = [&](mlir::Value logits) {
-            return grid_.power_of_two(emitter_.multiply(emitter_.subtract(logits, top), gain));
+            mlir::Value const below = emitter_.subtract(logits, emitter_.splat(top, logits.getType()));
+            return grid_.power_of_two(emitter_.multiply(below, emitter_.splat(gain_, logits.getType())));
         };
         mlir::Value const decay = weights_of(old_top);
-        emitter_.store(mlir::vector::ExtractOp::create(emitter_, top, 0), record + RowRecord::top);
-        emitter_.store(mlir::vector::ExtractOp::create(emitter_, decay, 0), record + RowRecord::decay);
+        emitter_.store(top, record + RowRecord::top);
+        emitter_.store(decay, record + RowRecord::decay);
 
         auto const add = [&](Int column, mlir::ValueRange before) -> Values {
-            mlir::Value const weights = weights_of(emitter_.load(grid_.floats, cells + column * word_bytes));
-            grid_.store_weights(weights, cells, column);
-            return {emitter_.add(before.front(), weights)};
+            mlir::VectorType const type = emitter_.numbers(spec::f32, width);
+            mlir::Value const weights = weights_of(emitter_.load(type, cells + column * word_bytes));
+            mlir::Value sums = before.front();
+            for (std::int64_t lane = 0; lane != width; lane += grid_.lanes) {
+                mlir::Value const part = lanes_of(emitter_, weights, lane, grid_.lanes);
+                grid_.store_weights(part, cells, column + lane);
+                sums = emitter_.add(sums, part);
+            }
+            return {sums};
         };
         mlir::Value const sums =
-            emitter_.fold("column", columns.begin, columns.end, grid_.lanes, emitter_.zero(grid_.floats), add).front();
+            emitter_.fold("column", columns.begin, columns.end, width, emitter_.zero(grid_.floats), add).front();
         mlir::Value const earlier = emitter_.load(grid_.floats, record + RowRecord::weight_sums);
-        emitter_.store(emitter_.multiply_add(earlier, decay, sums, emitter_.target().fuses()),
-                       record + RowRecord::weight_sums);
+        emitter_.store(
+            emitter_.multiply_add(earlier, emitter_.splat(decay, grid_.floats), sums, emitter_.target().fuses()),
+            record + RowRecord::weight_sums);
     }
 
-    /// Returns whether the row has a NaN.
-    Int write(HeadSegment const &segment, Int first_row, Int row) {
+    void write(HeadSegment const &segment, Int first_row, Int row) {
         mlir::Type const number = emitter_.getF32Type();
         Address const record = grid_.records()[row], totals = grid_.totals()[row];
         mlir::Value const sum = sum_of_lanes(emitter_, emitter_.load(grid_.floats, record + RowRecord::weight_sums));
@@ -234,16 +247,9 @@ class Forward {
         };
         mlir::Value const share = emitter_.splat(
             unless_blind(arith::DivFOp::create(emitter_, emitter_.real(number, 1), sum), 0), grid_.floats);
-        auto const divide = [&](Int channel, mlir::ValueRange largest) -> Values {
-            mlir::Value const outputs =
-                emitter_.multiply(emitter_.load(grid_.floats, totals + channel * word_bytes), share);
-            emitter_.store(outputs, totals + channel * word_bytes);
-            return {max(emitter_.integer(largest.front()), magnitude_of(bits_of(emitter_, outputs)))};
-        };
-        mlir::Value const largest =
-            emitter_
-                .fold("channel", grid_.depth, grid_.lanes, emitter_.zero(emitter_.integers(32, grid_.lanes)), divide)
-                .front();
+        emitter_.loop("byte", grid_.depth * word_bytes, emitter_.vector_bytes(), [&](Int byte) {
+            emitter_.store(emitter_.multiply(emitter_.load(grid_.floats, totals + byte), share), totals + byte);
+        });
         CopyOp::create(emitter_, totals, grid_.slice_of(grid_.form.output, segment, first_row + row),
                        grid_.depth * word_bytes);
 
@@ -254,11 +260,6 @@ class Forward {
                                                           grid_.form.gain, emit_logarithm(emitter_, sum, fused), fused);
             emitter_.store(unless_blind(log, -HUGE_VAL), logs + grid_.task_of(segment, first_row + row) * word_bytes);
         });
-        auto const larger = [&](mlir::Value left, mlir::Value right) -> mlir::Value {
-            return max(emitter_.integer(left), emitter_.integer(right));
-        };
-        return emitter_.integer(mlir::vector::ExtractOp::create(emitter_, across_lanes(emitter_, largest, larger), 0)) >
-               infinity_code(spec::f32);
     }
 
     RaggedBlocking &grid_;

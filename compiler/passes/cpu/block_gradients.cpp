@@ -26,20 +26,33 @@ class Backward {
             min(grid_.tasks.end, grid_.header_field(offsetof(spec::CacheHeader, segments)) * grid_.key_heads);
         emitter_.loop("task", grid_.tasks.begin, end, end.like(1), [&](Int task) {
             HeadSegment const segment = grid_.head_segment(task / grid_.key_heads, task % grid_.key_heads);
-            std::array const results{rows_of(form_.key_gradient, segment), rows_of(form_.value_gradient, segment)};
-            emitter_.clear(turned_.first, row_bytes());
-            emitter_.loop("key", segment.keys, 1, [&](Int key) {
-                for (Rows const &result : results) CopyOp::create(emitter_, turned_.first, result[key], row_bytes());
+            // A weight of zero does not hide an infinity or a NaN, so a task that meets one is done again, a token at a
+            // time. Such a block has no hidden cells.
+            emitter_.walk("attempt", zero_, zero_.like(2), {}, [&](Int attempt, mlir::ValueRange) -> Values {
+                return {attempt + select(run_task(segment, equal(attempt, 1)), zero_.like(1), zero_.like(2))};
             });
-            Int const rows = segment.tokens * grid_.group;
-            emitter_.loop("first_row", zero_, rows, grid_.scratch.rows, [&](Int first) {
-                run_block(segment, {first, min(first + grid_.scratch.rows, rows)}, results);
-            });
-            if (grid_.dtype.has_tensor_scale) apply_query_tensor_scale(results.front(), segment.keys);
         });
     }
 
   private:
+    /// Returns whether it met a number that is not finite, as do the functions that it calls.
+    Int run_task(HeadSegment const &segment, Int by_token) {
+        std::array const results{rows_of(form_.key_gradient, segment), rows_of(form_.value_gradient, segment)};
+        emitter_.clear(turned_.first, row_bytes());
+        emitter_.loop("key", segment.keys, 1, [&](Int key) {
+            for (Rows const &result : results) CopyOp::create(emitter_, turned_.first, result[key], row_bytes());
+        });
+        Int const rows = segment.tokens * grid_.group;
+        auto const block = [&](Int first, mlir::ValueRange met) -> Values {
+            Int const end = min(first + grid_.scratch.rows, select(by_token, grid_.token_end(first), rows));
+            return {end, emitter_.integer(met.front()) | run_block(segment, {first, end}, results)};
+        };
+        Int const met =
+            emitter_.integer(emitter_.walk("first_row", zero_, rows, emitter_.flag(false).value(), block).front());
+        if (grid_.dtype.has_tensor_scale) apply_query_tensor_scale(results.front(), segment.keys);
+        return met;
+    }
+
     Int row_bytes() { return grid_.depth * word_bytes; }
 
     Rows rows_of(mlir::Value matrix, HeadSegment const &segment) {
@@ -76,7 +89,7 @@ class Backward {
         emitter_.store(emitter_.load(emitter_.getF32Type(), log), record + RowRecord::log_sum_exp);
     }
 
-    void run_block(HeadSegment const &segment, Interval const &block, std::array<Rows, 2> const &results) {
+    Int run_block(HeadSegment const &segment, Interval const &block, std::array<Rows, 2> const &results) {
         Int const rows = block.size();
         Interval const seen = grid_.begin_block(segment, block);
         emitter_.loop("row", rows, 1, [&](Int row) { stage_row(segment, block.begin, row); });
@@ -90,11 +103,16 @@ class Backward {
                 grid_.sum_scores(unit_, rows, d_outputs_.from(zero_, bytes_of(channels.begin, *unit_.a)),
                                  channels.size() / step_codes_, first_key, keys, d_cells_, equal(channels.begin, 0));
             });
-            emitter_.loop("row", rows, 1, [&](Int row) { differentiate(row, first_key, keys); });
+            emitter_.loop("row", rows, 1, [&](Int row) {
+                differentiate(row, first_key, keys);
+                emitter_.when(equal(keys.end, seen.end), [&] {
+                    grid_.prefetch_slice(form_.query_gradient, segment, block.begin + row);
+                    for (mlir::Value const matrix : {form_.queries, form_.output, form_.output_gradient})
+                        grid_.prefetch_slice(matrix, segment, block.end + row);
+                });
+            });
             for_each_square([&](Interval const &channels) {
-                // The keys' last word may end before the padded channels do. What lies past it is never written out.
-                Int const stored = min(channels.end, grid_.page.key_words * spec::word_codes(grid_.dtype));
-                read_turned(tile::Plane::keys, page, page, {channels.begin, stored}, {zero_, zero_.like(side)});
+                read_turned(tile::Plane::keys, page, page, channels, {zero_, zero_.like(side)});
                 grid_.mix_chunk(rows, d_cells_, first_key, keys, channels.size(),
                                 grid_.totals().from(zero_, channels.begin * word_bytes), false);
             });
@@ -102,9 +120,11 @@ class Backward {
             mix_columns(d_cells_, grid_.queries(), rows, columns, results[0].from(keys.begin, zero_));
             mix_columns(grid_.cells(), d_outputs_, rows, columns, results[1].from(keys.begin, zero_));
         });
-        emitter_.loop("row", rows, 1, [&](Int row) {
+        return grid_.any_row(rows, [&](Int row) {
             CopyOp::create(emitter_, grid_.totals()[row],
                            grid_.slice_of(form_.query_gradient, segment, block.begin + row), row_bytes());
+            return grid_.has_special(grid_.totals()[row], spec::f32) |
+                   grid_.has_special(grid_.queries()[row], *unit_.a) | grid_.has_special(d_outputs_[row], *unit_.a);
         });
     }
 
@@ -118,8 +138,13 @@ class Backward {
         std::int64_t const word_codes = spec::word_codes(grid_.dtype);
         bool const pairs = step_codes_ == 2;
         Rows const decoded = pairs ? grid_.chunk() : turned_, transposed = pairs ? turned_ : grid_.chunk();
-        grid_.read_chunk(grid_.reading(plane, false), page, ahead, {codes.begin / word_codes, codes.end / word_codes},
-                         columns, decoded.first);
+        Interval words{codes.begin / word_codes, codes.end / word_codes};
+        if (plane == tile::Plane::keys) { // Their last word may come before the padded channels end.
+            words.end = min(words.end, grid_.page.key_words);
+            Int const filled = words.size() * (word_codes / step_codes_);
+            emitter_.clear(decoded[filled], (codes.size() / step_codes_ - filled) * decoded.pitch);
+        }
+        grid_.read_chunk(grid_.reading(plane, false), page, ahead, words, columns, decoded.first);
         emitter_.loop("step", codes.size() / step_codes_, grid_.lanes, [&](Int step) {
             TransposeOp::create(emitter_, decoded[step], transposed.first + step * word_bytes, columns.size(),
                                 grid_.scratch.chunk_pitch, multiplier_attribute(emitter_.getContext(), unit_));

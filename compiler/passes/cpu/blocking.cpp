@@ -99,11 +99,7 @@ mlir::Value Blocking::load_totals(Address at) {
 }
 
 mlir::Value Blocking::tensor_scale(Operand const &matrix) {
-    mlir::Type const type = emitter.getF32Type();
-    Int const address =
-        emitter.integer(mlir::LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), matrix.tensor_scale));
-    auto const given = [&] { return Values{emitter.load(type, emitter.address(matrix.tensor_scale))}; };
-    return emitter.either(equal(address, 0), [&] { return Values{emitter.real(type, 1)}; }, given).front();
+    return emitter.load_tensor_scale(emitter.address(matrix.tensor_scale));
 }
 
 MultiplierAttr Blocking::multiplier(bool decoded) {

@@ -7,6 +7,8 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
+#include <cmath>
+
 namespace nkjit::cpu {
 namespace {
 
@@ -36,6 +38,10 @@ mlir::Value scale_values(Int codes, spec::Dtype const &dtype) {
     Int const fields = codes & nan_code;
     Int const bits = bits_of(codes.emitter(), emit_decode(fields, scale, spec::f32, /*widens=*/false));
     return floats_of(select(equal(fields, nan_code), bits.like(quiet_nan), bits));
+}
+
+mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count) {
+    return mlir::vector::ShuffleOp::create(emitter, vector, vector, llvm::to_vector(llvm::seq(first, first + count)));
 }
 
 mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand) {
@@ -77,14 +83,38 @@ void PageReader::prepare_scales(Address page, Address ahead) const {
                 // Rounding a product to bf16 must not carry out of a NaN's payload.
                 scales = floats_of(select(magnitude_of(bits) > quiet_nan, bits.like(quiet_nan), bits));
             }
+            // A raised byte is 2^24 times its whole number.
+            if (reads_wholes())
+                scales = emitter_.multiply(
+                    scales,
+                    emitter_.real(scales.getType(), std::ldexp(1.0, -24 - static_cast<int>(from_.whole_shift()))));
             emitter_.store(scales, spare_ + (block * scale_row_bytes + key * word_bytes));
         });
     });
 }
 
-Values PageReader::floats(Int words) const {
+/// Where one look-up gives the whole number of each code in a byte, that byte only has to be raised and converted.
+bool PageReader::reads_wholes() const {
+    if (!from_.block || !from_.is_whole() || from_.most_whole() > spec::i8.most_whole()) return false;
+    unsigned const entries = 1U << from_.code_bits();
+    ByteLookup const *const lookup = emitter_.target().byte_lookup(emitter_.target().registers().vector_bits, entries);
+    return lookup && lookup->entries >= entries;
+}
+
+PageReader::Parts PageReader::floats(Int words) const {
     mlir::VectorType const type = emitter_.numbers(spec::f32, lanes_);
-    Values values;
+    if (reads_wholes())
+        return
+            [=, this, by_shift = unpack(emitter_, words, from_, instruction_taking(spec::u8), 0)](std::int64_t code) {
+                std::int64_t const bit = spec::bit_in_word(from_, code), count = emitter_.vector_bytes();
+                mlir::Value const bytes = emitter_.bitcast(by_shift[bit % 8 / from_.bits], emitter_.integers(8, count));
+                auto const raising = llvm::map_to_vector(llvm::seq(count), [&](std::int64_t byte) {
+                    return byte % word_bytes == word_bytes - 1 ? byte / word_bytes * word_bytes + bit / 8 : count;
+                });
+                mlir::Value const raised =
+                    mlir::vector::ShuffleOp::create(emitter_, bytes, emitter_.zero(bytes.getType()), raising);
+                return arith::SIToFPOp::create(emitter_, type, emitter_.bitcast(raised, words.value().getType()));
+            };
     if (from_.is_narrow()) {
         // Each nibble of a byte is read as a code that takes the whole byte, and ignores the bits above it.
         spec::Dtype in_bytes = from_;
@@ -92,55 +122,63 @@ Values PageReader::floats(Int words) const {
         llvm::SmallVector<Values> by_shift;
         for (std::int64_t shift = 0; shift != 8; shift += from_.bits)
             by_shift.push_back(unpack(emitter_, words >> shift, in_bytes, instruction_taking(spec::f32), 0));
-        for (std::int64_t code = 0; code != spec::word_codes(from_); ++code) {
+        return [=, this](std::int64_t code) {
             std::int64_t const bit = spec::bit_in_word(from_, code);
-            values.push_back(emitter_.bitcast(by_shift[bit % 8 / from_.bits][bit / 8], type));
-        }
-        return values;
+            return emitter_.bitcast(by_shift[bit % 8 / from_.bits][bit / 8], type);
+        };
     }
-    for (std::int64_t code = 0; code != spec::word_codes(from_); ++code) {
+    if (emitter_.target().widens(from_)) {
+        // Straight from memory a conversion needs no shuffle of its own, so the codes are parted after it.
+        mlir::Value const both =
+            emitter_.decode(emitter_.bitcast(words, emitter_.integers(from_.bits, 2 * lanes_)), from_, spec::f32);
+        mlir::Value const low = emitter_.pinned(lanes_of(emitter_, both, 0, lanes_));
+        mlir::Value const high = emitter_.pinned(lanes_of(emitter_, both, lanes_, lanes_));
+        return [=, this](std::int64_t code) {
+            auto const parting =
+                llvm::map_to_vector(llvm::seq(lanes_), [&](std::int64_t lane) { return 2 * lane + code; });
+            return mlir::vector::ShuffleOp::create(emitter_, low, high, parting);
+        };
+    }
+    return [=, this](std::int64_t code) -> mlir::Value {
         std::int64_t const bit = spec::bit_in_word(from_, code);
-        if (!from_.is_float()) {
-            values.push_back(arith::SIToFPOp::create(emitter_, type, signed_byte(words, bit)));
-        } else if (emitter_.target().widens(from_)) {
-            mlir::Value const codes =
-                arith::TruncIOp::create(emitter_, emitter_.integers(from_.bits, lanes_), words >> bit);
-            values.push_back(emitter_.decode(codes, from_, spec::f32));
-        } else {
-            values.push_back(emit_decode(words >> bit, from_, spec::f32, /*widens=*/false));
-        }
-    }
-    return values;
+        if (from_.is_float()) return emit_decode(words >> bit, from_, spec::f32, /*widens=*/false);
+        return arith::SIToFPOp::create(emitter_, type, signed_byte(words, bit));
+    };
 }
 
-Values PageReader::operands(Int words, llvm::function_ref<mlir::Value(std::int64_t code)> scale) const {
-    if (from_ == to_) return {words};
-    if (to_ == spec::u8) return {words ^ 0x80808080};
+PageReader::Parts PageReader::operands(Int words, Parts const &scale) const {
+    auto const listed = [](Values const &parts) { return [parts](std::int64_t part) { return parts[part]; }; };
+    if (from_ == to_) return listed({words});
+    if (to_ == spec::u8) return listed({words ^ 0x80808080});
     if (to_ == spec::i16) {
         Int const slots = emitter_.integer(emitter_.bitcast(words, emitter_.integers(16, 2 * lanes_)));
-        return {signed_byte(slots, 0), signed_byte(slots, 8)};
+        return listed({signed_byte(slots, 0), signed_byte(slots, 8)});
     }
     if (to_ == spec::bf16 && from_.is_narrow() && !from_.block)
-        return unpack(emitter_, words, from_, instruction_taking(to_), 0);
+        return listed(unpack(emitter_, words, from_, instruction_taking(to_), 0));
 
-    Values values = floats(words);
-    if (from_.block)
-        for (auto [code, value] : llvm::enumerate(values))
-            value = emitter_.multiply(value, scale(static_cast<std::int64_t>(code)));
+    Parts values = [this, scale, unscaled = floats(words)](std::int64_t code) {
+        mlir::Value const value = unscaled(code);
+        return from_.block ? emitter_.multiply(value, scale(code)) : value;
+    };
     if (to_ == spec::f32) return values;
-    // Only a tensor scale can give a value more digits than a bf16 has.
-    auto const rounded = [&](mlir::Value value) { return bits_of(emitter_, value) + (is_tensor_scaled_ ? 0x8000 : 0); };
-    Values pairs;
-    for (std::size_t even = 0; even != values.size(); even += 2)
-        pairs.push_back((rounded(values[even]) >> 16) | (rounded(values[even + 1]) & high_half));
-    return pairs;
+    return [this, values](std::int64_t part) -> mlir::Value {
+        // Only a tensor scale can give a value more digits than a bf16 has.
+        auto const rounded = [&](std::int64_t code) {
+            return bits_of(emitter_, values(code)) + (is_tensor_scaled_ ? 0x8000 : 0);
+        };
+        Int const even = rounded(2 * part) >> 16;
+        return even | (rounded(2 * part + 1) & high_half);
+    };
 }
 
 Values PageReader::walk(Int column, std::int64_t vectors, mlir::ValueRange initial, Visit visit) const {
     std::int64_t const strip_bytes = vectors * lanes_ * word_bytes, codes = spec::word_codes(from_);
     Int const first = columns_.begin + column;
     Address const strip = codes_ + first * word_bytes;
-    Address const ahead = ahead_ + first * word_bytes * words_.size();
+    constexpr std::int64_t streams = 4;
+    Address const ahead = ahead_ + first * word_bytes * words_.size() / streams;
+    Int const stream_bytes = words_.size() * pitch_ / streams;
     mlir::VectorType const type = emitter_.numbers(spec::f32, lanes_);
 
     // A key's scales lie across the lanes, and change with the row. A channel's are the same in all lanes.
@@ -158,13 +196,14 @@ Values PageReader::walk(Int column, std::int64_t vectors, mlir::ValueRange initi
     };
     return emitter_.fold("word", words_.size(), 1, initial, [&](Int row, mlir::ValueRange before) {
         for (std::int64_t byte = 0; byte < strip_bytes; byte += cache_line_bytes)
-            emitter_.prefetch(ahead + row * strip_bytes + byte, CpuEmitter::Cache::second);
-        llvm::SmallVector<Values> decoded;
+            emitter_.prefetch(ahead + (row % streams * stream_bytes + row / streams * strip_bytes) + byte,
+                              CpuEmitter::Cache::second);
+        llvm::SmallVector<Parts> decoded;
         for (std::int64_t vector = 0; vector != vectors; ++vector) {
             mlir::Value const words =
                 emitter_.load(emitter_.integers(32, lanes_), strip + row * pitch_ + vector * lanes_ * word_bytes);
             decoded.push_back(
-                operands(emitter_.integer(words), [&](std::int64_t code) { return scale(row, vector, code); }));
+                operands(emitter_.integer(words), [&, vector](std::int64_t code) { return scale(row, vector, code); }));
         }
         return visit(row, decoded, before);
     });

@@ -19,18 +19,21 @@ class PageReader {
     /// The steps that a row of words holds.
     std::int64_t parts() const { return spec::word_codes(from_) * to_.bits / 32; }
 
+    /// Emits one part when it is asked for, so that the others hold no registers meanwhile.
+    using Parts = std::function<mlir::Value(std::int64_t)>;
     /// Gets a row's index in the window, each vector's parts, and what the row before returned.
-    using Visit = llvm::function_ref<Values(Int, llvm::ArrayRef<Values>, mlir::ValueRange)>;
+    using Visit = llvm::function_ref<Values(Int, llvm::ArrayRef<Parts>, mlir::ValueRange)>;
 
     /// Goes down the rows of a strip that starts `column` into the window. It asks for as many bytes of the page ahead,
-    /// but in the order of their addresses, which memory serves best.
+    /// but as a few ascending streams, which memory serves best.
     Values walk(Int column, std::int64_t vectors, mlir::ValueRange initial, Visit visit) const;
 
   private:
     void prepare_scales(Address page, Address ahead) const;
-    /// The exact value of each code of the words, in order.
-    Values floats(Int words) const;
-    Values operands(Int words, llvm::function_ref<mlir::Value(std::int64_t code)> scale) const;
+    bool reads_wholes() const;
+    /// Each code of the words in order, as the f32 that its prepared scale makes its value.
+    Parts floats(Int words) const;
+    Parts operands(Int words, Parts const &scale) const;
 
     CpuEmitter &emitter_;
     spec::Dtype const &from_, &to_;
@@ -45,6 +48,8 @@ class PageReader {
 
 /// The f32 of each of a dtype's block scales, from codes in 32 bits.
 mlir::Value scale_values(Int codes, spec::Dtype const &dtype);
+
+mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count);
 
 /// A vector of f32 as numbers of `operand`, rounded to nearest.
 mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand);

@@ -1,6 +1,7 @@
 #include "compiler/passes/cpu/ragged.hpp"
 
 #include "compiler/passes/cpu/page_reader.hpp"
+#include "compiler/passes/encode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -22,12 +23,12 @@ mlir::Value across_lanes(CpuEmitter &emitter, mlir::Value vector,
         auto const partners = llvm::map_to_vector(llvm::seq(lanes), [&](std::int64_t lane) { return lane ^ apart; });
         vector = combine(vector, mlir::vector::ShuffleOp::create(emitter, vector, vector, partners));
     }
-    return vector;
+    return mlir::vector::ExtractOp::create(emitter, vector, 0);
 }
 
 mlir::Value sum_of_lanes(CpuEmitter &emitter, mlir::Value vector) {
     auto const add = [&](mlir::Value left, mlir::Value right) { return emitter.add(left, right); };
-    return mlir::vector::ExtractOp::create(emitter, across_lanes(emitter, vector, add), 0);
+    return across_lanes(emitter, vector, add);
 }
 
 RaggedBlocking::RaggedBlocking(AttentionForm const &grid_form, CpuAttentionSchedule const &grid_schedule,
@@ -69,6 +70,13 @@ Address RaggedBlocking::slice_of(mlir::Value matrix, HeadSegment const &segment,
     Int const token = segment.first_token + row / group, head = segment.key_head * group + row % group;
     return emitter.address(words(matrix).address) + (token * emitter.integer(words(matrix).stride) +
                                                      bytes_of(head * depth, tile::memory_dtype(matrix.getType())));
+}
+
+void RaggedBlocking::prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row) {
+    Address const slice = slice_of(matrix, segment, row);
+    Int const bytes = bytes_of(depth, tile::memory_dtype(matrix.getType())) + (cache_line_bytes - 1);
+    emitter.loop("byte", bytes, cache_line_bytes,
+                 [&](Int byte) { emitter.prefetch(slice + byte, CpuEmitter::Cache::second); });
 }
 
 void RaggedBlocking::read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to,
@@ -118,6 +126,26 @@ Interval RaggedBlocking::keys_of(Int first_row, Int count) {
         return emitter.integer(emitter.load(emitter.getI64Type(), records()[row] + offset));
     };
     return {field(first_row, RowRecord::keys_begin), field(first_row + count - 1, RowRecord::keys_end)};
+}
+
+Int RaggedBlocking::any_row(Int rows, llvm::function_ref<Int(Int)> body) {
+    auto const join = [&](Int row, mlir::ValueRange before) -> Values {
+        return {emitter.integer(before.front()) | body(row)};
+    };
+    return emitter.integer(emitter.fold("row", rows, 1, emitter.flag(false).value(), join).front());
+}
+
+Int RaggedBlocking::has_special(Address head, spec::Dtype const &held) {
+    mlir::VectorType const type = emitter.integers(held.bits, lanes);
+    auto const larger = [&](mlir::Value left, mlir::Value right) -> mlir::Value {
+        return max(emitter.integer(left), emitter.integer(right));
+    };
+    auto const raise = [&](Int channel, mlir::ValueRange before) -> Values {
+        return {larger(before.front(),
+                       emitter.integer(emitter.load(type, head + bytes_of(channel, held))) & infinity_code(held))};
+    };
+    mlir::Value const exponents = emitter.fold("channel", depth, lanes, emitter.zero(type), raise).front();
+    return equal(emitter.integer(across_lanes(emitter, exponents, larger)), infinity_code(held));
 }
 
 void RaggedBlocking::for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body) {

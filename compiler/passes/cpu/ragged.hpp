@@ -52,6 +52,7 @@ class RaggedBlocking {
 
     /// A row's head in a matrix of tokens, and its number in an array by token and head.
     Address slice_of(mlir::Value matrix, HeadSegment const &segment, Int row);
+    void prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row);
     Int task_of(HeadSegment const &segment, Int row);
     OperandValues words(mlir::Value parameter) const { return frame_.arguments.words(parameter); }
     void read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to, spec::Dtype const &operand);
@@ -59,6 +60,13 @@ class RaggedBlocking {
     /// Stages the queries of a block, notes what each sees and clears its totals. Gives all the keys that they see.
     Interval begin_block(HeadSegment const &segment, Interval const &rows);
     Interval keys_of(Int first_row, Int count);
+
+    /// The first row of the token after a row's.
+    Int token_end(Int row) const { return (row / group + 1) * group; }
+    /// Calls `body` for each of `rows`, and gives whether it returned true for any.
+    Int any_row(Int rows, llvm::function_ref<Int(Int)> body);
+    /// Whether a head of floats in scratch has an infinity or a NaN.
+    Int has_special(Address head, spec::Dtype const &held);
 
     /// Calls `body(first, count)` for the tiles that cover `rows`.
     void for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body);
@@ -126,7 +134,7 @@ class RaggedBlocking {
     Band band_;
 };
 
-/// Lane 0 of `combine` over all the lanes, in a fixed order. It is in every lane of the result.
+/// One number: all the lanes combined, in a fixed order.
 mlir::Value across_lanes(CpuEmitter &emitter, mlir::Value vector,
                          llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)> combine);
 mlir::Value sum_of_lanes(CpuEmitter &emitter, mlir::Value vector);
