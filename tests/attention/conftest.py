@@ -24,7 +24,7 @@ SAMPLE = {
     "lavapipe": "bf16",
     "least": "i8",
 }
-# The long tests. These get the tests that are marked `core`, which use each verb once.
+# The long tests. These get the tests that are marked `core`, which use each verb and need no further kernels.
 CORE = {
     "serial": "bf16 i8 nvfp4 mxfp8e4m3",
     "haswell": "f16 mxfp6e2m3 mxfp6e3m2 mxfp8e4m3",
@@ -33,8 +33,8 @@ CORE = {
     "icelake": "nvfp4",
     "genoa": "e4m3 mxfp4 mxfp8e5m2",
     "turin": "mxfp6e3m2",
-    "lavapipe": "f16 mxfp4 mxfp6e3m2 mxfp8e4m3 f32",
-    "least": "e4m3 mxfp6e2m3 mxfp8e5m2",
+    "lavapipe": "f16 e4m3 mxfp4 mxfp6e2m3 mxfp6e3m2 mxfp8e4m3 f32",
+    "least": "mxfp8e5m2",
 }
 # These get every test, but for those of the modules below.
 SWEEPS = {"serial": "e4m3", "haswell": "bf16 mxfp4 f32", "icelake": "i8", "genoa": "bf16", "lavapipe": "nvfp4"}

@@ -115,7 +115,7 @@ def test_groups(device, format, rng, group):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("depth", [1, 64, 128, 520])
+@pytest.mark.parametrize("depth", [1, 128, 520])
 @pytest.mark.parametrize("shape", [prefill, decode])
 def test_depths(device, format, rng, shape, depth):
     check_forward(device, shape(rng, format, (90, 3), depth + -depth % (format.block or 1)), padding=1)

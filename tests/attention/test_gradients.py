@@ -101,6 +101,7 @@ def test_output_gradients_of_any_size(device, format, rng):
 
 
 @pytest.mark.dtypes(MX_DTYPES)
+@pytest.mark.core
 def test_opposite_extreme_block_scales(device, format, rng):
     batch = prefill(rng, format, CAUSAL)
     for exponent in 100, -100:

@@ -9,7 +9,7 @@ from checks import check_forward, check_gradients, gradient_inputs
 
 @pytest.mark.dtypes(DTYPES)
 def test_forward(device, format, rng):
-    batch = random_queries(rng, random_keys(rng, format, [70_000], heads=1), [1], band=CAUSAL)
+    batch = random_queries(rng, random_keys(rng, format, [70_000], 1, format.block or 16), [1], band=CAUSAL)
     pack = device.pack(batch.keys)
     check_forward(device, batch, pack=pack)
     check_forward(device, replace(batch, scale=0), pack=pack)
@@ -19,5 +19,5 @@ def test_forward(device, format, rng):
 @pytest.mark.dtypes(GRADIENT_DTYPES)
 @pytest.mark.parametrize(("keys", "queries"), [(70_000, 2), (3, 35_000)])
 def test_gradients(device, format, rng, keys, queries):
-    batch = random_queries(rng, random_keys(rng, format, [keys], heads=1), [queries])
+    batch = random_queries(rng, random_keys(rng, format, [keys], 1, format.block or 16), [queries])
     check_gradients(device, batch, *gradient_inputs(rng, batch))

@@ -53,6 +53,7 @@ def test_scores_that_keep_rising_or_falling(device, batch, direction):
 
 
 @pytest.mark.dtypes(MX_DTYPES)
+@pytest.mark.core
 def test_opposite_extreme_block_scales(device, batch):
     blocks = batch.keys.depth // 32
     for exponents in [100] * blocks, [-100] * blocks, np.resize([100, -100, 0], blocks):
@@ -89,6 +90,7 @@ def test_bits_that_mean_nothing_are_ignored(device, format, batch, rng):
 
 
 @pytest.mark.dtypes(["f16", "e4m3", "mxfp8e4m3", "mxfp8e5m2"])
+@pytest.mark.core
 def test_subnormals_are_kept(device, format, batch, rng):
     limits = ml_dtypes.finfo(format.numbers)
     least_normal = float(limits.smallest_normal)
@@ -99,6 +101,7 @@ def test_subnormals_are_kept(device, format, batch, rng):
     check_forward(device, replace(batch.with_keys(k=k, v=v), q=q, scale=4 * batch.scale / least_normal**2))
 
 
+@pytest.mark.core
 def test_the_largest_magnitudes(device, format, batch, rng):
     """For i8 that is -128, whose products overflow where two are added in 16 bits."""
     ends = [-128, -128, 127] if format.name == "i8" else np.array([-1, 1]) * float(ml_dtypes.finfo(format.numbers).max)
