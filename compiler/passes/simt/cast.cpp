@@ -5,6 +5,8 @@
 #include "compiler/passes/conversion.hpp"
 #include "compiler/passes/simt/operand.hpp"
 
+#include "compiler/passes/simt/bytes.hpp"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace nkjit::simt {
@@ -40,9 +42,7 @@ class CastProgram {
 
   private:
     Int word(std::int64_t value) { return emitter_.constant(emitter_.getI32Type(), value); }
-    Int position(Position which) {
-        return emitter_.integer(PositionOp::create(emitter_, emitter_.getI32Type(), which));
-    }
+    Int position(Position which) { return simt::position(emitter_, which); }
     Int wide(Int value) {
         return emitter_.integer(arith::ExtUIOp::create(emitter_, emitter_.getI64Type(), value.value()));
     }

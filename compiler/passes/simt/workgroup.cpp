@@ -1,5 +1,7 @@
 #include "compiler/passes/simt/workgroup.hpp"
 
+#include "compiler/passes/simt/bytes.hpp"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace nkjit::simt {
@@ -33,10 +35,7 @@ Int Workgroup::narrow(Int wide) {
     return emitter.integer(emitter.createOrFold<arith::TruncIOp>(emitter.getI32Type(), wide.value()));
 }
 
-Int Workgroup::position(Position which) {
-    mlir::Location const name = mlir::NameLoc::get(emitter.getStringAttr(stringifyPosition(which)));
-    return emitter.integer(PositionOp::create(emitter, name, emitter.getI32Type(), which));
-}
+Int Workgroup::position(Position which) { return simt::position(emitter, which); }
 
 mlir::Value Workgroup::shared(mlir::Type element) {
     auto const vector = mlir::dyn_cast<mlir::VectorType>(element);

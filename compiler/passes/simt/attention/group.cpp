@@ -1,5 +1,7 @@
 #include "compiler/passes/simt/attention/group.hpp"
 
+#include "compiler/passes/simt/bytes.hpp"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace nkjit::simt::attention {
@@ -17,10 +19,7 @@ Int Group::narrow(Int wide) {
     return integer(emitter.createOrFold<arith::TruncIOp>(emitter.getI32Type(), wide.value()));
 }
 
-Int Group::position(Position which) {
-    mlir::Location const name = mlir::NameLoc::get(emitter.getStringAttr(stringifyPosition(which)));
-    return integer(PositionOp::create(emitter, name, emitter.getI32Type(), which));
-}
+Int Group::position(Position which) { return simt::position(emitter, which); }
 
 mlir::Value Group::choose(Int condition, mlir::Value when_true, mlir::Value when_false) {
     return emitter.createOrFold<arith::SelectOp>(condition.value(), when_true, when_false);
