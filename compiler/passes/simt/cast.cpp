@@ -3,9 +3,8 @@
 #include "compiler/passes/simt/cast.hpp"
 
 #include "compiler/passes/conversion.hpp"
-#include "compiler/passes/simt/operand.hpp"
-
 #include "compiler/passes/simt/bytes.hpp"
+#include "compiler/passes/simt/operand.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
