@@ -33,10 +33,11 @@ endif()
 
 find_package(Threads REQUIRED)
 
-# The tests' interpreter: the one that tools/setup makes, unless -DPython3_EXECUTABLE names another.
-if(NUMKONG_JIT_BUILD_TESTS)
+# The interpreter is the one that tools/setup makes, unless pip or -DPython3_EXECUTABLE names another.
+if(NUMKONG_JIT_BUILD_TESTS OR NUMKONG_JIT_BUILD_PYTHON)
     if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
         set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
     endif()
     find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+    set(Python_EXECUTABLE ${Python3_EXECUTABLE}) # nanobind goes by this name.
 endif()
