@@ -1,12 +1,19 @@
 # Finds LLVM and MLIR, and defines the two ways in which targets use them.
 
-find_package(MLIR 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT MLIR_FOUND)
-    message(FATAL_ERROR "MLIR 22 was not found. Run tools/setup, or install it with\n"
-                        "  sudo apt-get install llvm-22-dev libmlir-22-dev mlir-22-tools\n"
-                        "or pass -DMLIR_DIR=..., or -DNUMKONG_JIT_BUILD_COMPILER=OFF to build the runtime alone.")
+# MLIR's own package stops with no advice if LLVM or its tools are missing, so those are looked for first.
+find_package(LLVM 22.1 CONFIG QUIET HINTS ${MLIR_DIR}/../llvm /usr/lib/llvm-22/lib/cmake/llvm)
+if(LLVM_FOUND)
+    find_program(NUMKONG_JIT_TABLEGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} ${MLIR_DIR}/../../../bin)
 endif()
-find_program(NUMKONG_JIT_TABLEGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+if(LLVM_FOUND AND NUMKONG_JIT_TABLEGEN)
+    find_package(MLIR 22.1 CONFIG QUIET HINTS ${LLVM_LIBRARY_DIR}/cmake/mlir)
+endif()
+nkjit_require(MLIR_FOUND "LLVM and MLIR 22" APT llvm-22-dev libmlir-22-dev mlir-22-tools
+              ELSEWHERE MLIR_DIR NEEDED_BY NUMKONG_JIT_BUILD_COMPILER)
+if(NOT TARGET MLIR OR NOT TARGET LLVM)
+    message(FATAL_ERROR "The MLIR in ${MLIR_DIR} has no shared libMLIR and libLLVM. "
+                        "Build it with -DLLVM_LINK_LLVM_DYLIB=ON.")
+endif()
 
 add_library(nkjit_mlir INTERFACE)
 target_include_directories(nkjit_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}

@@ -11,12 +11,17 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 # The runtime finds the compiler plug-in beside itself, so both go to one folder.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Installed files find each other by relative paths, so that the prefix can be moved.
+file(RELATIVE_PATH nkjit_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
 find_program(NUMKONG_JIT_CCACHE ccache)
 if(NUMKONG_JIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -25,7 +30,10 @@ if(NUMKONG_JIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${NUMKONG_JIT_CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${NUMKONG_JIT_WERROR}>:-Werror>)
+# GCC's plain -Wshadow objects to a constructor's parameter that is named after its member.
+add_compile_options(-Wall -Wextra -Wshadow$<$<CXX_COMPILER_ID:GNU>:=local> $<$<BOOL:${NUMKONG_JIT_WERROR}>:-Werror>)
+# GCC 12 sees an overlap in `"text" + std::string`, where there is none.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(NUMKONG_JIT_SANITIZE)
     add_compile_options(-fsanitize=${NUMKONG_JIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${NUMKONG_JIT_SANITIZE})

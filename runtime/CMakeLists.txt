@@ -6,6 +6,7 @@ target_link_libraries(nkjit_os PUBLIC nkjit_spec PRIVATE Threads::Threads ${CMAK
 # Asks the compiler plug-in for code and loads it. The command and the benchmark use it too.
 add_library(nkjit_compiler_link STATIC compiler_link.cpp image.cpp)
 target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
+set_source_files_properties(compiler_link.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_BIN_TO_LIB="${nkjit_bin_to_lib}")
 
 add_library(numkong_jit SHARED
     api/attention.cpp api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/kv_cache.cpp api/memory.cpp
@@ -16,11 +17,13 @@ add_library(numkong_jit SHARED
     cache.cpp checks.cpp compile.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp
     report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
+set_target_properties(numkong_jit PROPERTIES EXPORT_NAME jit SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link)
 
 # Only Vulkan's headers are needed: its loader is opened at run time. Its structures are meant to be filled in part.
-find_path(NUMKONG_JIT_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include REQUIRED)
+find_path(NUMKONG_JIT_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
+nkjit_require(NUMKONG_JIT_VULKAN_HEADERS "Vulkan's headers" APT libvulkan-dev ELSEWHERE NUMKONG_JIT_VULKAN_HEADERS)
 set(vulkan adapter api block device driver memory pipelines queue stream)
 list(TRANSFORM vulkan REPLACE ".+" "devices/vulkan/\\0.cpp")
 set_source_files_properties(${vulkan} PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

@@ -7,23 +7,36 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <filesystem>
 #include <thread>
 
 namespace nkjit {
 namespace {
 
+namespace fs = std::filesystem;
 using Status = CompilerResult::Status;
 
+os::Symbol load_compiler_at(fs::path const &plug_in) {
+    os::Symbol symbol = os::load_symbol(plug_in.string(), spec::compiler_entry_name);
+    if (symbol.error.find("libLLVM") != std::string::npos || symbol.error.find("libMLIR") != std::string::npos)
+        symbol.error += ". It needs LLVM and MLIR 22. On Debian, run: sudo apt-get install libllvm22 libmlir-22";
+    return symbol;
+}
+
 os::Symbol load_compiler() {
-    std::string const folder = os::own_folder();
+    fs::path const folder = os::own_folder();
     if (folder.empty()) return {nullptr, "the folder of this library is unknown"};
     std::string const file = os::library_file_name(spec::compiler_library_name);
 
-    os::Symbol beside = os::load_symbol(folder + "/" + file, spec::compiler_entry_name);
-    if (beside.address) return beside;
-    os::Symbol in_lib = os::load_symbol(folder + "/../lib/" + file, spec::compiler_entry_name);
-    if (!in_lib.address && !folder.ends_with("/lib")) in_lib.error = beside.error + "; " + in_lib.error;
-    return in_lib;
+    // The plug-in lies beside the library. A program gets there from an installed bin folder, or from the build's.
+    std::error_code error;
+    fs::path const beside = folder / file, built = (folder / "../lib" / file).lexically_normal(),
+                   installed = (folder / NKJIT_BIN_TO_LIB / file).lexically_normal();
+    for (fs::path const &plug_in : {beside, installed, built})
+        if (fs::exists(plug_in, error)) return load_compiler_at(plug_in);
+
+    return {nullptr, "there is no " + beside.string() + (installed == beside ? "" : " or " + installed.string()) +
+                         ". Install the package numkong-jit-compiler, or build with NUMKONG_JIT_BUILD_COMPILER=ON"};
 }
 
 /// Only success is remembered, so a plug-in that is installed later is still found. Threads that race load it twice,

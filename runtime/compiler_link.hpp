@@ -20,9 +20,9 @@ struct CompilerResult {
     std::vector<spec::Launch> launches;
 };
 
-/// Loads the plug-in on first use, from the folder of the library or executable that holds this code or from ../lib of
-/// it, and puts `request` to it. Both happen on a thread of our own, since LLVM needs more stack than a caller may
-/// have. Throws only when memory or threads run out.
+/// Loads the plug-in on first use, from the folder of the library or executable that holds this code or from the folder
+/// of libraries next to it, and puts `request` to it. Both happen on a thread of our own, since LLVM needs more stack
+/// than a caller may have. Throws only when memory or threads run out.
 CompilerResult ask_compiler(spec::CompilerRequest const &request);
 
 } // namespace nkjit

@@ -1,4 +1,5 @@
-find_package(Catch2 2.13 REQUIRED)
+find_package(Catch2 2.13 QUIET)
+nkjit_require(Catch2_FOUND "Catch2 2.13" APT catch2 ELSEWHERE Catch2_DIR NEEDED_BY NUMKONG_JIT_BUILD_TESTS)
 
 # Catch2's main takes longer to build than any test, so every test program shares this one.
 add_library(nkjit_test_main STATIC support/main.cpp)
@@ -18,6 +19,9 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(simulated)
+if(TARGET nkjit_simulated) # It takes the library's place at load time, so it needs the same name.
+    set_target_properties(nkjit_simulated PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 add_subdirectory(vulkan)
 if(NUMKONG_JIT_BUILD_COMPILER)
     add_subdirectory(ir)
@@ -36,6 +40,8 @@ endif()
 if(NUMKONG_JIT_BUILD_PYTHON AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/python/CMakeLists.txt)
     add_subdirectory(python)
 endif()
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/docs/CMakeLists.txt)
-    add_subdirectory(docs)
+add_subdirectory(docs)
+# These link this build's objects again, with none of its flags.
+if(NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(install)
 endif()

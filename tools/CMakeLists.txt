@@ -1,5 +1,8 @@
-find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
+find_package(CLI11 2.1 QUIET)
+nkjit_require(CLI11_FOUND "CLI11 2.1" APT libcli11-dev ELSEWHERE CLI11_DIR NEEDED_BY NUMKONG_JIT_BUILD_TOOLS)
+find_package(nlohmann_json 3 QUIET)
+nkjit_require(nlohmann_json_FOUND "nlohmann_json 3" APT nlohmann-json3-dev
+              ELSEWHERE nlohmann_json_DIR NEEDED_BY NUMKONG_JIT_BUILD_TOOLS)
 
 add_library(nkjit_common STATIC common/attention.cpp common/kernels.cpp common/library.cpp)
 target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)

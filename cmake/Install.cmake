@@ -1,0 +1,32 @@
+# What `cmake --install` copies. The components runtime, compiler, development and command each become a package.
+# A wheel takes all but development, and adds the component python.
+
+install(TARGETS numkong_jit EXPORT numkong_jit
+    LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY runtime/include/numkong TYPE INCLUDE COMPONENT development
+    FILES_MATCHING PATTERN *.h PATTERN *.hpp)
+
+if(NUMKONG_JIT_BUILD_COMPILER)
+    # The system's loader does not search the folder where Debian keeps libMLIR.
+    set_target_properties(numkong_jit_compiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS numkong_jit_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT compiler)
+endif()
+
+if(NUMKONG_JIT_BUILD_TOOLS)
+    set_target_properties(numkong-jit PROPERTIES INSTALL_RPATH $ORIGIN/${nkjit_bin_to_lib})
+    install(TARGETS numkong-jit RUNTIME COMPONENT command)
+endif()
+
+# For find_package. The library has no public dependency, so its exported target is the whole configuration.
+include(CMakePackageConfigHelpers)
+set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/numkong_jit)
+write_basic_package_version_file(numkong_jitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT numkong_jit NAMESPACE numkong:: FILE numkong_jitConfig.cmake
+    DESTINATION ${cmake_folder} COMPONENT development)
+install(FILES ${PROJECT_BINARY_DIR}/numkong_jitConfigVersion.cmake DESTINATION ${cmake_folder} COMPONENT development)
+
+# For pkg-config.
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/numkong_jit.pc.in numkong_jit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/numkong_jit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)

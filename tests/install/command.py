@@ -1,0 +1,13 @@
+"""The main job, through an installed command."""
+
+import numpy as np
+
+
+def check_command(user, command):
+    a, b = np.random.default_rng(0).integers(-128, 128, (2, 20, 70), dtype=np.int8)
+    np.save(user.folder / "a.npy", a)
+    np.save(user.folder / "b.npy", b)
+    user.run(command, "run", "dots", "a.npy", "b.npy", "-o", "c.npy")
+    np.testing.assert_array_equal(np.load(user.folder / "c.npy"), a.astype(np.int64) @ b.T)
+    # Here the command loads the compiler itself, and not through the library.
+    assert "vdpbf16ps" in user.run(command, "emit", "dots_packed", "--dtype", "bf16", "--target", "genoa")
