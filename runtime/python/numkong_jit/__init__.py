@@ -1,0 +1,59 @@
+"""Mixed-precision dot products, distances and attention, compiled for the shape and the chip at hand."""
+
+from . import _native
+from ._attention import PackedAttention, attention_pack, attention_packed, attention_packed_gradients
+from ._cache import KeyValueCache, attention_cache
+from ._casts import astype
+from ._command import emit, explain
+from ._devices import devices
+from ._products import (
+    PackedMatrix,
+    angulars_packed,
+    angulars_symmetric,
+    dots_pack,
+    dots_packed,
+    dots_symmetric,
+    euclideans_packed,
+    euclideans_symmetric,
+    hammings_pack,
+    hammings_packed,
+    hammings_symmetric,
+    jaccards_packed,
+    jaccards_symmetric,
+)
+from ._quantized import QuantizedArray
+from ._rope import attention_rope
+
+__version__ = _native.version
+
+__all__ = [
+    "KeyValueCache",
+    "PackedAttention",
+    "PackedMatrix",
+    "QuantizedArray",
+    "angulars_packed",
+    "angulars_symmetric",
+    "astype",
+    "attention_cache",
+    "attention_pack",
+    "attention_packed",
+    "attention_packed_gradients",
+    "attention_rope",
+    "devices",
+    "dots_pack",
+    "dots_packed",
+    "dots_symmetric",
+    "emit",
+    "euclideans_packed",
+    "euclideans_symmetric",
+    "explain",
+    "hammings_pack",
+    "hammings_packed",
+    "hammings_symmetric",
+    "jaccards_packed",
+    "jaccards_symmetric",
+]
+
+# A pickle names a class or a function by its module, and only this one is sure to stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

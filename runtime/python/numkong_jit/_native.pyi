@@ -1,0 +1,48 @@
+"""The C interface, with no checks of its own.
+
+A function takes the arguments of its C declaration, releases the GIL, and raises the library's sentence if it fails. A
+pointer is None, an address or a buffer, and that of a block-scaled matrix is a tuple of three of those.
+"""
+
+from collections.abc import Callable
+
+version: str
+alignment: int
+from_low_nibble_first: int
+to_low_nibble_first: int
+
+kinds: dict[str, int]
+"""The nk_kernel_kind_t of each verb."""
+
+capabilities: dict[str, int]
+"""The mask of each capability that has kernels."""
+
+dtypes: list[tuple[str, int, int, int, bool, dict[str, str]]]
+"""Name, nk_dtype_t, bits, block, whether there is a tensor scale, and the result of each metric that takes it."""
+
+def find(kind: int, dtype: int, capabilities: int, /) -> Callable[..., None]: ...
+def address_of(buffer: object, /) -> int: ...
+def stored_bytes(pack: object, /) -> int:
+    """The size that a valid header implies."""
+
+def open_dlpack(capsule: object, /) -> tuple[object, int, bool, list[int], list[int], tuple[int, int, int]]:
+    """What keeps the memory alive, its address, whether it is read-only, shape, strides in elements, and dtype."""
+
+nk_attention_packed_segments: Callable[..., None]
+nk_cpu_capabilities_enabled: Callable[..., None]
+nk_jit_cast: Callable[..., None]
+nk_jit_device_name: Callable[..., None]
+nk_jit_kv_cache_append: Callable[..., None]
+nk_jit_kv_cache_close: Callable[..., None]
+nk_jit_kv_cache_open: Callable[..., None]
+nk_jit_kv_cache_reserve: Callable[..., None]
+nk_jit_kv_cache_room: Callable[..., None]
+nk_jit_kv_cache_size: Callable[..., None]
+nk_jit_kv_cache_truncate: Callable[..., None]
+nk_jit_packed_columns: Callable[..., None]
+nk_jit_tensor_scale: Callable[..., None]
+nk_memory_allocate_unified_best: Callable[..., None]
+nk_memory_free_unified_best: Callable[..., None]
+nk_stream_synchronize_best: Callable[..., None]
+nk_vulkan_count_devices: Callable[..., None]
+nk_vulkan_stream_init: Callable[..., None]
