@@ -1,0 +1,92 @@
+"""Finds the nearest rows of a corpus that is sharded over a Dask cluster, where each worker holds one pack.
+
+    python examples/dask_search.py queries.npy corpus.npy --top-k 10 -o nearest.npy
+
+It starts its own cluster on loopback. For several machines, give `Index` a client of yours, and a path that every
+worker can read.
+"""
+
+import argparse
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Client, LocalCluster
+from numpy.typing import NDArray
+
+import numkong_jit as nk
+
+Array = NDArray[Any]
+
+_MOST_CELLS = 1 << 24  # Of distances, in a worker at once.
+
+
+def pack_shard(corpus: Path, begin: int, end: int, dtype: str) -> nk.PackedMatrix:
+    """Each worker reads its own rows, so the corpus never passes through one process."""
+    return nk.dots_pack(nk.astype(np.load(corpus, mmap_mode="r")[begin:end], dtype))
+
+
+def least(distances: Array, rows: Array, count: int) -> tuple[Array, Array]:
+    """The `count` least distances of each query, in order, and their rows."""
+    if count < distances.shape[1]:
+        kept = distances.argpartition(count, axis=1)[:, :count]
+        distances, rows = np.take_along_axis(distances, kept, 1), np.take_along_axis(rows, kept, 1)
+    order = distances.argsort(axis=1, kind="stable")
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
+
+
+def search_shard(pack: nk.PackedMatrix, first_row: int, queries: Array, count: int) -> tuple[Array, Array]:
+    encoded, rows = nk.astype(queries, pack.dtype), np.arange(first_row, first_row + pack.width)
+    step = max(_MOST_CELLS // max(pack.width, 1), 1)
+    found = []
+    for begin in range(0, max(len(queries), 1), step):
+        distances = nk.angulars_packed(encoded[begin : begin + step], pack)
+        found.append(least(distances, np.broadcast_to(rows, distances.shape), count))
+    return np.vstack([each[0] for each in found]), np.vstack([each[1] for each in found])
+
+
+class Index:
+    def __init__(self, client: Any, corpus: Path, dtype: str) -> None:
+        workers, rows = list(client.nthreads()), len(np.load(corpus, mmap_mode="r"))
+        cuts = [rows * shard // len(workers) for shard in range(len(workers) + 1)]
+        self.client = client
+        # If a worker is lost, another may make its pack again.
+        self.shards = [
+            (client.submit(pack_shard, corpus, begin, end, dtype, workers=worker, allow_other_workers=True), begin)
+            for worker, (begin, end) in zip(workers, itertools.pairwise(cuts), strict=True)
+        ]
+
+    def search(self, queries: Array, count: int) -> tuple[Array, Array]:
+        """Angular distances and rows, nearest first. Dask runs each search where its pack is."""
+        searches = [self.client.submit(search_shard, *shard, queries, count, pure=False) for shard in self.shards]
+        distances, rows = zip(*self.client.gather(searches), strict=True)
+        return least(np.hstack(distances), np.hstack(rows), count)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a .npy file for the rows that are found")
+    parser.add_argument("--top-k", type=int, default=10)
+    parser.add_argument("--dtype", default="bf16", help="what the packs hold, such as bf16, e4m3 or mxfp4")
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    if min(options.top_k, options.workers) < 1:
+        parser.error("--top-k and --workers must be at least 1")
+
+    # Dask serves its health checks over HTTP even with no dashboard, so that gets a free port of loopback too.
+    loopback: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None}
+    loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=options.workers, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        index = Index(client, options.corpus.resolve(), options.dtype)
+        _, rows = index.search(np.load(options.queries), options.top_k)
+    np.save(options.output, rows)
+
+
+if __name__ == "__main__":
+    main()

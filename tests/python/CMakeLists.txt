@@ -1,0 +1,10 @@
+include(../harness/python_tests.cmake)
+
+set(package PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+add_python_test("the package on the CPU" cpu "not full" ${package})
+add_python_test("the package on lavapipe" vulkan "not full" ${package} ${validated} ${recent_driver} GALLIVM_PERF=nopt)
+
+# `tools/setup torch` installs it.
+set(torch ${PROJECT_SOURCE_DIR}/.tools/torch/lib)
+add_python_test("PyTorch's tensors and every dtype" cpu full
+    ${package}:${torch}/python3.11/site-packages LD_LIBRARY_PATH=${torch})
