@@ -77,12 +77,14 @@ def main() -> None:
         parser.error("--top-k and --workers must be at least 1")
 
     # Dask serves its health checks over HTTP even with no dashboard, so that gets a free port of loopback too.
-    loopback: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None}
-    loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=options.workers, threads_per_worker=1, **loopback) as cluster,
-        Client(cluster) as client,
-    ):
+    cluster = LocalCluster(  # type: ignore[no-untyped-call]
+        n_workers=options.workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, Client(cluster) as client:  # type: ignore[no-untyped-call]
         index = Index(client, options.corpus.resolve(), options.dtype)
         _, rows = index.search(np.load(options.queries), options.top_k)
     np.save(options.output, rows)

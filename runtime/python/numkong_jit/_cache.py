@@ -31,7 +31,7 @@ class KeyValueCache(PackedAttention):
         handle, device = word(), self._device
         _native.nk_jit_kv_cache_open(self._dtype.code, memory, len(memory), handle, device.mask, device.stream)
         self._handle, self._lock = int(handle), threading.RLock()
-        weakref.finalize(self, _native.nk_jit_kv_cache_close, self._handle).atexit = False  # type: ignore[misc]
+        weakref.finalize(self, _native.nk_jit_kv_cache_close, self._handle).atexit = False
 
     def append(self, keys: object, values: object, /, segment: int = 0) -> None:
         """Adds tokens, (tokens, heads, depth), to the end of a segment: all or none. A full cache gives MemoryError."""

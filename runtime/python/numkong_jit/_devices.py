@@ -50,7 +50,7 @@ class Gpu(Device):
         _native.nk_memory_allocate_unified_best(room, address, self.mask, self.stream)
         memory = ForeignMemory(int(address), [size], [1])
         # Arrays can still be in use while Python exits.
-        weakref.finalize(memory, self._free, int(address), room).atexit = False  # type: ignore[misc]
+        weakref.finalize(memory, self._free, int(address), room).atexit = False
         array = np.asarray(memory)
         if zeroed:
             array[:] = 0
