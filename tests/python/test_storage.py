@@ -143,6 +143,15 @@ def test_a_foreign_header(pack_and_use, offset, field, value, message):
         type(pack)(data)
 
 
+@pytest.mark.parametrize("entry", [0, 2, 3, 5], ids=["offset", "length", "table offset", "page"])
+def test_a_damaged_directory(entry):
+    keys = counting(5, 1, 4)
+    data = bytearray(nk.attention_pack(keys, keys).data)
+    struct.pack_into("<I", data, 128 + 4 * entry, 1 << 30)
+    with pytest.raises(ValueError, match="damaged"):
+        nk.attention_packed(keys, nk.PackedAttention(data))
+
+
 def test_a_pack_of_the_other_kind():
     with pytest.raises(ValueError, match="hold a PackedMatrix, not a PackedAttention"):
         nk.PackedAttention(nk.dots_pack(counting(3, 8)).data)

@@ -1,5 +1,6 @@
 """Attention over a ragged batch, and its gradients. Every array has the axes (tokens, heads, depth)."""
 
+import functools
 import math
 
 import numpy as np
@@ -20,6 +21,7 @@ _UNBOUNDED = 2**64 - 1
 _NO_WORKSPACE = None, 0
 _QUERY_COST = 32  # What a query costs whatever it sees, in keys.
 _AMPLE_TOKENS = 128  # A window decodes its keys for itself, which this many queries make up for.
+_UNEVEN_WINDOWS = 16  # For each thread, where tasks are whole segments and so differ in cost.
 
 
 class PackedAttention(Pack):
@@ -32,15 +34,16 @@ class PackedAttention(Pack):
         self._device.find("attention_packed_shape", self._dtype)(self._memory, *shape, self._device.stream)
         self._heads, self._depth, self._segments = map(int, shape)
 
-    def _read_directory(self) -> tuple[Array, Array]:
+    @functools.cached_property
+    def _directory(self) -> tuple[Array, Array]:
+        """The key offsets and lengths, as views that follow a cache's changes."""
         offsets, lengths = word(), word()
         _native.nk_attention_packed_segments(self._memory, self._segments, offsets, lengths)
         start = _native.address_of(self._memory)
-        with self._lock:
-            return (
-                np.frombuffer(self._memory, np.uint32, self._segments + 1, int(offsets) - start).copy(),
-                np.frombuffer(self._memory, np.uint32, self._segments, int(lengths) - start).copy(),
-            )
+        return (
+            np.frombuffer(self._memory, np.uint32, self._segments + 1, int(offsets) - start),
+            np.frombuffer(self._memory, np.uint32, self._segments, int(lengths) - start),
+        )
 
     @property
     def heads(self) -> int:
@@ -58,12 +61,13 @@ class PackedAttention(Pack):
     @property
     def key_offsets(self) -> Array:
         """Each segment's first row in the gradients of the keys and values, and then the count of those rows."""
-        return self._read_directory()[0]
+        return self._directory[0].copy()
 
     @property
     def key_lengths(self) -> Array:
         """The keys that each segment holds."""
-        return self._read_directory()[1]
+        with self._lock:
+            return self._directory[1].copy()
 
     def __repr__(self) -> str:
         return self._describe(f"heads={self.heads} depth={self.depth} segments={self.segments}")
@@ -135,7 +139,7 @@ class _Batch:
             raise ValueError(f"keys_after is {keys_after}, but a causal query sees no key after its own")
         self.before = _UNBOUNDED if keys_before is None else as_count("keys_before", keys_before)
         self.after = 0 if causal else _UNBOUNDED if keys_after is None else as_count("keys_after", keys_after)
-        self.key_offsets, self.key_lengths = pack._read_directory()
+        self.key_offsets, self.key_lengths = pack._directory
         self.offsets = read_query_offsets(query_offsets, tokens, self.key_lengths)
         self.inputs = [*matrix.arrays, pack._memory]
 
@@ -257,7 +261,7 @@ def attention_packed_gradients(
             *(*batch.arguments, outputs, d_outputs, stride_of(outputs), logs),
             *(d_queries, stride_of(d_queries), d_keys, d_values, stride_of(d_keys)),
         )
-        windows = split(0, pack.segments * pack.heads, 1 if threads == 1 else threads * 4 * WINDOWS_PER_THREAD)
+        windows = split(0, pack.segments * pack.heads, 1 if threads == 1 else threads * _UNEVEN_WINDOWS)
         run(lambda begin, end: kernel(*arguments, begin, end, *_NO_WORKSPACE, device.stream), windows, threads)
         device.finish(*zip(targets, cells, strict=True))
         return results[0], results[1], results[2]

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Array
 from ._inputs import check_shape
+from ._scalars import as_count
 
 _MOST = 2**32 - 1
 
@@ -49,7 +50,7 @@ def read_key_segments(key_offsets: ArrayLike | None, key_lengths: ArrayLike | No
 def read_query_offsets(given: ArrayLike | None, tokens: int, key_lengths: Array) -> Array:
     """By default a lone segment gets all the queries, and several get one for each key."""
     if given is None and len(key_lengths) == 1:
-        return _read_counts("query_offsets", [0, tokens])
+        return np.array([0, as_count("the count of queries", tokens, _MOST)], np.uint32)
     if given is None:
         if tokens != (keys := int(key_lengths.sum())):
             raise ValueError(f"query_offsets is needed, to share {tokens} queries among segments with {keys} keys")
