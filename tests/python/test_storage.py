@@ -149,7 +149,7 @@ def test_a_damaged_directory(entry):
     data = bytearray(nk.attention_pack(keys, keys).data)
     struct.pack_into("<I", data, 128 + 4 * entry, 1 << 30)
     with pytest.raises(ValueError, match="damaged"):
-        nk.attention_packed(keys, nk.PackedAttention(data))
+        nk.PackedAttention(data)
 
 
 def test_a_pack_of_the_other_kind():

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,7 +15,7 @@ from ._inputs import TOKENS, Matrix, check_shape, read_floats, read_matrix
 from ._outputs import prepare_output
 from ._packs import ATTENTION_MAGIC, Pack
 from ._scalars import as_count, word
-from ._segments import keys_seen, read_key_segments, read_query_offsets
+from ._segments import check_directory, keys_seen, read_key_segments, read_query_offsets
 from ._threads import WINDOWS_PER_THREAD, Window, choose_threads, run, split, windows_between
 
 _UNBOUNDED = 2**64 - 1
@@ -28,6 +29,11 @@ class PackedAttention(Pack):
     """The keys and values of a batch of segments, from `attention_pack`."""
 
     _magic = ATTENTION_MAGIC
+
+    def __init__(self, data: Any) -> None:
+        """Checks the bytes of a pack, such as another's `data`, and uses them where they are."""
+        super().__init__(data)
+        check_directory(self._memory)
 
     def _read_shape(self) -> None:
         shape = word(), word(), word()

@@ -1,5 +1,7 @@
 """The offsets and lengths of a ragged batch. They are checked here because a GPU takes them on trust."""
 
+import struct
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,6 +10,7 @@ from ._inputs import check_shape
 from ._scalars import as_count
 
 _MOST = 2**32 - 1
+_HEADER = struct.Struct("<40xH6xQQQ56x")  # Of docs/packs.md: the keys in a page, segments, pages and table entries.
 
 
 def _read_counts(name: str, given: ArrayLike) -> Array:
@@ -70,3 +73,14 @@ def keys_seen(query_offsets: Array, key_lengths: Array, before: int, after: int)
     first, end = position - min(before, _MOST), position + min(after, _MOST) + 1
     seen: Array = np.clip(end, 0, keys) - np.clip(first, 0, keys)
     return seen
+
+
+def check_directory(pack: Array) -> None:
+    """The library checks each window's segments alone, by when another thread may have written its results."""
+    page_keys, segments, pages, entries = _HEADER.unpack_from(pack.data)
+    directory = np.frombuffer(pack, np.uint32, 3 * segments + 2 + entries, _HEADER.size).astype(np.int64)
+    offsets, lengths, firsts, table = np.split(directory, np.cumsum([segments + 1, segments, segments + 1]))
+    ends = firsts[:-1] + -(-lengths // page_keys)
+    strays = np.concatenate([[0], np.cumsum(table >= pages)])  # Entries that no segment uses may hold anything.
+    if (lengths > np.diff(offsets)).any() or (ends > entries).any() or (strays[ends] != strays[firsts[:-1]]).any():
+        raise ValueError("the pack is damaged: its directory leads outside its keys or its pages")
