@@ -38,7 +38,7 @@ struct AttentionScratch {
                                   : std::max<std::int64_t>(32, schedule.tile.vectors * schedule.lanes())),
           chunk_steps(gradients ? chunk_columns : most_chunk_steps), chunk_pitch(chunk_columns * word_bytes),
           turned(chunk + chunk_pitch * steps_held(schedule, problem)),
-          record_pitch(whole_lines(RowRecord::weight_sums + schedule.lanes() * word_bytes)),
+          record_pitch(whole_lines(RowRecord::weight_sums + (gradients ? 0 : schedule.lanes() * word_bytes))),
           cell_pitch((gradients ? spec::page_keys : block_keys) * word_bytes),
           operand_pitch(pitch_of(spec::PageForm(*problem.dtype, depth).channels * (schedule.scores.a->bits / 8))),
           total_pitch(spec::PageForm(*problem.dtype, depth).channels * word_bytes),

@@ -65,22 +65,28 @@ void lower_read_row(CpuEmitter &emitter, ReadRowOp::Adaptor op) {
 
 void lower_read_chunk(CpuEmitter &emitter, ReadChunkOp::Adaptor op) {
     Int const first_word = emitter.integer(op.getFirstWord()), first_column = emitter.integer(op.getFirstColumn());
-    Int const columns = emitter.integer(op.getColumns());
-    PageReader const reader(emitter, op.getReading(), emitter.address(op.getPage()), emitter.address(op.getAhead()),
-                            emitter.integer(op.getDepth()), {first_word, first_word + emitter.integer(op.getWords())},
-                            {first_column, first_column + columns}, emitter.address(op.getSpare()));
+    Int const words = emitter.integer(op.getWords()), columns = emitter.integer(op.getColumns());
+    PageReader const reader(emitter, op.getReading(), emitter.address(op.getPage()), emitter.integer(op.getDepth()),
+                            {first_word, first_word + words}, {first_column, first_column + columns},
+                            emitter.address(op.getSpare()));
     auto const pitch = static_cast<std::int64_t>(op.getPitch());
-    emitter.loop("column", columns, channel_multiple, [&](Int column) {
-        Address const strip = emitter.address(op.getDestination()) + column * word_bytes;
-        auto const store = [&](Int row, llvm::ArrayRef<PageReader::Parts> decoded, mlir::ValueRange) {
-            Address const first = strip + row * (reader.parts() * pitch);
+    std::int64_t const vectors = channel_multiple * word_bytes / emitter.vector_bytes();
+    emitter.loop("word", words, 1, [&](Int row) {
+        emitter.loop("column", columns, channel_multiple, [&](Int column) {
+            Address const first =
+                emitter.address(op.getDestination()) + row * (reader.parts() * pitch) + column * word_bytes;
+            auto const decoded = reader.read(row, column, vectors);
             for (std::int64_t part = 0; part != reader.parts(); ++part)
-                for (std::int64_t vector = 0; vector != std::ssize(decoded); ++vector)
+                for (std::int64_t vector = 0; vector != vectors; ++vector)
                     emitter.store(decoded[vector](part), first + (part * pitch + vector * emitter.vector_bytes()));
-            return Values{};
-        };
-        reader.walk(column, channel_multiple * word_bytes / emitter.vector_bytes(), {}, store);
+        });
     });
+}
+
+void lower_prefetch(CpuEmitter &emitter, PrefetchOp::Adaptor op) {
+    // The bytes may start anywhere in a line.
+    emitter.loop("byte", emitter.integer(op.getBytes()) + (cache_line_bytes - 1), cache_line_bytes,
+                 [&](Int byte) { emitter.prefetch(emitter.address(op.getSource()) + byte, CpuEmitter::Cache::first); });
 }
 
 void lower_pair_rows(CpuEmitter &emitter, PairRowsOp::Adaptor op) {
@@ -107,6 +113,7 @@ void lower_pair_rows(CpuEmitter &emitter, PairRowsOp::Adaptor op) {
 void lower_attention_moves(mlir::ModuleOp module, CpuTarget const &target) {
     outline_each<ReadRowOp>(module, target, lower_read_row);
     outline_each<ReadChunkOp>(module, target, lower_read_chunk);
+    outline_each<PrefetchOp>(module, target, lower_prefetch);
     outline_each<PairRowsOp>(module, target, lower_pair_rows);
 }
 

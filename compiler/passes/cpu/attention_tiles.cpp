@@ -4,6 +4,8 @@
 #include "compiler/passes/cpu/page_reader.hpp"
 #include "compiler/schedule/cpu_attention_scratch.hpp"
 
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
+
 namespace nkjit::cpu {
 namespace {
 
@@ -38,14 +40,14 @@ class Sums {
         }
     }
 
-    void prefetch(Int column) {
-        for (std::int64_t row = 0; row != rows_; ++row)
-            for (std::int64_t byte = 0; byte <= vectors_ * unit_.vector_bytes(); byte += cache_line_bytes)
-                emitter_.prefetch(place(row, column) + byte, CpuEmitter::Cache::first);
+    /// Asks for a strip's sums in one row, which may lie past the tile.
+    void prefetch(Int row, Int column) {
+        for (std::int64_t byte = 0; byte <= vectors_ * unit_.vector_bytes(); byte += cache_line_bytes)
+            emitter_.prefetch(place(row, column) + byte, CpuEmitter::Cache::first);
     }
 
   private:
-    Address place(std::int64_t row, Int column) {
+    Address place(Int row, Int column) {
         return emitter_.address(op_.getSums()) + column * word_bytes + emitter_.integer(op_.getSumsPitch()) * row;
     }
 
@@ -61,7 +63,7 @@ class Sums {
         auto const store = [&](bool merges) {
             for (std::int64_t index = 0; index != std::ssize(sums); ++index) {
                 std::int64_t const row = index / vectors_;
-                Address const at = place(row, column) + index % vectors_ * unit_.vector_bytes();
+                Address const at = place(column.like(row), column) + index % vectors_ * unit_.vector_bytes();
                 emitter_.store(merges ? merged(sums[index], at, row) : sums[index], at);
             }
             return Values{};
@@ -79,19 +81,26 @@ void lower_sum_chunk(CpuEmitter &emitter, SumChunkOp::Adaptor op) {
     Sums tile(emitter, op);
     Int const steps = emitter.integer(op.getSteps());
     Int const a_step = emitter.integer(op.getAStep()), b_pitch = emitter.integer(op.getBPitch());
+    Int const advance = emitter.integer(op.getAdvance());
     auto const unroll = static_cast<std::int64_t>(op.getUnroll());
     tile.for_each_strip([&](Int column, Values const &zeros) {
-        if (op.getFar()) tile.prefetch(column);
         Address const strip = emitter.address(op.getB()) + column * word_bytes;
         auto const run = [&](Int begin, Int end, std::int64_t count, mlir::ValueRange initial) {
             return emitter.fold("step", begin, end, count, initial, [&](Int step, mlir::ValueRange before) {
                 Address const a = emitter.address(op.getA()) + step * a_step, b = strip + step * b_pitch;
                 Values sums(before);
-                for (std::int64_t copy = 0; copy != count; ++copy)
+                // A pass that is not unrolled would go through the rows too fast.
+                if (op.getFar() && count > 1)
+                    tile.prefetch(step / count + static_cast<std::int64_t>(op.getRows()), column);
+                for (std::int64_t copy = 0; copy != count; ++copy) {
+                    if (!mlir::isZeroInteger(advance.value()))
+                        emitter.prefetch(emitter.address(op.getAhead()) + (step + copy) * advance,
+                                         CpuEmitter::Cache::first);
                     tile.add_step(sums, a + a_step * copy, [&](std::int64_t vector) {
                         return emitter.load(sums.front().getType(),
                                             b + b_pitch * copy + vector * emitter.vector_bytes());
                     });
+                }
                 return sums;
             });
         };
@@ -111,21 +120,31 @@ void lower_sum_pages(CpuEmitter &emitter, SumPagesOp::Adaptor op) {
     readers.reserve(pages);
     for (std::int64_t page = 0; page != pages; ++page)
         readers.emplace_back(emitter, op.getReading(), emitter.address(op.getPages()[page]),
-                             emitter.address(op.getAheads()[page]), emitter.integer(op.getDepth()),
-                             Interval{first_word, first_word + words}, columns,
+                             emitter.integer(op.getDepth()), Interval{first_word, first_word + words}, columns,
                              emitter.address(op.getSpare()) + page * (AttentionScratch<Int>::spare_bytes / pages));
     std::int64_t const parts = readers.front().parts();
+
+    // Memory serves one ascending stream best, so prefetches do not follow the strips. A page's scales lengthen it.
+    std::int64_t const strip_bytes = tile.vectors() * emitter.vector_bytes();
+    std::int64_t const turn_bytes = strip_bytes + (op.getReading().getFrom()->block ? strip_bytes / 8 : 0);
+    Int const advance = ceil_div(emitter.integer(op.getAheadBytes()),
+                                 ceil_div(columns.size() * word_bytes, strip_bytes) * words * pages);
+
     tile.for_each_strip([&](Int column, Values sums) {
         for (std::int64_t page = 0; page != pages; ++page) {
             Address const a = emitter.address(op.getA()) + words * (page * parts * word_bytes);
-            auto const add = [&](Int row, llvm::ArrayRef<PageReader::Parts> decoded, mlir::ValueRange before) {
+            Int const turns = (column * word_bytes / strip_bytes * pages + page) * words;
+            Address const ahead = emitter.address(op.getAhead()) + turns * advance;
+            sums = emitter.fold("word", words, 1, sums, [&](Int row, mlir::ValueRange before) {
+                for (std::int64_t byte = 0; byte < turn_bytes; byte += cache_line_bytes)
+                    emitter.prefetch(ahead + row * advance + byte, CpuEmitter::Cache::first);
+                auto const decoded = readers[page].read(row, column, tile.vectors());
                 Values after(before);
                 for (std::int64_t part = 0; part != parts; ++part)
                     tile.add_step(after, a + row * (parts * word_bytes) + part * word_bytes,
                                   [&](std::int64_t vector) { return decoded[vector](part); });
                 return after;
-            };
-            sums = readers[page].walk(column, tile.vectors(), sums, add);
+            });
         }
         return sums;
     });

@@ -17,6 +17,15 @@ namespace arith = mlir::arith;
 
 constexpr std::int64_t word_bytes = RaggedBlocking::word_bytes;
 
+/// Where a block of rows meets a block of keys.
+struct Meeting {
+    HeadSegment segment;
+    Interval rows;
+    Int first_key;
+    Interval keys; // Those that any of the rows sees.
+    Int is_near_end;
+};
+
 class Forward {
   public:
     explicit Forward(RaggedBlocking &blocking)
@@ -74,32 +83,53 @@ class Forward {
             emitter_.store(emitter_.real(emitter_.getF32Type(), -FLT_MAX), grid_.records()[row] + RowRecord::top);
             emitter_.store(emitter_.zero(grid_.floats), grid_.records()[row] + RowRecord::weight_sums);
         });
-        emitter_.loop(
-            "first_key", round_down(seen.begin, block_keys), seen.end, zero_.like(block_keys), [&](Int first_key) {
-                Interval const keys = seen.within({first_key, first_key + block_keys});
-                std::int64_t const streamed_rows = grid_.schedule.streaming.rows;
-                Int const streams =
-                    streamed_rows ? equal(rows, streamed_rows) & equal(keys.size(), block_keys) : emitter_.flag(false);
-                auto const either = [&](auto streamed, auto chunked) {
-                    emitter_.either(streams, [&] { return streamed(), Values{}; }, [&] { return chunked(), Values{}; });
-                };
-                either([&] { stream_scores(segment, first_key); }, [&] { score(segment, rows, first_key, keys); });
-                for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
-                    grid_.keep_key_factors(grid_.page_of(segment, first_key + key), key);
-                emitter_.loop("row", rows, 1, [&](Int row) {
-                    weigh(row, first_key, keys);
-                    // Rows of other tokens lie far apart, where no hardware prefetcher would look.
-                    emitter_.when(equal(keys.end, seen.end), [&] {
-                        grid_.prefetch_slice(grid_.form.output, segment, block.begin + row);
-                        grid_.prefetch_slice(grid_.form.queries, segment, block.end + row);
-                    });
-                });
-                either([&] { stream_mix(segment, first_key); }, [&] { mix(segment, rows, first_key, keys); });
-            });
+        emitter_.loop("first_key", round_down(seen.begin, block_keys), seen.end, zero_.like(block_keys),
+                      [&](Int first_key) {
+                          attend({segment, block, first_key, seen.within({first_key, first_key + block_keys}),
+                                  grid_.is_near_end(first_key, block_keys, seen)});
+                      });
         return grid_.any_row(rows, [&](Int row) {
             write(segment, block.begin, row);
             return grid_.has_special(grid_.totals()[row], spec::f32);
         });
+    }
+
+    void attend(Meeting const &meeting) {
+        std::int64_t const streamed_rows = grid_.schedule.streaming.rows;
+        Int const streams = streamed_rows
+                                ? equal(meeting.rows.size(), streamed_rows) & equal(meeting.keys.size(), block_keys)
+                                : emitter_.flag(false);
+        auto const either = [&](auto streamed, auto chunked) {
+            emitter_.either(streams, [&] { return streamed(), Values{}; }, [&] { return chunked(), Values{}; });
+        };
+        either([&] { stream_scores(meeting); }, [&] { score(meeting); });
+        for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
+            grid_.keep_key_factors(grid_.page_of(meeting.segment, meeting.first_key + key), key);
+        weigh(meeting);
+        either([&] { stream_mix(meeting); }, [&] { mix(meeting); });
+    }
+
+    /// Prefetching stays about a page ahead, and goes through memory in order. So the scores ask for the block's second
+    /// page, and the mix for the first page of the next block.
+    Ahead page_ahead(Meeting const &meeting, tile::Plane plane) {
+        static_assert(block_pages == 2);
+        return grid_.page_ahead(meeting.segment,
+                                meeting.first_key + (plane == tile::Plane::keys ? spec::page_keys : block_keys));
+    }
+
+    /// A tile's share of the prefetches, where it works on `part` of a plane's `whole` columns.
+    Ahead prefetch(Meeting const &meeting, tile::Plane plane, Interval const &part, Int whole, Interval const &tile) {
+        // Rows of other tokens lie far apart, where no hardware prefetcher would look.
+        emitter_.when(meeting.is_near_end, [&] {
+            emitter_.loop("row", tile.begin, tile.end, zero_.like(1), [&](Int row) {
+                Ahead const slice =
+                    plane == tile::Plane::keys
+                        ? grid_.slice_ahead(grid_.form.queries, meeting.segment, meeting.rows.end + row)
+                        : grid_.slice_ahead(grid_.form.output, meeting.segment, meeting.rows.begin + row);
+                grid_.prefetch(slice.share(part, whole));
+            });
+        });
+        return page_ahead(meeting, plane).share(part, whole).share(tile, meeting.rows.size());
     }
 
     void for_each_page(Interval const &keys, llvm::function_ref<void(Int)> body) {
@@ -107,70 +137,79 @@ class Forward {
                       body);
     }
 
-    void score(HeadSegment const &segment, Int rows, Int first_key, Interval const &keys) {
-        for_each_page(keys, [&](Int page_first) {
-            grid_.score_page(segment, rows, page_first, keys,
-                             grid_.cells().from(zero_, (page_first - first_key) * word_bytes));
+    void score(Meeting const &meeting) {
+        for_each_page(meeting.keys, [&](Int page_first) {
+            Int const key = page_first - meeting.first_key;
+            grid_.score_page(meeting.segment, meeting.rows.size(), page_first, meeting.keys,
+                             grid_.cells().from(zero_, key * word_bytes),
+                             [&](Interval const &columns, Interval const &tile) {
+                                 return prefetch(meeting, tile::Plane::keys, {key + columns.begin, key + columns.end},
+                                                 zero_.like(block_keys), tile);
+                             });
         });
     }
 
-    void mix(HeadSegment const &segment, Int rows, Int first_key, Interval const &keys) {
+    void mix(Meeting const &meeting) {
         std::int64_t const width = grid_.scratch.chunk_columns, codes = spec::word_codes(grid_.dtype);
         emitter_.loop("channel", grid_.page.channels, width, [&](Int channel) {
             Interval const channels{channel, min(channel + width, grid_.page.channels)};
-            for_each_page(keys, [&](Int page_first) {
-                Interval const seen = keys.within({page_first, page_first + spec::page_keys});
+            for_each_page(meeting.keys, [&](Int page_first) {
+                Interval const seen = meeting.keys.within({page_first, page_first + spec::page_keys});
                 Interval const words{(seen.begin - page_first) / codes, ceil_div(seen.end - page_first, codes)};
-                Int const step = (page_first - first_key + words.begin * codes) / grid_.schedule.mix.group();
-                grid_.read_chunk(grid_.reading(tile::Plane::values, false), grid_.page_of(segment, page_first),
-                                 grid_.page_of(segment, page_first + block_keys), words, channels, grid_.chunk()[step]);
+                Int const step = (page_first - meeting.first_key + words.begin * codes) / grid_.schedule.mix.group();
+                grid_.read_chunk(grid_.reading(tile::Plane::values, false), grid_.page_of(meeting.segment, page_first),
+                                 words, channels, grid_.chunk()[step]);
             });
-            grid_.mix_chunk(rows, grid_.cells(), first_key, keys, channels.size(),
-                            grid_.totals().from(zero_, channel * word_bytes), true);
+            grid_.mix_chunk(meeting.rows.size(), grid_.cells(), meeting.first_key, meeting.keys, channels.size(),
+                            grid_.totals().from(zero_, channel * word_bytes), true, [&](Interval const &tile) {
+                                return prefetch(meeting, tile::Plane::values, channels, grid_.page.channels, tile);
+                            });
         });
     }
 
-    void sum_pages(tile::Plane plane, HeadSegment const &segment, Interval const &keys, std::int64_t pages,
-                   Rows const &a, Interval const &words, Int first_column, Int columns, unsigned vectors,
-                   Rows const &sums, Int fresh) {
+    void sum_pages(tile::Plane plane, mlir::ValueRange pages, Ahead const &ahead, Rows const &a, Interval const &words,
+                   Int first_column, Int columns, unsigned vectors, Rows const &sums, Int fresh) {
         bool const is_scores = plane == tile::Plane::keys;
-        Values now, ahead;
-        for (std::int64_t page = 0; page != pages; ++page) {
-            now.push_back(grid_.page_of(segment, keys.begin + page * spec::page_keys));
-            ahead.push_back(grid_.page_of(segment, keys.begin + (page * spec::page_keys + block_keys)));
-        }
         SumPagesOp::create(
             emitter_, a.first, a.pitch, columns, sums.first, sums.pitch, fresh,
             grid_.records().first + RowRecord::decay, is_scores ? 0 : grid_.scratch.record_pitch,
             grid_.schedule.streaming.rows, vectors,
-            multiplier_attribute(emitter_.getContext(), is_scores ? grid_.schedule.scores : grid_.schedule.mix), now,
-            ahead, grid_.depth, words.begin, words.size(), first_column, grid_.buffer(grid_.scratch.spare),
-            grid_.reading(plane, is_scores));
+            multiplier_attribute(emitter_.getContext(), is_scores ? grid_.schedule.scores : grid_.schedule.mix), pages,
+            ahead.first, ahead.bytes, grid_.depth, words.begin, words.size(), first_column,
+            grid_.buffer(grid_.scratch.spare), grid_.reading(plane, is_scores));
     }
 
-    void stream_scores(HeadSegment const &segment, Int first_key) {
+    void stream_scores(Meeting const &meeting) {
         std::int64_t const parts = spec::word_codes(grid_.dtype) / grid_.schedule.scores.group();
         emitter_.loop("key", zero_.like(block_keys), spec::page_keys, [&](Int key) {
+            Ahead const ahead =
+                page_ahead(meeting, tile::Plane::keys).share({key, key + spec::page_keys}, zero_.like(block_keys));
             grid_.for_each_depth_chunk([&](Int first_word, Int count) {
-                sum_pages(tile::Plane::keys, segment, {first_key + key, first_key + block_keys}, 1,
-                          grid_.queries().from(zero_, first_word * (parts * word_bytes)),
-                          {first_word, first_word + count}, zero_, zero_.like(spec::page_keys),
-                          grid_.schedule.streaming.vectors, grid_.cells().from(zero_, key * word_bytes),
-                          equal(first_word, 0));
+                Interval const words{first_word, first_word + count};
+                sum_pages(tile::Plane::keys, grid_.page_of(meeting.segment, meeting.first_key + key).value(),
+                          ahead.share(words, grid_.page.key_words),
+                          grid_.queries().from(zero_, first_word * (parts * word_bytes)), words, zero_,
+                          zero_.like(spec::page_keys), grid_.schedule.streaming.vectors,
+                          grid_.cells().from(zero_, key * word_bytes), equal(first_word, 0));
             });
         });
     }
 
-    void stream_mix(HeadSegment const &segment, Int first_key) {
+    void stream_mix(Meeting const &meeting) {
         // The scales of so many channels fill the spare buffer.
         constexpr std::int64_t width =
             AttentionScratch<Int>::spare_bytes / (block_keys * word_bytes) * spec::nvfp4.block;
         Interval const words{zero_, zero_.like(spec::page_keys / spec::word_codes(grid_.dtype))};
+        Values pages;
+        for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
+            pages.push_back(grid_.page_of(meeting.segment, meeting.first_key + key));
+        Ahead const ahead = page_ahead(meeting, tile::Plane::values);
         emitter_.loop("channel", grid_.page.channels, width, [&](Int channel) {
             auto const sum = [&](Int column, Int count, unsigned vectors) {
-                sum_pages(tile::Plane::values, segment, {first_key, first_key + block_keys}, block_pages, grid_.cells(),
-                          words, channel + column, count, vectors,
-                          grid_.totals().from(zero_, (channel + column) * word_bytes), emitter_.flag(false));
+                Int const first = channel + column;
+                sum_pages(tile::Plane::values, pages, ahead.share({first, first + count}, grid_.page.channels),
+                          grid_.cells(), words, first, count, vectors, grid_.totals().from(zero_, first * word_bytes),
+                          emitter_.flag(false));
             };
             grid_.for_each_width(min(grid_.page.channels - channel, width), grid_.schedule.streaming.vectors, sum);
         });
@@ -178,63 +217,97 @@ class Forward {
 
     /// Turns a row's scores into logits, and gives the largest of each lane and of `top`.
     mlir::Value find_top(Int row, Interval const &columns, Interval const &visible, mlir::Value top) {
-        auto const raise = [&](Int column, mlir::Value before, bool crosses) {
+        auto const raise = [&](Int column, mlir::Value before, Interval const *mask) {
             mlir::Value logits =
                 emit_cells(emitter_, grid_.form.logits, {{grid_.form.scores, grid_.load_scores(row, column)}});
-            if (crosses) logits = grid_.masked(logits, column, visible, -HUGE_VAL);
+            if (mask) logits = grid_.masked(logits, column, *mask, -HUGE_VAL);
             emitter_.store(logits, grid_.cells()[row] + column * word_bytes);
             return emit_greater(emitter_, logits, before);
         };
         auto const inside = [&]() -> Values {
             std::array<mlir::Value, 2> tops{top, top};
             for (std::int64_t vector = 0; vector != block_keys / grid_.lanes; ++vector)
-                tops[vector % 2] = raise(zero_.like(vector * grid_.lanes), tops[vector % 2], false);
+                tops[vector % 2] = raise(zero_.like(vector * grid_.lanes), tops[vector % 2], nullptr);
             return {emit_greater(emitter_, tops[0], tops[1])};
         };
         auto const crossing = [&] {
+            Interval const mask = grid_.mask_of(visible);
             return emitter_.fold(
                 "column", columns.begin, columns.end, grid_.lanes, top,
-                [&](Int column, mlir::ValueRange before) -> Values { return {raise(column, before.front(), true)}; });
+                [&](Int column, mlir::ValueRange before) -> Values { return {raise(column, before.front(), &mask)}; });
         };
         return emitter_.either((visible.begin <= 0) & (visible.end >= block_keys), inside, crossing).front();
     }
 
-    /// One block of the running softmax: turns a row's scores into weights, under its largest logit so far.
-    void weigh(Int row, Int first_key, Interval const &keys) {
-        Address const record = grid_.records()[row], cells = grid_.cells()[row];
-        std::int64_t const width = 4 * grid_.lanes; // An exponential is one long chain, so several go side by side.
-        Interval const columns{round_down(keys.begin - first_key, width), round_up(keys.end - first_key, width)};
+    /// One block of the running softmax. A row's weights wait for its top, so a few rows find their tops first, and
+    /// are weighed while their cells are still in the nearest cache. Their decays take one exponential between them.
+    void weigh(Meeting const &meeting) {
+        constexpr std::int64_t together = 16;
+        Int const rows = meeting.rows.size();
+        Interval const columns{round_down(meeting.keys.begin - meeting.first_key, weighed_keys()),
+                               round_up(meeting.keys.end - meeting.first_key, weighed_keys())};
+        Address const decays = grid_.buffer(grid_.scratch.spare);
+        emitter_.loop("first_row", rows, together, [&](Int first) {
+            Int const count = min(rows - first, together);
+            emitter_.clear(decays, count * word_bytes);
+            emitter_.loop("row", count, 1, [&](Int row) {
+                emitter_.store(raise_top(first + row, meeting.first_key, columns), decays + row * word_bytes);
+            });
+            emitter_.loop("byte", count * word_bytes, emitter_.vector_bytes(), [&](Int byte) {
+                emitter_.store(weights_of(emitter_.load(grid_.floats, decays + byte)), decays + byte);
+            });
+            emitter_.loop("row", count, 1, [&](Int row) {
+                weigh(first + row, columns, emitter_.load(emitter_.getF32Type(), decays + row * word_bytes));
+            });
+        });
+    }
+
+    /// An exponential is one long chain, so as many go side by side as the registers hold.
+    std::int64_t weighed_keys() const { return emitter_.target().registers().vector_registers / 4 * grid_.lanes; }
+
+    /// The weights of logits that are so far from the top.
+    mlir::Value weights_of(mlir::Value distances) {
+        return grid_.power_of_two(emitter_.multiply(distances, emitter_.splat(gain_, distances.getType())));
+    }
+
+    /// Moves a row's top to its largest logit so far, and gives the old top less the new.
+    mlir::Value raise_top(Int row, Int first_key, Interval const &columns) {
+        Address const place = grid_.records()[row] + RowRecord::top;
         Interval const own = grid_.keys_of(row, row.like(1));
-        mlir::Value const old_top = emitter_.load(emitter_.getF32Type(), record + RowRecord::top);
+        mlir::Value const old_top = emitter_.load(emitter_.getF32Type(), place);
         mlir::Value const tops =
             find_top(row, columns, {own.begin - first_key, own.end - first_key}, emitter_.splat(old_top, grid_.floats));
         mlir::Value const top = across_lanes(
             emitter_, tops, [&](mlir::Value left, mlir::Value right) { return emit_greater(emitter_, left, right); });
-        auto const weights_of = [&](mlir::Value logits) {
-            mlir::Value const below = emitter_.subtract(logits, emitter_.splat(top, logits.getType()));
-            return grid_.power_of_two(emitter_.multiply(below, emitter_.splat(gain_, logits.getType())));
-        };
-        mlir::Value const decay = weights_of(old_top);
-        emitter_.store(top, record + RowRecord::top);
-        emitter_.store(decay, record + RowRecord::decay);
+        emitter_.store(top, place);
+        return emitter_.subtract(old_top, top);
+    }
 
+    /// Turns a row's logits into weights under its top.
+    void weigh(Int row, Interval const &columns, mlir::Value decay) {
+        Address const record = grid_.records()[row], cells = grid_.cells()[row];
+        mlir::VectorType const type = emitter_.numbers(spec::f32, weighed_keys());
+        mlir::Value const top = emitter_.splat(emitter_.load(type.getElementType(), record + RowRecord::top), type);
         auto const add = [&](Int column, mlir::ValueRange before) -> Values {
-            mlir::VectorType const type = emitter_.numbers(spec::f32, width);
-            mlir::Value const weights = weights_of(emitter_.load(type, cells + column * word_bytes));
+            mlir::Value const weights =
+                weights_of(emitter_.subtract(emitter_.load(type, cells + column * word_bytes), top));
             mlir::Value sums = before.front();
-            for (std::int64_t lane = 0; lane != width; lane += grid_.lanes) {
+            for (std::int64_t lane = 0; lane != weighed_keys(); lane += grid_.lanes) {
                 mlir::Value const part = lanes_of(emitter_, weights, lane, grid_.lanes);
                 grid_.store_weights(part, cells, column + lane);
                 sums = emitter_.add(sums, part);
             }
             return {sums};
         };
-        mlir::Value const sums =
-            emitter_.fold("column", columns.begin, columns.end, width, emitter_.zero(grid_.floats), add).front();
+        mlir::Value const zeros = emitter_.zero(grid_.floats);
+        Values const sums = weighed_keys() == block_keys
+                                ? add(zero_, zeros)
+                                : emitter_.fold("column", columns.begin, columns.end, weighed_keys(), zeros, add);
         mlir::Value const earlier = emitter_.load(grid_.floats, record + RowRecord::weight_sums);
-        emitter_.store(
-            emitter_.multiply_add(earlier, emitter_.splat(decay, grid_.floats), sums, emitter_.target().fuses()),
-            record + RowRecord::weight_sums);
+        emitter_.store(emitter_.multiply_add(earlier, emitter_.splat(decay, grid_.floats), sums.front(),
+                                             emitter_.target().fuses()),
+                       record + RowRecord::weight_sums);
+        emitter_.store(decay, record + RowRecord::decay);
     }
 
     void write(HeadSegment const &segment, Int first_row, Int row) {

@@ -95,26 +95,33 @@ class Backward {
         emitter_.loop("row", rows, 1, [&](Int row) { stage_row(segment, block.begin, row); });
         emitter_.loop("first_key", round_down(seen.begin, side), seen.end, zero_.like(side), [&](Int first_key) {
             Interval const keys = seen.within({first_key, first_key + side});
-            Address const page = grid_.page_of(segment, first_key), ahead = grid_.page_of(segment, first_key + side);
-            grid_.score_page(segment, rows, first_key, keys, grid_.cells());
+            Address const page = grid_.page_of(segment, first_key);
+            Int const is_near_end = grid_.is_near_end(first_key, side, seen);
+            // The scores prefetch the keys of the next page, and the weights' gradients its values.
+            Ahead const next_page = grid_.page_ahead(segment, first_key + side);
+            Ahead const next_keys{next_page.first, grid_.page.keys.end};
+            Ahead const next_values{next_page.first + next_keys.bytes, next_page.bytes - next_keys.bytes};
+            grid_.score_page(segment, rows, first_key, keys, grid_.cells(),
+                             [&](Interval const &columns, Interval const &tile) {
+                                 emitter_.when(is_near_end & equal(columns.end, side),
+                                               [&] { prefetch_slices(segment, block, tile); });
+                                 return next_keys.share(columns, zero_.like(side)).share(tile, rows);
+                             });
             grid_.keep_key_factors(page, 0);
             for_each_square([&](Interval const &channels) {
-                read_turned(tile::Plane::values, page, ahead, {zero_, zero_.like(side)}, channels);
-                grid_.sum_scores(unit_, rows, d_outputs_.from(zero_, bytes_of(channels.begin, *unit_.a)),
-                                 channels.size() / step_codes_, first_key, keys, d_cells_, equal(channels.begin, 0));
+                read_turned(tile::Plane::values, page, {zero_, zero_.like(side)}, channels);
+                grid_.sum_scores(unit_, rows, d_outputs_.from(zero_, bytes_of(channels.begin, *unit_.a)), grid_.chunk(),
+                                 channels.size() / step_codes_, first_key, keys, d_cells_, equal(channels.begin, 0),
+                                 [&](Interval const &tile) {
+                                     return next_values.share(channels, grid_.page.channels).share(tile, rows);
+                                 });
             });
-            emitter_.loop("row", rows, 1, [&](Int row) {
-                differentiate(row, first_key, keys);
-                emitter_.when(equal(keys.end, seen.end), [&] {
-                    grid_.prefetch_slice(form_.query_gradient, segment, block.begin + row);
-                    for (mlir::Value const matrix : {form_.queries, form_.output, form_.output_gradient})
-                        grid_.prefetch_slice(matrix, segment, block.end + row);
-                });
-            });
+            emitter_.loop("row", rows, 1, [&](Int row) { differentiate(row, first_key, keys); });
             for_each_square([&](Interval const &channels) {
-                read_turned(tile::Plane::keys, page, page, channels, {zero_, zero_.like(side)});
+                read_turned(tile::Plane::keys, page, channels, {zero_, zero_.like(side)});
                 grid_.mix_chunk(rows, d_cells_, first_key, keys, channels.size(),
-                                grid_.totals().from(zero_, channels.begin * word_bytes), false);
+                                grid_.totals().from(zero_, channels.begin * word_bytes), false,
+                                [&](Interval const &) { return Ahead{page, zero_}; });
             });
             Interval const columns{keys.begin - first_key, keys.end - first_key};
             mix_columns(d_cells_, grid_.queries(), rows, columns, results[0].from(keys.begin, zero_));
@@ -128,13 +135,22 @@ class Backward {
         });
     }
 
+    /// Asks for where a tile's rows will write, and for what the same rows of the next block will read.
+    void prefetch_slices(HeadSegment const &segment, Interval const &block, Interval const &tile) {
+        emitter_.loop("row", tile.begin, tile.end, zero_.like(1), [&](Int row) {
+            grid_.prefetch(grid_.slice_ahead(form_.query_gradient, segment, block.begin + row));
+            for (mlir::Value const matrix : {form_.queries, form_.output, form_.output_gradient})
+                grid_.prefetch(grid_.slice_ahead(matrix, segment, block.end + row));
+        });
+    }
+
     void for_each_square(llvm::function_ref<void(Interval const &)> body) {
         emitter_.loop("channel", grid_.page.channels, side,
                       [&](Int first) { body({first, min(first + side, grid_.page.channels)}); });
     }
 
     /// Leaves a window of a page in the chunk, with its columns as the steps and the `codes` of its words across.
-    void read_turned(tile::Plane plane, Address page, Address ahead, Interval const &codes, Interval const &columns) {
+    void read_turned(tile::Plane plane, Address page, Interval const &codes, Interval const &columns) {
         std::int64_t const word_codes = spec::word_codes(grid_.dtype);
         bool const pairs = step_codes_ == 2;
         Rows const decoded = pairs ? grid_.chunk() : turned_, transposed = pairs ? turned_ : grid_.chunk();
@@ -144,7 +160,7 @@ class Backward {
             Int const filled = words.size() * (word_codes / step_codes_);
             emitter_.clear(decoded[filled], (codes.size() / step_codes_ - filled) * decoded.pitch);
         }
-        grid_.read_chunk(grid_.reading(plane, false), page, ahead, words, columns, decoded.first);
+        grid_.read_chunk(grid_.reading(plane, false), page, words, columns, decoded.first);
         emitter_.loop("step", codes.size() / step_codes_, grid_.lanes, [&](Int step) {
             TransposeOp::create(emitter_, decoded[step], transposed.first + step * word_bytes, columns.size(),
                                 grid_.scratch.chunk_pitch, multiplier_attribute(emitter_.getContext(), unit_));
@@ -165,26 +181,36 @@ class Backward {
         mlir::Value const log = field(RowRecord::log_sum_exp), mean = field(RowRecord::mean);
         Interval const own = grid_.keys_of(row, row.like(1));
         Interval const visible{own.begin - first_key, own.end - first_key};
+        // An exponential is one long chain, so where nothing is masked several go side by side.
         auto const pass = [&](bool crosses) {
-            emitter_.loop(
-                "column", round_down(keys.begin - first_key, grid_.lanes), keys.end - first_key, row.like(grid_.lanes),
-                [&](Int column) {
-                    mlir::Value const scores = grid_.load_scores(row, column);
-                    mlir::Value const logits = emit_cells(emitter_, form_.logits, {{form_.scores, scores}});
-                    mlir::Value const power = emitter_.multiply(emitter_.subtract(logits, log),
-                                                                emitter_.real(grid_.floats, std::numbers::log2e));
-                    mlir::Value const weights =
-                        grid_.power_of_two(emit_lesser(emitter_, emitter_.zero(grid_.floats), power));
-                    mlir::Value const d_weights = emitter_.load(grid_.floats, d_cells_[row] + column * word_bytes);
-                    mlir::Value const d_scores = emit_cells(emitter_, form_.d_scores,
-                                                            {{form_.scores, scores},
-                                                             {form_.weights, weights},
-                                                             {form_.d_weights, d_weights},
-                                                             {form_.means, mean}});
-                    for (auto const &[values, to] : {std::pair{weights, grid_.cells()}, std::pair{d_scores, d_cells_}})
-                        grid_.store_weights(crosses ? grid_.masked(values, column, visible, 0) : values, to[row],
-                                            column);
-                });
+            std::int64_t const width = (crosses ? 1 : 4) * grid_.lanes;
+            auto const mask = crosses ? std::optional(grid_.mask_of(visible)) : std::nullopt;
+            auto const cells_at = [&](Int column) -> std::array<mlir::Value, 2> {
+                mlir::Value const scores = grid_.load_scores(row, column);
+                mlir::Value const logits = emit_cells(emitter_, form_.logits, {{form_.scores, scores}});
+                mlir::Value const power =
+                    emitter_.multiply(emitter_.subtract(logits, log), emitter_.real(grid_.floats, std::numbers::log2e));
+                mlir::Value const weights =
+                    grid_.power_of_two(emit_lesser(emitter_, emitter_.zero(grid_.floats), power));
+                mlir::Value const d_weights = emitter_.load(grid_.floats, d_cells_[row] + column * word_bytes);
+                mlir::Value const d_scores = emit_cells(emitter_, form_.d_scores,
+                                                        {{form_.scores, scores},
+                                                         {form_.weights, weights},
+                                                         {form_.d_weights, d_weights},
+                                                         {form_.means, mean}});
+                if (!mask) return {weights, d_scores};
+                return {grid_.masked(weights, column, *mask, 0), grid_.masked(d_scores, column, *mask, 0)};
+            };
+            Interval const columns = crosses ? Interval{round_down(keys.begin - first_key, width), keys.end - first_key}
+                                             : Interval{zero_, zero_.like(side)};
+            emitter_.loop("column", columns.begin, columns.end, row.like(width), [&](Int column) {
+                llvm::SmallVector<std::array<mlir::Value, 2>> cells;
+                for (std::int64_t key = 0; key != width; key += grid_.lanes) cells.push_back(cells_at(column + key));
+                for (std::int64_t vector = 0; vector != std::ssize(cells); ++vector) {
+                    grid_.store_weights(cells[vector][0], grid_.cells()[row], column + vector * grid_.lanes);
+                    grid_.store_weights(cells[vector][1], d_cells_[row], column + vector * grid_.lanes);
+                }
+            });
             return Values{};
         };
         emitter_.either((visible.begin <= 0) & (visible.end >= side), [&] { return pass(false); },
@@ -206,7 +232,7 @@ class Backward {
                             grid_.sum_chunk(unit_, count, a.from(first, zero_), b.from(zero_, column * word_bytes),
                                             ceil_div(rows, step_codes_), width, vectors,
                                             sums.from(zero_, column * word_bytes), {emitter_.flag(false), false, true},
-                                            zero_);
+                                            zero_, {sums.first, zero_});
                         });
                 });
             });

@@ -179,14 +179,19 @@ def Cpu_ReadRowOp : Cpu_Op<"read_row"> {
 }
 
 def Cpu_ReadChunkOp : Cpu_Op<"read_chunk"> {
-  let summary = "Decodes some columns of some rows of words of a page, and prefetches as much of the page `ahead`";
-  let arguments = (ins Cpu_Address:$page, Cpu_Address:$ahead, I64:$depth, I64:$first_word, I64:$words,
-                       I64:$first_column, I64:$columns, Cpu_Address:$destination, Cpu_Address:$spare, I64Attr:$pitch,
-                       Cpu_Reading:$reading);
+  let summary = "Decodes some columns of some rows of words of a page";
+  let arguments = (ins Cpu_Address:$page, I64:$depth, I64:$first_word, I64:$words, I64:$first_column, I64:$columns,
+                       Cpu_Address:$destination, Cpu_Address:$spare, I64Attr:$pitch, Cpu_Reading:$reading);
   let assemblyFormat = [{
-    $page `ahead` $ahead `depth` $depth `[` $first_word `+` $words `,` $first_column `+` $columns `]`
+    $page `depth` $depth `[` $first_word `+` $words `,` $first_column `+` $columns `]`
     `to` $destination `pitch` $pitch `spare` $spare $reading attr-dict
   }];
+}
+
+def Cpu_PrefetchOp : Cpu_Op<"prefetch"> {
+  let summary = "Asks for the cache lines of `bytes` bytes";
+  let arguments = (ins Cpu_Address:$source, I64:$bytes);
+  let assemblyFormat = "$bytes `from` $source attr-dict";
 }
 
 def Cpu_PairRowsOp : Cpu_Op<"pair_rows"> {
@@ -207,21 +212,25 @@ defvar tile_format = [{
 
 def Cpu_SumChunkOp : Cpu_Op<"sum_chunk"> {
   let summary = "Multiplies rows of operands by a decoded chunk";
-  let description = "Each step moves on by `a_step` in A, so A may be transposed. With `far`, it prefetches its sums.";
-  let arguments = !con(tile_arguments, (ins I64:$a_step, Cpu_Address:$b, I64:$b_pitch, I64:$steps, UnitAttr:$far,
-                                            I64Attr:$unroll));
+  let description = [{
+    Each step moves on by `a_step` in A, so A may be transposed. It prefetches a line at `ahead`, which then moves on by
+    `advance`. With `far`, it prefetches the sums of the rows that follow its own instead.
+  }];
+  let arguments = !con(tile_arguments, (ins I64:$a_step, Cpu_Address:$b, I64:$b_pitch, I64:$steps, Cpu_Address:$ahead,
+                                            I64:$advance, UnitAttr:$far, I64Attr:$unroll));
   let assemblyFormat = !strconcat([{
-    $a `pitch` $a_pitch `step` $a_step `by` $b `pitch` $b_pitch `steps` $steps
+    $a `pitch` $a_pitch `step` $a_step `by` $b `pitch` $b_pitch `steps` $steps `prefetch` $ahead `advance` $advance
   }], tile_format);
 }
 
-def Cpu_SumPagesOp : Cpu_Op<"sum_pages", [SameVariadicOperandSize]> {
+def Cpu_SumPagesOp : Cpu_Op<"sum_pages"> {
   let summary = "Multiplies rows of operands by the same words of each page in turn, decoding them in registers";
-  let arguments = !con(tile_arguments, (ins Variadic<Cpu_Address>:$pages, Variadic<Cpu_Address>:$aheads, I64:$depth,
-                                            I64:$first_word, I64:$words, I64:$first_column, Cpu_Address:$spare,
-                                            Cpu_Reading:$reading));
+  let description = "It prefetches `ahead_bytes` bytes at `ahead`, a few at each word.";
+  let arguments = !con(tile_arguments, (ins Variadic<Cpu_Address>:$pages, Cpu_Address:$ahead, I64:$ahead_bytes,
+                                            I64:$depth, I64:$first_word, I64:$words, I64:$first_column,
+                                            Cpu_Address:$spare, Cpu_Reading:$reading));
   let assemblyFormat = !strconcat([{
-    $a `pitch` $a_pitch `by` $pages `ahead` $aheads `depth` $depth `[` $first_word `+` $words `,` $first_column `]`
-    `spare` $spare $reading
+    $a `pitch` $a_pitch `by` $pages `depth` $depth `[` $first_word `+` $words `,` $first_column `]`
+    `prefetch` $ahead_bytes `from` $ahead `spare` $spare $reading
   }], tile_format);
 }

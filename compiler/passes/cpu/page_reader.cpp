@@ -52,18 +52,17 @@ mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const 
     return emitter.bitcast(rounded, emitter.integers(operand.bits, lanes));
 }
 
-PageReader::PageReader(CpuEmitter &emitter, ReadingAttr reading, Address page, Address ahead, Int depth, Interval words,
+PageReader::PageReader(CpuEmitter &emitter, ReadingAttr reading, Address page, Int depth, Interval words,
                        Interval columns, Address spare)
     : emitter_(emitter), from_(*reading.getFrom()), to_(*reading.getTo()), is_values_(reading.getValues()),
       is_tensor_scaled_(reading.getTensorScaled()), lanes_(emitter.vector_bytes() / word_bytes), form_(from_, depth),
       plane_(is_values_ ? form_.values : form_.keys),
       pitch_((is_values_ ? form_.channels : depth.like(spec::page_keys)) * word_bytes), words_(words),
-      columns_(columns), codes_(page + (plane_.codes + words.begin * pitch_)),
-      ahead_(ahead + (plane_.codes + words.begin * pitch_)), spare_(spare) {
-    if (from_.block) prepare_scales(page, ahead);
+      columns_(columns), codes_(page + (plane_.codes + words.begin * pitch_)), spare_(spare) {
+    if (from_.block) prepare_scales(page);
 }
 
-void PageReader::prepare_scales(Address page, Address ahead) const {
+void PageReader::prepare_scales(Address page) const {
     std::int64_t const codes = spec::word_codes(from_);
     Interval const in_words{words_.begin * codes, words_.end * codes};
     Interval const &keys = is_values_ ? in_words : columns_;
@@ -71,13 +70,11 @@ void PageReader::prepare_scales(Address page, Address ahead) const {
     Int const first_block = channels.begin / from_.block;
     emitter_.loop("block", ceil_div(channels.end, from_.block) - first_block, 1, [&](Int block) {
         Int const row = plane_.scales + (first_block + block) * spec::page_keys;
-        emitter_.prefetch(ahead + row, CpuEmitter::Cache::second);
         emitter_.loop("key", round_down(keys.begin, lanes_), keys.end, row.like(lanes_), [&](Int key) {
             mlir::Value const stored = emitter_.load(emitter_.integers(8, lanes_), page + (row + key));
             mlir::Value scales = scale_values(emitter_.integer(emitter_.decode(stored, spec::u8, spec::i32)), from_);
             if (is_tensor_scaled_) {
                 Int const place = plane_.tensor_scales + key * word_bytes;
-                emitter_.prefetch(ahead + place, CpuEmitter::Cache::second);
                 Int const bits =
                     bits_of(emitter_, emitter_.multiply(scales, emitter_.load(scales.getType(), page + place)));
                 // Rounding a product to bf16 must not carry out of a NaN's payload.
@@ -172,41 +169,32 @@ PageReader::Parts PageReader::operands(Int words, Parts const &scale) const {
     };
 }
 
-Values PageReader::walk(Int column, std::int64_t vectors, mlir::ValueRange initial, Visit visit) const {
-    std::int64_t const strip_bytes = vectors * lanes_ * word_bytes, codes = spec::word_codes(from_);
-    Int const first = columns_.begin + column;
-    Address const strip = codes_ + first * word_bytes;
-    constexpr std::int64_t streams = 4;
-    Address const ahead = ahead_ + first * word_bytes * words_.size() / streams;
-    Int const stream_bytes = words_.size() * pitch_ / streams;
+/// A key's scales lie across the lanes, and change with the row. A channel's are the same in all lanes.
+mlir::Value PageReader::scale(Int row, Int column, std::int64_t vector, std::int64_t code) const {
     mlir::VectorType const type = emitter_.numbers(spec::f32, lanes_);
-
-    // A key's scales lie across the lanes, and change with the row. A channel's are the same in all lanes.
-    auto const scale = [&](Int row, std::int64_t vector, std::int64_t code) {
-        auto const scale_row = [&](Int channel, Int first_channel) {
-            return spare_ + (channel / from_.block - first_channel / from_.block) * scale_row_bytes;
-        };
-        Int const in_words = (words_.begin + row) * codes;
-        if (!is_values_)
-            return emitter_.load(type, scale_row(in_words, words_.begin * codes) + first * word_bytes +
-                                           vector * lanes_ * word_bytes);
-        Address const of_keys = scale_row(first, columns_.begin) + vector * lanes_ / from_.block * scale_row_bytes;
-        return emitter_.splat(emitter_.load(type.getElementType(), of_keys + in_words * word_bytes + code * word_bytes),
-                              type);
+    auto const scale_row = [&](Int channel, Int first_channel) {
+        return spare_ + (channel / from_.block - first_channel / from_.block) * scale_row_bytes;
     };
-    return emitter_.fold("word", words_.size(), 1, initial, [&](Int row, mlir::ValueRange before) {
-        for (std::int64_t byte = 0; byte < strip_bytes; byte += cache_line_bytes)
-            emitter_.prefetch(ahead + (row % streams * stream_bytes + row / streams * strip_bytes) + byte,
-                              CpuEmitter::Cache::second);
-        llvm::SmallVector<Parts> decoded;
-        for (std::int64_t vector = 0; vector != vectors; ++vector) {
-            mlir::Value const words =
-                emitter_.load(emitter_.integers(32, lanes_), strip + row * pitch_ + vector * lanes_ * word_bytes);
-            decoded.push_back(
-                operands(emitter_.integer(words), [&, vector](std::int64_t code) { return scale(row, vector, code); }));
-        }
-        return visit(row, decoded, before);
-    });
+    std::int64_t const codes = spec::word_codes(from_);
+    Int const first = columns_.begin + column, in_words = (words_.begin + row) * codes;
+    if (!is_values_)
+        return emitter_.load(type, scale_row(in_words, words_.begin * codes) + first * word_bytes +
+                                       vector * emitter_.vector_bytes());
+    Address const of_keys = scale_row(first, columns_.begin) + vector * lanes_ / from_.block * scale_row_bytes;
+    return emitter_.splat(emitter_.load(type.getElementType(), of_keys + in_words * word_bytes + code * word_bytes),
+                          type);
+}
+
+llvm::SmallVector<PageReader::Parts> PageReader::read(Int row, Int column, std::int64_t vectors) const {
+    Address const first = codes_ + (columns_.begin + column) * word_bytes + row * pitch_;
+    llvm::SmallVector<Parts> decoded;
+    for (std::int64_t vector = 0; vector != vectors; ++vector) {
+        mlir::Value const words =
+            emitter_.load(emitter_.integers(32, lanes_), first + vector * emitter_.vector_bytes());
+        decoded.push_back(operands(emitter_.integer(words),
+                                   [=, this](std::int64_t code) { return scale(row, column, vector, code); }));
+    }
+    return decoded;
 }
 
 } // namespace nkjit::cpu

@@ -13,23 +13,22 @@ namespace nkjit::cpu {
 class PageReader {
   public:
     /// Leaves the window's scales at `spare`, as f32.
-    PageReader(CpuEmitter &emitter, ReadingAttr reading, Address page, Address ahead, Int depth, Interval words,
-               Interval columns, Address spare);
+    PageReader(CpuEmitter &emitter, ReadingAttr reading, Address page, Int depth, Interval words, Interval columns,
+               Address spare);
 
     /// The steps that a row of words holds.
     std::int64_t parts() const { return spec::word_codes(from_) * to_.bits / 32; }
 
     /// Emits one part when it is asked for, so that the others hold no registers meanwhile.
     using Parts = std::function<mlir::Value(std::int64_t)>;
-    /// Gets a row's index in the window, each vector's parts, and what the row before returned.
-    using Visit = llvm::function_ref<Values(Int, llvm::ArrayRef<Parts>, mlir::ValueRange)>;
 
-    /// Goes down the rows of a strip that starts `column` into the window. It asks for as many bytes of the page ahead,
-    /// but as a few ascending streams, which memory serves best.
-    Values walk(Int column, std::int64_t vectors, mlir::ValueRange initial, Visit visit) const;
+    /// The parts of `vectors` vectors of words. `row` and `column` count from the window's first.
+    llvm::SmallVector<Parts> read(Int row, Int column, std::int64_t vectors) const;
 
   private:
-    void prepare_scales(Address page, Address ahead) const;
+    void prepare_scales(Address page) const;
+    /// The prepared scale of a code, in the `vector`-th vector from a place in the window.
+    mlir::Value scale(Int row, Int column, std::int64_t vector, std::int64_t code) const;
     bool reads_wholes() const;
     /// Each code of the words in order, as the f32 that its prepared scale makes its value.
     Parts floats(Int words) const;
@@ -43,7 +42,7 @@ class PageReader {
     spec::PlaneForm<Int> plane_;
     Int pitch_;
     Interval words_, columns_;
-    Address codes_, ahead_, spare_;
+    Address codes_, spare_;
 };
 
 /// The f32 of each of a dtype's block scales, from codes in 32 bits.

@@ -4,7 +4,6 @@
 #include "compiler/passes/encode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace nkjit::cpu {
@@ -72,11 +71,13 @@ Address RaggedBlocking::slice_of(mlir::Value matrix, HeadSegment const &segment,
                                                      bytes_of(head * depth, tile::memory_dtype(matrix.getType())));
 }
 
-void RaggedBlocking::prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row) {
-    Address const slice = slice_of(matrix, segment, row);
-    Int const bytes = bytes_of(depth, tile::memory_dtype(matrix.getType())) + (cache_line_bytes - 1);
-    emitter.loop("byte", bytes, cache_line_bytes,
-                 [&](Int byte) { emitter.prefetch(slice + byte, CpuEmitter::Cache::second); });
+Ahead RaggedBlocking::slice_ahead(mlir::Value matrix, HeadSegment const &segment, Int row) {
+    return {slice_of(matrix, segment, row), bytes_of(depth, tile::memory_dtype(matrix.getType()))};
+}
+
+/// The last step may be too short to hide anything, so it is the one before.
+Int RaggedBlocking::is_near_end(Int first_key, std::int64_t step, Interval const &seen) {
+    return equal(first_key, round_down(max(seen.end - 1 - step, seen.begin), step));
 }
 
 void RaggedBlocking::read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to,
@@ -148,12 +149,23 @@ Int RaggedBlocking::has_special(Address head, spec::Dtype const &held) {
     return equal(emitter.integer(across_lanes(emitter, exponents, larger)), infinity_code(held));
 }
 
+/// In ascending order. The kernel for any depth has more kinds of tile, so it compiles fewer heights of each.
+llvm::SmallVector<unsigned> RaggedBlocking::tile_heights() const {
+    llvm::SmallVector<unsigned> heights;
+    for (unsigned height = schedule.tile.rows; height != 0; height = form.problem.depth ? height - 1 : height / 2)
+        heights.insert(heights.begin(), height);
+    return heights;
+}
+
 void RaggedBlocking::for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body) {
+    constexpr std::int64_t busy_rows = 4; // A shorter tile waits on its own sums, so the last two share their rows.
     std::int64_t const tallest = schedule.tile.rows;
     emitter.walk("row", rows.like(0), rows, {}, [&](Int first, mlir::ValueRange) -> Values {
-        // The last two share their rows evenly, since a short tile waits on its own sums.
         Int const left = rows - first;
-        Int const count = select(left <= tallest, left, min(ceil_div(left, 2), tallest));
+        Int const wanted = select(left <= tallest, left, min(max(ceil_div(left, 2), left - busy_rows), tallest));
+        Int count = wanted;
+        if (auto const heights = tile_heights(); std::ssize(heights) != tallest)
+            for (unsigned const height : heights) count = select(wanted >= height, wanted.like(height), count);
         body(first, count);
         return {first + count};
     });
@@ -182,55 +194,72 @@ ReadingAttr RaggedBlocking::reading(tile::Plane plane, bool for_scores) {
                             for_scores ? schedule.scores.b : schedule.mix.b, dtype.has_tensor_scale && !for_scores);
 }
 
-void RaggedBlocking::read_chunk(ReadingAttr reading, Address from, Address ahead, Interval const &words,
-                                Interval const &columns, Address to) {
-    ReadChunkOp::create(emitter, from, ahead, depth, words.begin, words.size(), columns.begin, columns.size(), to,
+void RaggedBlocking::read_chunk(ReadingAttr reading, Address from, Interval const &words, Interval const &columns,
+                                Address to) {
+    ReadChunkOp::create(emitter, from, depth, words.begin, words.size(), columns.begin, columns.size(), to,
                         buffer(scratch.spare), scratch.chunk_pitch, reading);
 }
 
 void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
-                               Int columns, unsigned vectors, Rows const &sums, Merge const &merge, Int first_row) {
+                               Int columns, unsigned vectors, Rows const &sums, Merge const &merge, Int first_row,
+                               Ahead const &ahead) {
     constexpr std::int64_t bulk_unroll = 4;
-    auto const from_height = [&](auto const &self, unsigned height) -> Values {
+    // What the steps cannot cover is asked for at once.
+    Int const spread = min(ahead.bytes, steps * cache_line_bytes), excess = ahead.bytes - spread;
+    Int const advance = mlir::isZeroInteger(ahead.bytes.value()) ? ahead.bytes : ceil_div(spread, steps);
+    if (!mlir::isZeroInteger(ahead.bytes.value())) emitter.when(excess > 0, [&] { prefetch({ahead.first, excess}); });
+    Address const first_line = ahead.first + excess;
+    auto const among = [&](auto const &self, llvm::ArrayRef<unsigned> heights) -> Values {
+        unsigned const height = heights.back();
         auto const run = [&] {
             SumChunkOp::create(emitter, a.first, a.pitch, columns, sums.first, sums.pitch, merge.fresh,
                                records()[first_row] + RowRecord::decay, merge.decays ? scratch.record_pitch : 0, height,
                                vectors, multiplier_attribute(emitter.getContext(), unit), emitter.constant(a.step),
-                               b.first, b.pitch, steps, merge.far, height == schedule.tile.rows ? bulk_unroll : 1);
+                               b.first, b.pitch, steps, first_line, advance, merge.far,
+                               RegisterTile{height, vectors} == schedule.tile ? bulk_unroll : 1);
             return Values{};
         };
-        return height == 1 ? run() : emitter.either(equal(rows, height), run, [&] { return self(self, height - 1); });
+        if (heights.size() == 1) return run();
+        return emitter.either(equal(rows, height), run, [&] { return self(self, heights.drop_back()); });
     };
-    from_height(from_height, schedule.tile.rows);
+    among(among, tile_heights());
 }
 
-void RaggedBlocking::sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Int steps, Int first_key,
-                                Interval const &keys, Rows const &to, Int fresh) {
+void RaggedBlocking::sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
+                                Int first_key, Interval const &keys, Rows const &to, Int fresh, TileAhead ahead) {
     std::int64_t const width = schedule.tile.vectors * lanes;
     for_each_tile(rows, [&](Int first, Int count) {
+        Ahead const next = ahead({first, first + count});
         Interval const seen = keys_of(first, count).within(keys);
         emitter.when(seen.size() > 0, [&] {
             Int const column = round_down(seen.begin - first_key, width);
-            sum_chunk(unit, count, a.from(first, first.like(0)), chunk().from(first.like(0), column * word_bytes),
-                      steps, seen.end - first_key - column, schedule.tile.vectors, to.from(first, column * word_bytes),
-                      {fresh}, first);
+            sum_chunk(unit, count, a.from(first, first.like(0)), b.from(first.like(0), column * word_bytes), steps,
+                      seen.end - first_key - column, schedule.tile.vectors, to.from(first, column * word_bytes),
+                      {fresh}, first, next);
         });
     });
 }
 
 void RaggedBlocking::score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys,
-                                Rows const &to) {
-    Address const from = page_of(segment, page_first), ahead = page_of(segment, page_first + block_keys);
+                                Rows const &to, llvm::function_ref<Ahead(Interval const &, Interval const &)> ahead) {
+    Address const from = page_of(segment, page_first);
     std::int64_t const parts = spec::word_codes(dtype) / schedule.scores.group(), width = scratch.chunk_columns;
     Interval const seen = keys.within({page_first, page_first + spec::page_keys});
     emitter.loop("key", round_down(seen.begin, width), seen.end, depth.like(width), [&](Int first_key) {
-        Int const column = first_key - page_first;
+        Interval const columns{first_key - page_first, first_key - page_first + width};
         for_each_depth_chunk([&](Int first_word, Int count) {
-            read_chunk(reading(tile::Plane::keys, true), from, ahead, {first_word, first_word + count},
-                       {column, column + width}, chunk().first);
+            // Keys that need no decoding lie in their page as they would in a chunk.
+            bool const in_place = dtype == *schedule.scores.b;
+            Rows const words{from, depth.like(spec::page_keys * word_bytes)};
+            if (!in_place)
+                read_chunk(reading(tile::Plane::keys, true), from, {first_word, first_word + count}, columns,
+                           chunk().first);
             sum_scores(schedule.scores, rows, queries().from(depth.like(0), first_word * (parts * word_bytes)),
-                       count * parts, first_key, {first_key, first_key + width},
-                       to.from(depth.like(0), column * word_bytes), equal(first_word, 0));
+                       in_place ? words.from(first_word, columns.begin * word_bytes) : chunk(), count * parts,
+                       first_key, {first_key, first_key + width}, to.from(depth.like(0), columns.begin * word_bytes),
+                       equal(first_word, 0), [&](Interval const &tile) {
+                           return ahead(columns, tile).share({first_word, first_word + count}, page.key_words);
+                       });
         });
     });
 }
@@ -246,13 +275,14 @@ void RaggedBlocking::hide_half_step(Int key, Int first_key, Int columns, std::in
 }
 
 void RaggedBlocking::mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns,
-                               Rows const &to, bool decays) {
+                               Rows const &to, bool decays, TileAhead ahead) {
     std::int64_t const step_keys = schedule.mix.group();
     if (step_keys == 2) {
         hide_half_step(keys.begin, first_key, columns, 0xFFFF0000);
         hide_half_step(keys.end, first_key, columns, 0x0000FFFF);
     }
     for_each_tile(rows, [&](Int first, Int count) {
+        Ahead const next = ahead({first, first + count});
         Interval const seen = keys_of(first, count).within(keys);
         emitter.when(seen.size() > 0, [&] {
             Int const step = (seen.begin - first_key) / step_keys;
@@ -260,7 +290,7 @@ void RaggedBlocking::mix_chunk(Int rows, Rows const &weights, Int first_key, Int
             for_each_width(columns, schedule.tile.vectors, [&](Int column, Int width, unsigned vectors) {
                 sum_chunk(schedule.mix, count, weights.from(first, step * word_bytes),
                           chunk().from(step, column * word_bytes), steps, width, vectors,
-                          to.from(first, column * word_bytes), {emitter.flag(false), decays}, first);
+                          to.from(first, column * word_bytes), {emitter.flag(false), decays}, first, next);
             });
         });
     });
@@ -290,17 +320,22 @@ mlir::Value RaggedBlocking::load_scores(Int row, Int column) {
     return emitter.multiply(sums, emitter.load(floats, buffer(scratch.key_factors) + column * word_bytes));
 }
 
-mlir::Value RaggedBlocking::masked(mlir::Value values, Int column, Interval const &visible, double hidden) {
+Int RaggedBlocking::in_lanes(Int column) {
     mlir::VectorType const type = emitter.integers(32, lanes);
-    auto const in_lanes = [&](Int key) {
-        Int const near = max(min(key - column, lanes), 0);
-        return emitter.integer(emitter.splat(arith::TruncIOp::create(emitter, type.getElementType(), near), type));
-    };
+    return emitter.integer(emitter.splat(arith::TruncIOp::create(emitter, type.getElementType(), column), type));
+}
+
+Interval RaggedBlocking::mask_of(Interval const &visible) {
+    auto const near = [&](Int key) { return in_lanes(max(min(key, block_keys), 0)); };
+    return {near(visible.begin), near(visible.end)};
+}
+
+mlir::Value RaggedBlocking::masked(mlir::Value values, Int column, Interval const &mask, double hidden) {
     auto const numbers = llvm::to_vector(llvm::seq(static_cast<std::int32_t>(lanes)));
-    Int const lane = emitter.integer(
-        arith::ConstantOp::create(emitter, mlir::DenseElementsAttr::get(type, llvm::ArrayRef(numbers))));
-    return arith::SelectOp::create(emitter, Interval{in_lanes(visible.begin), in_lanes(visible.end)}.contains(lane),
-                                   values, emitter.real(floats, hidden));
+    Int const lane = emitter.integer(arith::ConstantOp::create(
+        emitter, mlir::DenseElementsAttr::get(emitter.integers(32, lanes), llvm::ArrayRef(numbers))));
+    return arith::SelectOp::create(emitter, mask.contains(in_lanes(column) + lane), values,
+                                   emitter.real(floats, hidden));
 }
 
 mlir::Value RaggedBlocking::power_of_two(mlir::Value power) {

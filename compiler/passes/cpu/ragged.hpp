@@ -26,6 +26,22 @@ struct Rows {
     Rows from(Int row, Int bytes) const { return {(*this)[row] + bytes, pitch, step}; }
 };
 
+/// Bytes that will soon be read.
+struct Ahead {
+    Address first;
+    Int bytes;
+
+    /// Those that are asked for during `part` of `whole` units of work.
+    Ahead share(Interval const &part, Int whole) const {
+        Int const each = ceil_div(bytes, whole);
+        return {first + part.begin * each, part.size() * each};
+    }
+};
+
+/// Gets a tile's rows, and gives what the tile is to prefetch. A line at each step costs it nothing, since it waits
+/// only for its multiplier.
+using TileAhead = llvm::function_ref<Ahead(Interval const &rows)>;
+
 /// How a tile's sums join those in memory.
 struct Merge {
     Int fresh;
@@ -52,7 +68,11 @@ class RaggedBlocking {
 
     /// A row's head in a matrix of tokens, and its number in an array by token and head.
     Address slice_of(mlir::Value matrix, HeadSegment const &segment, Int row);
-    void prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row);
+    Ahead slice_ahead(mlir::Value matrix, HeadSegment const &segment, Int row);
+    Ahead page_ahead(HeadSegment const &segment, Int key) { return {page_of(segment, key), page.bytes()}; }
+    void prefetch(Ahead const &ahead) { PrefetchOp::create(emitter, ahead.first, ahead.bytes); }
+    /// Whether the rows that follow a block are to be prefetched during the `step` keys from `first_key`.
+    Int is_near_end(Int first_key, std::int64_t step, Interval const &seen);
     Int task_of(HeadSegment const &segment, Int row);
     OperandValues words(mlir::Value parameter) const { return frame_.arguments.words(parameter); }
     void read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to, spec::Dtype const &operand);
@@ -76,27 +96,30 @@ class RaggedBlocking {
     void for_each_depth_chunk(llvm::function_ref<void(Int, Int)> body);
 
     ReadingAttr reading(tile::Plane plane, bool for_scores);
-    void read_chunk(ReadingAttr reading, Address page, Address ahead, Interval const &words, Interval const &columns,
-                    Address to);
+    void read_chunk(ReadingAttr reading, Address from, Interval const &words, Interval const &columns, Address to);
     /// One tile of `rows`, times `steps` of B, in strips of `vectors`.
     void sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps, Int columns,
-                   unsigned vectors, Rows const &sums, Merge const &merge, Int first_row);
+                   unsigned vectors, Rows const &sums, Merge const &merge, Int first_row, Ahead const &ahead);
 
-    /// Each tile's dots with those of `keys` that it sees, which are columns of the chunk from `first_key`.
-    void sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Int steps, Int first_key,
-                    Interval const &keys, Rows const &cells, Int fresh);
-    /// Writes the scores of `rows` for those of a page's keys that are among `keys`.
-    void score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys, Rows const &cells);
-    /// Adds each tile's visible `weights` times the chunk to `totals`. The chunk's first step has `first_key`.
-    void mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns, Rows const &totals,
-                   bool decays);
+    /// Each tile's dots with those of `keys` that it sees, which are the columns of `b` from `first_key`.
+    void sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps, Int first_key,
+                    Interval const &keys, Rows const &to, Int fresh, TileAhead ahead);
+    /// Writes the scores of `rows` for those of a page's keys that are among `keys`. It goes over the rows for some of
+    /// the page's columns at a time, which `ahead` gets too.
+    void score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys, Rows const &to,
+                    llvm::function_ref<Ahead(Interval const &columns, Interval const &rows)> ahead);
+    /// Adds each tile's visible `weights` times the chunk to `to`. The chunk's first step has `first_key`.
+    void mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns, Rows const &to,
+                   bool decays, TileAhead ahead);
 
     /// Keeps the product of the queries' and the keys' tensor scales, for the page that starts `column` into a block.
     void keep_key_factors(Address page, std::int64_t column);
     /// A vector of finished scores of a row.
     mlir::Value load_scores(Int row, Int column);
-    /// `cells` where the row sees them, and `hidden` elsewhere. `visible` counts from the same key as `column`.
-    mlir::Value masked(mlir::Value cells, Int column, Interval const &visible, double hidden);
+    /// Puts the columns of a block that a row sees in every lane, once for all its vectors.
+    Interval mask_of(Interval const &visible);
+    /// The `values` from `column` where the row sees them, and `hidden` elsewhere.
+    mlir::Value masked(mlir::Value values, Int column, Interval const &mask, double hidden);
     mlir::Value query_tensor_scale();
     mlir::Value power_of_two(mlir::Value power);
     /// Stores a vector of weights as the mixing instruction takes them.
@@ -126,6 +149,8 @@ class RaggedBlocking {
 
   private:
     Int entry(Address array, Int index);
+    llvm::SmallVector<unsigned> tile_heights() const;
+    Int in_lanes(Int column);
     void keep_excess(Int row);
     void hide_half_step(Int key, Int first_key, Int columns, std::int64_t kept_bits);
 
