@@ -32,8 +32,11 @@ nkjit_package(runtime libnumkong-jit${PROJECT_VERSION_MAJOR} libs
     "The shared library. It links no LLVM, and loads the compiler when it needs a kernel.")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS numkong-jit-compiler)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS libvulkan1)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# What the packages of its users must depend on. cpack's own list would take in the plug-in too.
+file(WRITE ${PROJECT_BINARY_DIR}/shlibs
+    "libnumkong_jit ${PROJECT_VERSION_MAJOR} ${CPACK_DEBIAN_RUNTIME_PACKAGE_NAME} (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/shlibs)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 nkjit_package(development libnumkong-jit-dev libdevel
     "The C and C++ headers, and the files for CMake and pkg-config." DEPENDS runtime)

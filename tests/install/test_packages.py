@@ -14,7 +14,7 @@ RUNTIME, COMPILER, DEVELOPMENT, COMMAND = "libnumkong-jit0", "numkong-jit-compil
 
 @pytest.fixture(scope="module")
 def packages(builder):
-    builder.follow("Archives and Debian packages")
+    assert "Warning" not in builder.follow("Archives and Debian packages")
     return builder.clone / "build-release/packages"
 
 
