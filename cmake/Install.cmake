@@ -1,17 +1,11 @@
 # What `cmake --install` copies. The components runtime, compiler, development and command each become a package.
-# A wheel takes all but development, and adds the component python.
+# A wheel takes all but development, and adds python. The rules of compiler and python are with their targets.
 
 install(TARGETS numkong_jit EXPORT numkong_jit
     LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY runtime/include/numkong TYPE INCLUDE COMPONENT development
     FILES_MATCHING PATTERN *.h PATTERN *.hpp)
-
-if(NUMKONG_JIT_BUILD_COMPILER)
-    # The system's loader does not search the folder where Debian keeps libMLIR.
-    set_target_properties(numkong_jit_compiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS numkong_jit_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT compiler)
-endif()
 
 if(NUMKONG_JIT_BUILD_TOOLS)
     set_target_properties(numkong-jit PROPERTIES INSTALL_RPATH $ORIGIN/${nkjit_bin_to_lib})

@@ -1,26 +1,11 @@
-# Finds LLVM and MLIR, and defines the two ways in which targets use them.
-
-# MLIR's own package stops with no advice if LLVM or its tools are missing, so those are looked for first.
-find_package(LLVM 22.1 CONFIG QUIET HINTS ${MLIR_DIR}/../llvm /usr/lib/llvm-22/lib/cmake/llvm)
-if(LLVM_FOUND)
-    find_program(NUMKONG_JIT_TABLEGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} ${MLIR_DIR}/../../../bin)
-endif()
-if(LLVM_FOUND AND NUMKONG_JIT_TABLEGEN)
-    find_package(MLIR 22.1 CONFIG QUIET HINTS ${LLVM_LIBRARY_DIR}/cmake/mlir)
-endif()
-nkjit_require(MLIR_FOUND "LLVM and MLIR 22" APT llvm-22-dev libmlir-22-dev mlir-22-tools
-              ELSEWHERE MLIR_DIR NEEDED_BY NUMKONG_JIT_BUILD_COMPILER)
-if(NOT TARGET MLIR OR NOT TARGET LLVM)
-    message(FATAL_ERROR "The MLIR in ${MLIR_DIR} has no shared libMLIR and libLLVM. "
-                        "Build it with -DLLVM_LINK_LLVM_DYLIB=ON.")
-endif()
+# The two ways in which targets use MLIR.
 
 add_library(nkjit_mlir INTERFACE)
 target_include_directories(nkjit_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
                            ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(nkjit_mlir INTERFACE MLIR LLVM nkjit_spec)
 # A compile spends its time inside LLVM, so optimising our own share further only slows the build.
-target_compile_options(nkjit_mlir INTERFACE -O1 "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+target_compile_options(nkjit_mlir INTERFACE -O1 "SHELL:-Xclang -fno-pch-timestamp")
 
 # MLIR's headers take 15 seconds a file, so all targets share one precompiled copy.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty.cpp CONTENT "")

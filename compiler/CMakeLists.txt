@@ -40,3 +40,7 @@ target_link_libraries(numkong_jit_compiler PRIVATE nkjit_passes nkjit_templates)
 nkjit_use_mlir(numkong_jit_compiler)
 # The precompiled header is built with no such definition.
 set_target_properties(numkong_jit_compiler PROPERTIES DEFINE_SYMBOL "")
+
+# The system's loader does not search the folder where Debian keeps libMLIR. The file is fit to be copied as it is.
+set_target_properties(numkong_jit_compiler PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS numkong_jit_compiler LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT compiler)

@@ -23,7 +23,7 @@ if(TARGET nkjit_simulated) # It takes the library's place at load time, so it ne
     set_target_properties(nkjit_simulated PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 add_subdirectory(vulkan)
-if(NUMKONG_JIT_BUILD_COMPILER)
+if(TARGET nkjit_schedule) # Not when the plug-in is built apart.
     add_subdirectory(ir)
 endif()
 # Python loads the library, which a sanitized one does not allow.
@@ -42,6 +42,6 @@ if(NUMKONG_JIT_BUILD_PYTHON AND NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD
 endif()
 add_subdirectory(docs)
 # These link this build's objects again, with none of its flags.
-if(NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)
+if(TARGET nkjit_passes AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)
     add_subdirectory(install)
 endif()

@@ -4,8 +4,7 @@ function(add_install_test name marks)
     add_test(NAME "install.${name}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
         COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider -o tmp_path_retention_policy=failed
                 -m ${marks} ${ARGN})
-    set_property(TEST "install.${name}" PROPERTY ENVIRONMENT NKJIT_TEST_BUILD=${PROJECT_BINARY_DIR}
-        CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+    set_property(TEST "install.${name}" PROPERTY ENVIRONMENT NKJIT_TEST_BUILD=${PROJECT_BINARY_DIR})
     set_property(TEST "install.${name}" PROPERTY LABELS $<$<STREQUAL:${marks},full>:full>)
 endfunction()
 

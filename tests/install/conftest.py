@@ -1,4 +1,4 @@
-"""NKJIT_TEST_BUILD is a finished build of this tree. CC, CXX and CMAKE_GENERATOR are what it was made with."""
+"""NKJIT_TEST_BUILD is a finished build of this tree. Each user has the system's default compiler."""
 
 import json
 import os
@@ -26,9 +26,8 @@ def toolchain(tmp_path_factory):
         link = objects / reuse_object.key_of(command)
         link.unlink(missing_ok=True)
         link.symlink_to(Path(entry["directory"], reuse_object.value_of("-o", command)))
-    inherited = {name: os.environ[name] for name in ("CC", "CXX", "CMAKE_GENERATOR")}
     launcher = f"{sys.executable};-IS;{reuse_object.__file__};{objects}"
-    return inherited | {"CMAKE_CXX_COMPILER_LAUNCHER": launcher}
+    return {"CMAKE_CXX_COMPILER_LAUNCHER": launcher}
 
 
 @pytest.fixture

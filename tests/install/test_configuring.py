@@ -3,7 +3,7 @@
 import pytest
 from user import SOURCE
 
-LLVM = "llvm-22-dev libmlir-22-dev mlir-22-tools"
+LLVM = "llvm-22-dev libmlir-22-dev mlir-22-tools clang-22"
 
 
 @pytest.mark.parametrize(

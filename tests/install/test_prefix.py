@@ -41,6 +41,12 @@ def test_no_file_names_the_place_where_it_was_made(builder):
     assert [path for path in made if bytes(builder.home) in path.read_bytes()] == []
 
 
+@pytest.mark.parametrize("file", ["bin/numkong-jit", "lib/libnumkong_jit_compiler.so"])
+def test_libraries_are_never_sought_in_the_current_folder(builder, file):
+    (search_path,) = re.findall(r"runpath: \[(.*)\]", builder.run("readelf", "--dynamic", builder.prefix / file))
+    assert all(entry.startswith(("/", "$ORIGIN/")) for entry in search_path.split(":")), search_path
+
+
 def test_missing_llvm_is_reported_with_its_packages(owner):
     owner.follow("With pkg-config")
     plug_in = owner.prefix / "lib/libnumkong_jit_compiler.so"
@@ -59,8 +65,9 @@ def test_missing_llvm_is_reported_with_its_packages(owner):
 
 
 @pytest.mark.full
-def test_libraries_may_lie_deeper_in_a_prefix_with_spaces(user):
+def test_a_build_with_clang_may_have_deeper_libraries_and_spaces(user):
     user.get_source()
+    user.environment |= {"CXX": "clang++-22", "CMAKE_GENERATOR": "Ninja"}  # So the plug-in is not built apart.
     user.run("cmake", "-B", "made", user.clone, "-DNUMKONG_JIT_BUILD_TESTS=OFF", "-DCMAKE_INSTALL_LIBDIR=lib/deep er")
     user.run("cmake", "--build", "made")
     user.run("cmake", "--install", "made", "--prefix", user.prefix)

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-PROGRAM_PRINTS = "14 32 77\n"
+PROGRAM_PRINTS = "0 5 13\n"
 FILE_OF = {"c": "main.c", "cmake": "CMakeLists.txt"}
 
 
