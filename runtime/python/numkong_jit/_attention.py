@@ -16,7 +16,7 @@ from ._outputs import prepare_output
 from ._packs import ATTENTION_MAGIC, Pack
 from ._scalars import as_count, word
 from ._segments import check_directory, keys_seen, read_key_segments, read_query_offsets
-from ._threads import WINDOWS_PER_THREAD, Window, choose_threads, run, split, windows_between
+from ._threads import Window, choose_threads, count_windows, run, split, windows_between
 
 _UNBOUNDED = 2**64 - 1
 _NO_WORKSPACE = None, 0
@@ -166,7 +166,7 @@ class _Batch:
         threads = choose_threads(threads, 2 * int(spent[-1]) * heads * depth, self.device)
         if threads == 1:
             return 1, whole
-        count = threads * min(max(tokens // (threads * _AMPLE_TOKENS), 1), WINDOWS_PER_THREAD)
+        count = count_windows(tokens, _AMPLE_TOKENS, threads)
         # Cuts fall between groups of heads, each of which shares its reads of the keys.
         groups = np.interp(np.linspace(0, spent[-1], count + 1), spent, np.arange(tokens + 1) * self.key_heads)
         return threads, windows_between(round(cut) * (heads // self.key_heads) for cut in groups.tolist())

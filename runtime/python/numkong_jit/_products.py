@@ -15,7 +15,7 @@ from ._inputs import ROWS, read_matrix
 from ._outputs import prepare_output
 from ._packs import DOTS_MAGIC, Pack
 from ._scalars import as_count, word
-from ._threads import WINDOWS_PER_THREAD, Window, choose_threads, run, split, windows_between
+from ._threads import Window, choose_threads, count_windows, run, split, windows_between
 
 _PANEL = 64  # A window of columns that splits a panel wastes work.
 _TILE_ROWS = 12  # Likewise for the rows of register tiles.
@@ -106,8 +106,7 @@ def _workspace(device: Device, verb: str, dtype: Dtype, *shape: int) -> tuple[Ar
 
 
 def _split_side(begin: int, end: int, threads: int, ample: int, grain: int) -> list[Window]:
-    each = min(max((end - begin) // (threads * ample), 1), WINDOWS_PER_THREAD)
-    return split(begin, end, threads * each, grain)
+    return split(begin, end, count_windows(end - begin, ample, threads), grain)
 
 
 def _split_triangle(begin: int, end: int, count: int, parts: int) -> list[Window]:
@@ -234,7 +233,8 @@ def _symmetric_verb(metric: str, meaning: str, default_dtype: str | None) -> _Sy
             workspace = _workspace(where, verb, matrix.dtype, count, depth, begin, end)
             kernel(*operands, begin, end, *workspace, where.stream)
 
-        parts = len(_split_side(first, last, threads, _AMPLE_ROWS, 1)) if threads > 1 else 1
+        # The first window of a triangle has about half the rows of an average one.
+        parts = count_windows(last - first, 2 * _AMPLE_ROWS, threads)
         run(multiply, _split_triangle(first, last, count, parts), threads)
         where.finish((target, cells))
         return result

@@ -13,11 +13,9 @@ from ._scalars import as_count
 
 Window = tuple[int, int]
 
-# With several windows each, a thread that is held up leaves some of its share to the others.
-WINDOWS_PER_THREAD = 4
-
 _LEAST_COST = 1 << 21  # Fewer multiplications than this take less time than waking a thread does.
 _MOST_THREADS = 1024
+_MOST_WINDOWS_EACH = 4
 _pool: ThreadPoolExecutor
 
 
@@ -34,6 +32,11 @@ def choose_threads(threads: int, cost: int, device: Device) -> int:
     """How many are worth using, where 0 asks for every core and `cost` is in multiplications."""
     wanted = as_count("threads", threads) or len(os.sched_getaffinity(0))
     return 1 if wanted == 1 or device.is_gpu else max(min(wanted, cost // _LEAST_COST, _MOST_THREADS), 1)
+
+
+def count_windows(length: int, ample: int, threads: int) -> int:
+    """Several for each thread if they stay `ample` in length, so that one that is held up leaves some to the others."""
+    return 1 if threads == 1 else threads * min(max(length // (threads * ample), 1), _MOST_WINDOWS_EACH)
 
 
 def windows_between(cuts: Iterable[int]) -> list[Window]:
