@@ -117,21 +117,6 @@ class Forward {
                                 meeting.first_key + (plane == tile::Plane::keys ? spec::page_keys : block_keys));
     }
 
-    /// A tile's share of the prefetches, where it works on `part` of a plane's `whole` columns.
-    Ahead prefetch(Meeting const &meeting, tile::Plane plane, Interval const &part, Int whole, Interval const &tile) {
-        // Rows of other tokens lie far apart, where no hardware prefetcher would look.
-        emitter_.when(meeting.is_near_end, [&] {
-            emitter_.loop("row", tile.begin, tile.end, zero_.like(1), [&](Int row) {
-                Ahead const slice =
-                    plane == tile::Plane::keys
-                        ? grid_.slice_ahead(grid_.form.queries, meeting.segment, meeting.rows.end + row)
-                        : grid_.slice_ahead(grid_.form.output, meeting.segment, meeting.rows.begin + row);
-                grid_.prefetch(slice.share(part, whole));
-            });
-        });
-        return page_ahead(meeting, plane).share(part, whole).share(tile, meeting.rows.size());
-    }
-
     void for_each_page(Interval const &keys, llvm::function_ref<void(Int)> body) {
         emitter_.loop("page_first", round_down(keys.begin, spec::page_keys), keys.end, zero_.like(spec::page_keys),
                       body);
@@ -140,12 +125,10 @@ class Forward {
     void score(Meeting const &meeting) {
         for_each_page(meeting.keys, [&](Int page_first) {
             Int const key = page_first - meeting.first_key;
-            grid_.score_page(meeting.segment, meeting.rows.size(), page_first, meeting.keys,
-                             grid_.cells().from(zero_, key * word_bytes),
-                             [&](Interval const &columns, Interval const &tile) {
-                                 return prefetch(meeting, tile::Plane::keys, {key + columns.begin, key + columns.end},
-                                                 zero_.like(block_keys), tile);
-                             });
+            grid_.score_page(
+                meeting.segment, meeting.rows.size(), page_first, meeting.keys,
+                grid_.cells().from(zero_, key * word_bytes),
+                page_ahead(meeting, tile::Plane::keys).share({key, key + spec::page_keys}, zero_.like(block_keys)));
         });
     }
 
@@ -160,10 +143,14 @@ class Forward {
                 grid_.read_chunk(grid_.reading(tile::Plane::values, false), grid_.page_of(meeting.segment, page_first),
                                  words, channels, grid_.chunk()[step]);
             });
-            grid_.mix_chunk(meeting.rows.size(), grid_.cells(), meeting.first_key, meeting.keys, channels.size(),
-                            grid_.totals().from(zero_, channel * word_bytes), true, [&](Interval const &tile) {
-                                return prefetch(meeting, tile::Plane::values, channels, grid_.page.channels, tile);
-                            });
+            grid_.mix_chunk(
+                meeting.rows.size(), grid_.cells(), meeting.first_key, meeting.keys, channels.size(),
+                grid_.totals().from(zero_, channel * word_bytes), true,
+                page_ahead(meeting, tile::Plane::values).share(channels, grid_.page.channels), meeting.is_near_end,
+                [&](Int row) {
+                    grid_.prefetch_slice(grid_.form.output, meeting.segment, meeting.rows.begin + row, channels);
+                    grid_.prefetch_slice(grid_.form.queries, meeting.segment, meeting.rows.end + row, channels);
+                });
         });
     }
 
@@ -217,26 +204,33 @@ class Forward {
 
     /// Turns a row's scores into logits, and gives the largest of each lane and of `top`.
     mlir::Value find_top(Int row, Interval const &columns, Interval const &visible, mlir::Value top) {
-        auto const raise = [&](Int column, mlir::Value before, Interval const *mask) {
-            mlir::Value logits =
-                emit_cells(emitter_, grid_.form.logits, {{grid_.form.scores, grid_.load_scores(row, column)}});
-            if (mask) logits = grid_.masked(logits, column, *mask, -HUGE_VAL);
-            emitter_.store(logits, grid_.cells()[row] + column * word_bytes);
-            return emit_greater(emitter_, logits, before);
+        auto const raise = [&](std::int64_t width, Interval const *mask) {
+            return fold_columns(columns, width, top, [&](Int first, mlir::ValueRange before) -> Values {
+                std::array<mlir::Value, 2> tops{before.front(), before.front()};
+                for (std::int64_t vector = 0; vector != width / grid_.lanes; ++vector) {
+                    Int const column = first + vector * grid_.lanes;
+                    mlir::Value logits =
+                        emit_cells(emitter_, grid_.form.logits, {{grid_.form.scores, grid_.load_scores(row, column)}});
+                    if (mask) logits = grid_.masked(logits, column, *mask, -HUGE_VAL);
+                    emitter_.store(logits, grid_.cells()[row] + column * word_bytes);
+                    tops[vector % 2] = emit_greater(emitter_, logits, tops[vector % 2]);
+                }
+                return {emit_greater(emitter_, tops[0], tops[1])};
+            });
         };
-        auto const inside = [&]() -> Values {
-            std::array<mlir::Value, 2> tops{top, top};
-            for (std::int64_t vector = 0; vector != block_keys / grid_.lanes; ++vector)
-                tops[vector % 2] = raise(zero_.like(vector * grid_.lanes), tops[vector % 2], nullptr);
-            return {emit_greater(emitter_, tops[0], tops[1])};
-        };
+        auto const inside = [&] { return raise(block_keys, nullptr); };
         auto const crossing = [&] {
             Interval const mask = grid_.mask_of(visible);
-            return emitter_.fold(
-                "column", columns.begin, columns.end, grid_.lanes, top,
-                [&](Int column, mlir::ValueRange before) -> Values { return {raise(column, before.front(), &mask)}; });
+            return raise(weighed_keys(), &mask);
         };
         return emitter_.either((visible.begin <= 0) & (visible.end >= block_keys), inside, crossing).front();
+    }
+
+    /// Goes over a block's `columns`, `width` at a time. A whole block needs no loop.
+    Values fold_columns(Interval const &columns, std::int64_t width, mlir::Value initial,
+                        llvm::function_ref<Values(Int, mlir::ValueRange)> body) {
+        if (width == block_keys) return body(zero_, initial);
+        return emitter_.fold("column", columns.begin, columns.end, width, initial, body);
     }
 
     /// One block of the running softmax. A row's weights wait for its top, so a few rows find their tops first, and
@@ -299,10 +293,7 @@ class Forward {
             }
             return {sums};
         };
-        mlir::Value const zeros = emitter_.zero(grid_.floats);
-        Values const sums = weighed_keys() == block_keys
-                                ? add(zero_, zeros)
-                                : emitter_.fold("column", columns.begin, columns.end, weighed_keys(), zeros, add);
+        Values const sums = fold_columns(columns, weighed_keys(), emitter_.zero(grid_.floats), add);
         mlir::Value const earlier = emitter_.load(grid_.floats, record + RowRecord::weight_sums);
         emitter_.store(emitter_.multiply_add(earlier, emitter_.splat(decay, grid_.floats), sums.front(),
                                              emitter_.target().fuses()),

@@ -96,32 +96,25 @@ class Backward {
         emitter_.loop("first_key", round_down(seen.begin, side), seen.end, zero_.like(side), [&](Int first_key) {
             Interval const keys = seen.within({first_key, first_key + side});
             Address const page = grid_.page_of(segment, first_key);
-            Int const is_near_end = grid_.is_near_end(first_key, side, seen);
             // The scores prefetch the keys of the next page, and the weights' gradients its values.
             Ahead const next_page = grid_.page_ahead(segment, first_key + side);
             Ahead const next_keys{next_page.first, grid_.page.keys.end};
             Ahead const next_values{next_page.first + next_keys.bytes, next_page.bytes - next_keys.bytes};
-            grid_.score_page(segment, rows, first_key, keys, grid_.cells(),
-                             [&](Interval const &columns, Interval const &tile) {
-                                 emitter_.when(is_near_end & equal(columns.end, side),
-                                               [&] { prefetch_slices(segment, block, tile); });
-                                 return next_keys.share(columns, zero_.like(side)).share(tile, rows);
-                             });
+            grid_.score_page(segment, rows, first_key, keys, grid_.cells(), next_keys);
             grid_.keep_key_factors(page, 0);
             for_each_square([&](Interval const &channels) {
                 read_turned(tile::Plane::values, page, {zero_, zero_.like(side)}, channels);
                 grid_.sum_scores(unit_, rows, d_outputs_.from(zero_, bytes_of(channels.begin, *unit_.a)), grid_.chunk(),
                                  channels.size() / step_codes_, first_key, keys, d_cells_, equal(channels.begin, 0),
-                                 [&](Interval const &tile) {
-                                     return next_values.share(channels, grid_.page.channels).share(tile, rows);
-                                 });
+                                 next_values.share(channels, grid_.page.channels));
             });
             emitter_.loop("row", rows, 1, [&](Int row) { differentiate(row, first_key, keys); });
             for_each_square([&](Interval const &channels) {
                 read_turned(tile::Plane::keys, page, channels, {zero_, zero_.like(side)});
+                Int const is_due = grid_.is_near_end(first_key, side, seen);
                 grid_.mix_chunk(rows, d_cells_, first_key, keys, channels.size(),
-                                grid_.totals().from(zero_, channels.begin * word_bytes), false,
-                                [&](Interval const &) { return Ahead{page, zero_}; });
+                                grid_.totals().from(zero_, channels.begin * word_bytes), false, {page, zero_}, is_due,
+                                [&](Int row) { prefetch_slices(segment, block, row, channels); });
             });
             Interval const columns{keys.begin - first_key, keys.end - first_key};
             mix_columns(d_cells_, grid_.queries(), rows, columns, results[0].from(keys.begin, zero_));
@@ -135,13 +128,11 @@ class Backward {
         });
     }
 
-    /// Asks for where a tile's rows will write, and for what the same rows of the next block will read.
-    void prefetch_slices(HeadSegment const &segment, Interval const &block, Interval const &tile) {
-        emitter_.loop("row", tile.begin, tile.end, zero_.like(1), [&](Int row) {
-            grid_.prefetch(grid_.slice_ahead(form_.query_gradient, segment, block.begin + row));
-            for (mlir::Value const matrix : {form_.queries, form_.output, form_.output_gradient})
-                grid_.prefetch(grid_.slice_ahead(matrix, segment, block.end + row));
-        });
+    /// Asks for where a row will write, and for what the same row of the next block will read.
+    void prefetch_slices(HeadSegment const &segment, Interval const &block, Int row, Interval const &channels) {
+        grid_.prefetch_slice(form_.query_gradient, segment, block.begin + row, channels);
+        for (mlir::Value const matrix : {form_.queries, form_.output, form_.output_gradient})
+            grid_.prefetch_slice(matrix, segment, block.end + row, channels);
     }
 
     void for_each_square(llvm::function_ref<void(Interval const &)> body) {

@@ -71,8 +71,10 @@ Address RaggedBlocking::slice_of(mlir::Value matrix, HeadSegment const &segment,
                                                      bytes_of(head * depth, tile::memory_dtype(matrix.getType())));
 }
 
-Ahead RaggedBlocking::slice_ahead(mlir::Value matrix, HeadSegment const &segment, Int row) {
-    return {slice_of(matrix, segment, row), bytes_of(depth, tile::memory_dtype(matrix.getType()))};
+void RaggedBlocking::prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row, Interval const &channels) {
+    spec::Dtype const &held = tile::memory_dtype(matrix.getType());
+    PrefetchOp::create(emitter, slice_of(matrix, segment, row) + bytes_of(channels.begin, held),
+                       bytes_of(channels.size(), held));
 }
 
 /// The last step may be too short to hide anything, so it is the one before.
@@ -149,12 +151,16 @@ Int RaggedBlocking::has_special(Address head, spec::Dtype const &held) {
     return equal(emitter.integer(across_lanes(emitter, exponents, larger)), infinity_code(held));
 }
 
-/// In ascending order. The kernel for any depth has more kinds of tile, so it compiles fewer heights of each.
+/// In ascending order. Each takes time to compile, so a kernel with many kinds of tile has only a few.
 llvm::SmallVector<unsigned> RaggedBlocking::tile_heights() const {
-    llvm::SmallVector<unsigned> heights;
-    for (unsigned height = schedule.tile.rows; height != 0; height = form.problem.depth ? height - 1 : height / 2)
-        heights.insert(heights.begin(), height);
-    return heights;
+    unsigned const tallest = schedule.tile.rows;
+    auto const is_needed = [&](unsigned height) {
+        if (height == 1 || height == tallest) return true;
+        if (schedule.streaming.rows) return height == schedule.streaming.rows;
+        if (form.problem.depth == 0) return height == tallest / 2;
+        return !form.problem.gradients || height == tallest / 2 || height == spec::page_keys % tallest;
+    };
+    return llvm::filter_to_vector(llvm::seq_inclusive(1U, tallest), is_needed);
 }
 
 void RaggedBlocking::for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> body) {
@@ -205,9 +211,10 @@ void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const
                                Ahead const &ahead) {
     constexpr std::int64_t bulk_unroll = 4;
     // What the steps cannot cover is asked for at once.
-    Int const spread = min(ahead.bytes, steps * cache_line_bytes), excess = ahead.bytes - spread;
-    Int const advance = mlir::isZeroInteger(ahead.bytes.value()) ? ahead.bytes : ceil_div(spread, steps);
-    if (!mlir::isZeroInteger(ahead.bytes.value())) emitter.when(excess > 0, [&] { prefetch({ahead.first, excess}); });
+    bool const prefetches = !mlir::isZeroInteger(ahead.bytes.value());
+    Int const spread = prefetches ? min(ahead.bytes, steps * cache_line_bytes) : ahead.bytes;
+    Int const excess = ahead.bytes - spread, advance = prefetches ? ceil_div(spread, steps) : spread;
+    emitter.when(excess > 0, [&] { PrefetchOp::create(emitter, ahead.first, excess); });
     Address const first_line = ahead.first + excess;
     auto const among = [&](auto const &self, llvm::ArrayRef<unsigned> heights) -> Values {
         unsigned const height = heights.back();
@@ -226,10 +233,11 @@ void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const
 }
 
 void RaggedBlocking::sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
-                                Int first_key, Interval const &keys, Rows const &to, Int fresh, TileAhead ahead) {
+                                Int first_key, Interval const &keys, Rows const &to, Int fresh, Ahead const &ahead) {
     std::int64_t const width = schedule.tile.vectors * lanes;
+    Int const row_bytes = mlir::isZeroInteger(ahead.bytes.value()) ? ahead.bytes : ceil_div(ahead.bytes, rows);
     for_each_tile(rows, [&](Int first, Int count) {
-        Ahead const next = ahead({first, first + count});
+        Ahead const next{ahead.first + first * row_bytes, count * row_bytes};
         Interval const seen = keys_of(first, count).within(keys);
         emitter.when(seen.size() > 0, [&] {
             Int const column = round_down(seen.begin - first_key, width);
@@ -241,7 +249,7 @@ void RaggedBlocking::sum_scores(spec::Selection const &unit, Int rows, Rows cons
 }
 
 void RaggedBlocking::score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys,
-                                Rows const &to, llvm::function_ref<Ahead(Interval const &, Interval const &)> ahead) {
+                                Rows const &to, Ahead const &ahead) {
     Address const from = page_of(segment, page_first);
     std::int64_t const parts = spec::word_codes(dtype) / schedule.scores.group(), width = scratch.chunk_columns;
     Interval const seen = keys.within({page_first, page_first + spec::page_keys});
@@ -257,9 +265,9 @@ void RaggedBlocking::score_page(HeadSegment const &segment, Int rows, Int page_f
             sum_scores(schedule.scores, rows, queries().from(depth.like(0), first_word * (parts * word_bytes)),
                        in_place ? words.from(first_word, columns.begin * word_bytes) : chunk(), count * parts,
                        first_key, {first_key, first_key + width}, to.from(depth.like(0), columns.begin * word_bytes),
-                       equal(first_word, 0), [&](Interval const &tile) {
-                           return ahead(columns, tile).share({first_word, first_word + count}, page.key_words);
-                       });
+                       equal(first_word, 0),
+                       ahead.share(columns, depth.like(spec::page_keys))
+                           .share({first_word, first_word + count}, page.key_words));
         });
     });
 }
@@ -275,14 +283,17 @@ void RaggedBlocking::hide_half_step(Int key, Int first_key, Int columns, std::in
 }
 
 void RaggedBlocking::mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns,
-                               Rows const &to, bool decays, TileAhead ahead) {
+                               Rows const &to, bool decays, Ahead const &ahead, Int is_due,
+                               llvm::function_ref<void(Int)> before_row) {
     std::int64_t const step_keys = schedule.mix.group();
     if (step_keys == 2) {
         hide_half_step(keys.begin, first_key, columns, 0xFFFF0000);
         hide_half_step(keys.end, first_key, columns, 0x0000FFFF);
     }
+    Int const row_bytes = mlir::isZeroInteger(ahead.bytes.value()) ? ahead.bytes : ceil_div(ahead.bytes, rows);
     for_each_tile(rows, [&](Int first, Int count) {
-        Ahead const next = ahead({first, first + count});
+        emitter.when(is_due, [&] { emitter.loop("row", first, first + count, first.like(1), before_row); });
+        Ahead const next{ahead.first + first * row_bytes, count * row_bytes};
         Interval const seen = keys_of(first, count).within(keys);
         emitter.when(seen.size() > 0, [&] {
             Int const step = (seen.begin - first_key) / step_keys;

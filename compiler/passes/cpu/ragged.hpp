@@ -38,10 +38,6 @@ struct Ahead {
     }
 };
 
-/// Gets a tile's rows, and gives what the tile is to prefetch. A line at each step costs it nothing, since it waits
-/// only for its multiplier.
-using TileAhead = llvm::function_ref<Ahead(Interval const &rows)>;
-
 /// How a tile's sums join those in memory.
 struct Merge {
     Int fresh;
@@ -68,9 +64,9 @@ class RaggedBlocking {
 
     /// A row's head in a matrix of tokens, and its number in an array by token and head.
     Address slice_of(mlir::Value matrix, HeadSegment const &segment, Int row);
-    Ahead slice_ahead(mlir::Value matrix, HeadSegment const &segment, Int row);
+    /// Rows of other tokens lie far apart, where no hardware prefetcher would look.
+    void prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row, Interval const &channels);
     Ahead page_ahead(HeadSegment const &segment, Int key) { return {page_of(segment, key), page.bytes()}; }
-    void prefetch(Ahead const &ahead) { PrefetchOp::create(emitter, ahead.first, ahead.bytes); }
     /// Whether the rows that follow a block are to be prefetched during the `step` keys from `first_key`.
     Int is_near_end(Int first_key, std::int64_t step, Interval const &seen);
     Int task_of(HeadSegment const &segment, Int row);
@@ -101,16 +97,19 @@ class RaggedBlocking {
     void sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps, Int columns,
                    unsigned vectors, Rows const &sums, Merge const &merge, Int first_row, Ahead const &ahead);
 
+    // The tiles of these three share the prefetching of `ahead`. A line at each step costs a tile nothing, since it
+    // waits only for its multiplier.
+
     /// Each tile's dots with those of `keys` that it sees, which are the columns of `b` from `first_key`.
     void sum_scores(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps, Int first_key,
-                    Interval const &keys, Rows const &to, Int fresh, TileAhead ahead);
-    /// Writes the scores of `rows` for those of a page's keys that are among `keys`. It goes over the rows for some of
-    /// the page's columns at a time, which `ahead` gets too.
+                    Interval const &keys, Rows const &to, Int fresh, Ahead const &ahead);
+    /// Writes the scores of `rows` for those of a page's keys that are among `keys`.
     void score_page(HeadSegment const &segment, Int rows, Int page_first, Interval const &keys, Rows const &to,
-                    llvm::function_ref<Ahead(Interval const &columns, Interval const &rows)> ahead);
-    /// Adds each tile's visible `weights` times the chunk to `to`. The chunk's first step has `first_key`.
+                    Ahead const &ahead);
+    /// Adds each tile's visible `weights` times the chunk to `to`. The chunk's first step has `first_key`. If
+    /// `is_due`, `before_row` gets each row before its tile runs.
     void mix_chunk(Int rows, Rows const &weights, Int first_key, Interval const &keys, Int columns, Rows const &to,
-                   bool decays, TileAhead ahead);
+                   bool decays, Ahead const &ahead, Int is_due, llvm::function_ref<void(Int row)> before_row);
 
     /// Keeps the product of the queries' and the keys' tensor scales, for the page that starts `column` into a block.
     void keep_key_factors(Address page, std::int64_t column);
