@@ -58,6 +58,10 @@ std::optional<spec::Selection> fit_scores(spec::Instruction const &instruction, 
     return spec::fit(instruction, *instruction.right, *instruction.left, spec::i32);
 }
 
+bool reads_in_place(AttentionProblem const &problem, spec::Selection const &unit) {
+    return !problem.gradients && problem.depth != 0 && unit.b->bits == problem.dtype->bits;
+}
+
 CpuAttentionSchedule choose_schedule(AttentionProblem const &problem, CpuTarget const &target) {
     CpuAttentionSchedule schedule{fastest(fit_scores, *problem.dtype, target),
                                   fastest(fit_mix, *problem.dtype, target)};
@@ -107,9 +111,15 @@ std::string explain(CpuAttentionSchedule const &schedule, AttentionProblem const
     report.choice("chunk", scratch.chunk_columns, " columns x ", scratch.chunk_steps,
                   " steps, decoded once for a block");
     if (problem.gradients) report.reason("Five products share one pass, and two of them need their chunk transposed.");
-    if (schedule.streaming == RegisterTile{}) return report.text();
+    if (schedule.streaming == RegisterTile{}) {
+        if (reads_in_place(problem, schedule.scores))
+            report.reason("Inside the band, tiles read the keys",
+                          reads_in_place(problem, schedule.mix) ? " and values" : "", " from their pages.");
+        return report.text();
+    }
     report.choice("streaming", schedule.streaming.rows, " rows x ", schedule.streaming.vectors, " vectors");
-    report.reason("So few rows are bound by memory, so it decodes whole blocks in registers and prefetches the next.");
+    report.reason(
+        "So few rows are bound by memory, so it decodes whole blocks in registers and prefetches a page ahead.");
     return report.text();
 }
 

@@ -26,6 +26,10 @@ struct CpuAttentionSchedule {
 std::optional<spec::Selection> fit_scores(spec::Instruction const &instruction, spec::Dtype const &dtype);
 std::optional<spec::Selection> fit_mix(spec::Instruction const &instruction, spec::Dtype const &dtype);
 
+/// Whether the forward pass's tiles take `unit`'s B from the pages, in the blocks that all their rows see. They do if
+/// its codes need at most an offset. The kernel for any depth does without, to compile sooner.
+bool reads_in_place(AttentionProblem const &problem, spec::Selection const &unit);
+
 CpuAttentionSchedule choose_schedule(AttentionProblem const &problem, CpuTarget const &target);
 
 /// Why a schedule that a user wrote cannot be lowered, or nothing if it can.

@@ -13,7 +13,7 @@ struct RowRecord {
     static constexpr std::int64_t decay = 20;                   // What the last move of `top` multiplied its sums by.
     static constexpr std::int64_t excess = 24;                  // What offsetting the keys adds to its scores; i32.
     static constexpr std::int64_t log_sum_exp = top, mean = decay; // For gradients.
-    static constexpr std::int64_t weight_sums = 32;                // One for each lane.
+    static constexpr std::int64_t weight_sums = 32;                // One for each lane. Gradients have none.
 };
 
 template <typename Count>

@@ -130,14 +130,21 @@ void lower_sum_pages(CpuEmitter &emitter, SumPagesOp::Adaptor op) {
     Int const advance = ceil_div(emitter.integer(op.getAheadBytes()),
                                  ceil_div(columns.size() * word_bytes, strip_bytes) * words * pages);
 
+    auto const prefetch = [&](Address first) {
+        emitter.prefetch(first, CpuEmitter::Cache::first);
+        emitter.when(advance > cache_line_bytes, [&] { // One is enough for a tile that shares the task with others.
+            for (std::int64_t byte = cache_line_bytes; byte < turn_bytes; byte += cache_line_bytes)
+                emitter.prefetch(first + byte, CpuEmitter::Cache::first);
+        });
+    };
+
     tile.for_each_strip([&](Int column, Values sums) {
         for (std::int64_t page = 0; page != pages; ++page) {
             Address const a = emitter.address(op.getA()) + words * (page * parts * word_bytes);
             Int const turns = (column * word_bytes / strip_bytes * pages + page) * words;
             Address const ahead = emitter.address(op.getAhead()) + turns * advance;
             sums = emitter.fold("word", words, 1, sums, [&](Int row, mlir::ValueRange before) {
-                for (std::int64_t byte = 0; byte < turn_bytes; byte += cache_line_bytes)
-                    emitter.prefetch(ahead + row * advance + byte, CpuEmitter::Cache::first);
+                prefetch(ahead + row * advance);
                 auto const decoded = readers[page].read(row, column, tile.vectors());
                 Values after(before);
                 for (std::int64_t part = 0; part != parts; ++part)

@@ -95,18 +95,36 @@ class Forward {
     }
 
     void attend(Meeting const &meeting) {
-        std::int64_t const streamed_rows = grid_.schedule.streaming.rows;
-        Int const streams = streamed_rows
-                                ? equal(meeting.rows.size(), streamed_rows) & equal(meeting.keys.size(), block_keys)
-                                : emitter_.flag(false);
-        auto const either = [&](auto streamed, auto chunked) {
-            emitter_.either(streams, [&] { return streamed(), Values{}; }, [&] { return chunked(), Values{}; });
+        auto const either = [&](tile::Plane plane, auto streamed, auto chunked) {
+            emitter_.either(
+                streams(meeting, plane), [&] { return streamed(), Values{}; }, [&] { return chunked(), Values{}; });
         };
-        either([&] { stream_scores(meeting); }, [&] { score(meeting); });
+        either(tile::Plane::keys, [&] { stream_scores(meeting); }, [&] { score(meeting); });
         for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
             grid_.keep_key_factors(grid_.page_of(meeting.segment, meeting.first_key + key), key);
         weigh(meeting);
-        either([&] { stream_mix(meeting); }, [&] { mix(meeting); });
+        either(tile::Plane::values, [&] { stream_mix(meeting); }, [&] { mix(meeting); });
+    }
+
+    spec::Selection const &unit_of(tile::Plane plane) const {
+        return plane == tile::Plane::keys ? grid_.schedule.scores : grid_.schedule.mix;
+    }
+
+    /// Whether tiles read a plane straight from its pages. Such tiles skip no key, and all have one height.
+    Int streams(Meeting const &meeting, tile::Plane plane) {
+        Int const rows = meeting.rows.size();
+        if (grid_.schedule.streaming.rows) return equal(rows, streamer_.rows) & equal(meeting.keys.size(), block_keys);
+        if (!reads_in_place(grid_.form.problem, unit_of(plane))) return emitter_.flag(false);
+        Int const one = zero_.like(1);
+        Interval const common = grid_.keys_of(zero_, one).within(grid_.keys_of(rows - 1, one));
+        return equal(rows % streamer_.rows, 0) & (common.begin <= meeting.first_key) &
+               (common.end >= meeting.first_key + block_keys);
+    }
+
+    /// Asks for some channels of where a row will write, and of the query of the same row in the next block.
+    void prefetch_slices(Meeting const &meeting, Int row, Interval const &channels) {
+        grid_.prefetch_slice(grid_.form.output, meeting.segment, meeting.rows.begin + row, channels);
+        grid_.prefetch_slice(grid_.form.queries, meeting.segment, meeting.rows.end + row, channels);
     }
 
     /// Prefetching stays about a page ahead, and goes through memory in order. So the scores ask for the block's second
@@ -143,27 +161,32 @@ class Forward {
                 grid_.read_chunk(grid_.reading(tile::Plane::values, false), grid_.page_of(meeting.segment, page_first),
                                  words, channels, grid_.chunk()[step]);
             });
-            grid_.mix_chunk(
-                meeting.rows.size(), grid_.cells(), meeting.first_key, meeting.keys, channels.size(),
-                grid_.totals().from(zero_, channel * word_bytes), true,
-                page_ahead(meeting, tile::Plane::values).share(channels, grid_.page.channels), meeting.is_near_end,
-                [&](Int row) {
-                    grid_.prefetch_slice(grid_.form.output, meeting.segment, meeting.rows.begin + row, channels);
-                    grid_.prefetch_slice(grid_.form.queries, meeting.segment, meeting.rows.end + row, channels);
-                });
+            grid_.mix_chunk(meeting.rows.size(), grid_.cells(), meeting.first_key, meeting.keys, channels.size(),
+                            grid_.totals().from(zero_, channel * word_bytes), true,
+                            page_ahead(meeting, tile::Plane::values).share(channels, grid_.page.channels),
+                            meeting.is_near_end, [&](Int row) { prefetch_slices(meeting, row, channels); });
         });
     }
 
-    void sum_pages(tile::Plane plane, mlir::ValueRange pages, Ahead const &ahead, Rows const &a, Interval const &words,
-                   Int first_column, Int columns, unsigned vectors, Rows const &sums, Int fresh) {
-        bool const is_scores = plane == tile::Plane::keys;
-        SumPagesOp::create(
-            emitter_, a.first, a.pitch, columns, sums.first, sums.pitch, fresh,
-            grid_.records().first + RowRecord::decay, is_scores ? 0 : grid_.scratch.record_pitch,
-            grid_.schedule.streaming.rows, vectors,
-            multiplier_attribute(emitter_.getContext(), is_scores ? grid_.schedule.scores : grid_.schedule.mix), pages,
-            ahead.first, ahead.bytes, grid_.depth, words.begin, words.size(), first_column,
-            grid_.buffer(grid_.scratch.spare), grid_.reading(plane, is_scores));
+    /// Runs the streaming tile over all the rows. Each tile prefetches its share of `ahead`.
+    void sum_pages(Meeting const &meeting, tile::Plane plane, mlir::ValueRange pages, Ahead const &ahead, Rows const &a,
+                   Interval const &words, Interval const &columns, unsigned vectors, Rows const &sums, Int fresh) {
+        bool const is_scores = plane == tile::Plane::keys, is_lone = grid_.schedule.streaming.rows != 0;
+        Int const rows = is_lone ? zero_.like(streamer_.rows) : meeting.rows.size();
+        Int const row_bytes = ceil_div(ahead.bytes, rows);
+        emitter_.loop("first_row", rows, streamer_.rows, [&](Int first) {
+            if (!is_scores && !is_lone)
+                emitter_.when(meeting.is_near_end, [&] {
+                    emitter_.loop("row", first, first + streamer_.rows, first.like(1),
+                                  [&](Int row) { prefetch_slices(meeting, row, columns); });
+                });
+            SumPagesOp::create(emitter_, a[first], a.pitch, columns.size(), sums[first], sums.pitch, fresh,
+                               grid_.records()[first] + RowRecord::decay, is_scores ? 0 : grid_.scratch.record_pitch,
+                               streamer_.rows, vectors, multiplier_attribute(emitter_.getContext(), unit_of(plane)),
+                               pages, ahead.first + first * row_bytes, row_bytes * streamer_.rows, grid_.depth,
+                               words.begin, words.size(), columns.begin, grid_.buffer(grid_.scratch.spare),
+                               grid_.reading(plane, is_scores));
+        });
     }
 
     void stream_scores(Meeting const &meeting) {
@@ -173,10 +196,10 @@ class Forward {
                 page_ahead(meeting, tile::Plane::keys).share({key, key + spec::page_keys}, zero_.like(block_keys));
             grid_.for_each_depth_chunk([&](Int first_word, Int count) {
                 Interval const words{first_word, first_word + count};
-                sum_pages(tile::Plane::keys, grid_.page_of(meeting.segment, meeting.first_key + key).value(),
+                sum_pages(meeting, tile::Plane::keys, grid_.page_of(meeting.segment, meeting.first_key + key).value(),
                           ahead.share(words, grid_.page.key_words),
-                          grid_.queries().from(zero_, first_word * (parts * word_bytes)), words, zero_,
-                          zero_.like(spec::page_keys), grid_.schedule.streaming.vectors,
+                          grid_.queries().from(zero_, first_word * (parts * word_bytes)), words,
+                          {zero_, zero_.like(spec::page_keys)}, streamer_.vectors,
                           grid_.cells().from(zero_, key * word_bytes), equal(first_word, 0));
             });
         });
@@ -184,8 +207,10 @@ class Forward {
 
     void stream_mix(Meeting const &meeting) {
         // The scales of so many channels fill the spare buffer.
-        constexpr std::int64_t width =
+        constexpr std::int64_t most =
             AttentionScratch<Int>::spare_bytes / (block_keys * word_bytes) * spec::nvfp4.block;
+        // Several tiles take one strip in turn, which stays in the nearest cache.
+        std::int64_t const width = grid_.schedule.streaming.rows ? most : grid_.scratch.chunk_columns;
         Interval const words{zero_, zero_.like(spec::page_keys / spec::word_codes(grid_.dtype))};
         Values pages;
         for (std::int64_t key = 0; key != block_keys; key += spec::page_keys)
@@ -194,11 +219,11 @@ class Forward {
         emitter_.loop("channel", grid_.page.channels, width, [&](Int channel) {
             auto const sum = [&](Int column, Int count, unsigned vectors) {
                 Int const first = channel + column;
-                sum_pages(tile::Plane::values, pages, ahead.share({first, first + count}, grid_.page.channels),
-                          grid_.cells(), words, first, count, vectors, grid_.totals().from(zero_, first * word_bytes),
-                          emitter_.flag(false));
+                sum_pages(meeting, tile::Plane::values, pages, ahead.share({first, first + count}, grid_.page.channels),
+                          grid_.cells(), words, {first, first + count}, vectors,
+                          grid_.totals().from(zero_, first * word_bytes), emitter_.flag(false));
             };
-            grid_.for_each_width(min(grid_.page.channels - channel, width), grid_.schedule.streaming.vectors, sum);
+            grid_.for_each_width(min(grid_.page.channels - channel, width), streamer_.vectors, sum);
         });
     }
 
@@ -330,6 +355,7 @@ class Forward {
     CpuEmitter &emitter_;
     Int zero_;
     mlir::Value gain_;
+    RegisterTile streamer_ = grid_.schedule.streaming.rows ? grid_.schedule.streaming : grid_.schedule.tile;
 };
 
 } // namespace
