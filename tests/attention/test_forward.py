@@ -75,11 +75,11 @@ def test_many_short_segments(device, format, rng):
 
 
 def test_a_row_has_the_same_bits_in_decode_as_in_prefill(cpu, format, rng):
-    keys = random_keys(rng, format, [200])
+    keys = random_keys(rng, format, [260])
     for band in CAUSAL, (70, 0):
-        batch = random_queries(rng, keys, [200], band=band)
+        batch = random_queries(rng, keys, [260], band=band)
         whole = check_forward(cpu, batch)
-        for first, end in [(token, token + 1) for token in (0, 1, 62, 63, 64, 71, 128, 135, 199)] + [(90, 150)]:
+        for first, end in [(token, token + 1) for token in (0, 1, 62, 63, 64, 71, 128, 135, 199, 259)] + [(90, 150)]:
             step = replace(batch, offsets=offsets_of([end - first]), q=rows_of(batch.q, slice(first, end)))
             results = cpu.forward(step.with_keys(given_lengths=np.array([end])))
             assert_same_bits(results, [cells[first:end] for cells in whole])
@@ -119,6 +119,17 @@ def test_groups(device, format, rng, group):
 @pytest.mark.parametrize("shape", [prefill, decode])
 def test_depths(device, format, rng, shape, depth):
     check_forward(device, shape(rng, format, (90, 3), depth + -depth % (format.block or 1)), padding=1)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("depth", [None, 128, 520])
+def test_blocks_that_every_row_sees(cpu, format, rng, depth):
+    """Tall blocks of rows may read those in place, while a window of one row decodes them."""
+    keys = random_keys(rng, format, [400], heads=1, depth=depth and depth + -depth % (format.block or 1))
+    batch = random_queries(rng, keys, [54], band=(330, 0))
+    pack = cpu.pack(keys)
+    whole = check_forward(cpu, batch, pack=pack)
+    assert_same_bits(cpu.forward(batch, pack, [(task, task + 1) for task in range(whole[1].size)]), whole)
 
 
 @pytest.mark.sweep
