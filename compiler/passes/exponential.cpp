@@ -40,8 +40,10 @@ mlir::Value emit_binary_gain(Emitter &emitter, mlir::Value gain) {
 
 mlir::Value emit_power_of_two(Emitter &emitter, mlir::Value power, Precision precision, bool fused) {
     // The least relative errors over [-1/2, 1/2], among polynomials that are 1 at 0.
+    // NOLINTBEGIN(modernize-use-std-numbers): the fitted slopes are only near ln 2.
     static constexpr std::array cubic{0.0550088465, 0.242211174, 0.69328296, 1.0};
     static constexpr std::array quartic{0.00958286207, 0.0559064633, 0.240240987, 0.693124189, 1.0};
+    // NOLINTEND(modernize-use-std-numbers)
     int const bias = spec::f32.exponent_bias();
     mlir::Value const bounded = emit_greater(emitter, emitter.real(power.getType(), -bias), power);
     // Adding this rounds to a whole number, and leaves that in the low bits as an exponent's field.

@@ -54,7 +54,7 @@ class Forward {
     }
 
     /// How many of a segment's rows come before a task.
-    Int rows_before(HeadSegment const &segment, Int task) {
+    Int rows_before(HeadSegment const &segment, Int task) const {
         Int const in_group = min(max(task % grid_.heads - segment.key_head * grid_.group, 0), grid_.group);
         Int const rows = (task / grid_.heads - segment.first_token) * grid_.group + in_group;
         return min(max(rows, 0), segment.tokens * grid_.group);
@@ -86,7 +86,7 @@ class Forward {
         emitter_.loop("first_key", round_down(seen.begin, block_keys), seen.end, zero_.like(block_keys),
                       [&](Int first_key) {
                           attend({segment, block, first_key, seen.within({first_key, first_key + block_keys}),
-                                  grid_.is_near_end(first_key, block_keys, seen)});
+                                  RaggedBlocking::is_near_end(first_key, block_keys, seen)});
                       });
         return grid_.any_row(rows, [&](Int row) {
             write(segment, block.begin, row);
@@ -184,7 +184,7 @@ class Forward {
                                grid_.records()[first] + RowRecord::decay, is_scores ? 0 : grid_.scratch.record_pitch,
                                streamer_.rows, vectors, multiplier_attribute(emitter_.getContext(), unit_of(plane)),
                                pages, ahead.first + first * row_bytes, row_bytes * streamer_.rows, grid_.depth,
-                               words.begin, words.size(), columns.begin, grid_.buffer(grid_.scratch.spare),
+                               words.begin, words.size(), columns.begin, grid_.buffer(Scratch::spare),
                                grid_.reading(plane, is_scores));
         });
     }
@@ -207,8 +207,7 @@ class Forward {
 
     void stream_mix(Meeting const &meeting) {
         // The scales of so many channels fill the spare buffer.
-        constexpr std::int64_t most =
-            AttentionScratch<Int>::spare_bytes / (block_keys * word_bytes) * spec::nvfp4.block;
+        constexpr std::int64_t most = Scratch::spare_bytes / (block_keys * word_bytes) * spec::nvfp4.block;
         // Several tiles take one strip in turn, which stays in the nearest cache.
         std::int64_t const width = grid_.schedule.streaming.rows ? most : grid_.scratch.chunk_columns;
         Interval const words{zero_, zero_.like(spec::page_keys / spec::word_codes(grid_.dtype))};
@@ -265,7 +264,7 @@ class Forward {
         Int const rows = meeting.rows.size();
         Interval const columns{round_down(meeting.keys.begin - meeting.first_key, weighed_keys()),
                                round_up(meeting.keys.end - meeting.first_key, weighed_keys())};
-        Address const decays = grid_.buffer(grid_.scratch.spare);
+        Address const decays = grid_.buffer(Scratch::spare);
         emitter_.loop("first_row", rows, together, [&](Int first) {
             Int const count = min(rows - first, together);
             emitter_.clear(decays, count * word_bytes);
@@ -355,6 +354,7 @@ class Forward {
     CpuEmitter &emitter_;
     Int zero_;
     mlir::Value gain_;
+    // The tile that reads pages itself.
     RegisterTile streamer_ = grid_.schedule.streaming.rows ? grid_.schedule.streaming : grid_.schedule.tile;
 };
 

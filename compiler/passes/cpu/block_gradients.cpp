@@ -53,7 +53,7 @@ class Backward {
         return met;
     }
 
-    Int row_bytes() { return grid_.depth * word_bytes; }
+    Int row_bytes() const { return grid_.depth * word_bytes; }
 
     Rows rows_of(mlir::Value matrix, HeadSegment const &segment) {
         Rows const all{emitter_.address(grid_.words(matrix).address), emitter_.integer(grid_.words(matrix).stride)};
@@ -111,7 +111,7 @@ class Backward {
             emitter_.loop("row", rows, 1, [&](Int row) { differentiate(row, first_key, keys); });
             for_each_square([&](Interval const &channels) {
                 read_turned(tile::Plane::keys, page, channels, {zero_, zero_.like(side)});
-                Int const is_due = grid_.is_near_end(first_key, side, seen);
+                Int const is_due = RaggedBlocking::is_near_end(first_key, side, seen);
                 grid_.mix_chunk(rows, d_cells_, first_key, keys, channels.size(),
                                 grid_.totals().from(zero_, channels.begin * word_bytes), false, {page, zero_}, is_due,
                                 [&](Int row) { prefetch_slices(segment, block, row, channels); });
@@ -233,8 +233,11 @@ class Backward {
     /// Tiles write whole vectors, so channels that end in padding are added to in a copy.
     void add_to_caller(Rows const &result, Int rows, Interval const &channels,
                        llvm::function_ref<void(Rows const &)> add) {
-        if (form_.problem.depth != 0 && form_.problem.depth % grid_.page.channel_multiple == 0) return add(result);
-        Rows const copy{grid_.buffer(grid_.scratch.spare), zero_.like(side * word_bytes)};
+        if (form_.problem.depth != 0 && form_.problem.depth % spec::PageForm<Int>::channel_multiple == 0) {
+            add(result);
+            return;
+        }
+        Rows const copy{grid_.buffer(Scratch::spare), zero_.like(side * word_bytes)};
         Int const is_padded = channels.end > grid_.depth;
         auto const move = [&](Rows const &from, Rows const &to) {
             emitter_.loop("row", select(is_padded, rows, zero_), 1, [&](Int row) {

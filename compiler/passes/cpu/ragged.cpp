@@ -61,7 +61,7 @@ Address RaggedBlocking::page_of(HeadSegment const &segment, Int key) {
     return segment.pages + entry(segment.table, min(key, segment.keys - 1) / spec::page_keys) * page.bytes();
 }
 
-Int RaggedBlocking::task_of(HeadSegment const &segment, Int row) {
+Int RaggedBlocking::task_of(HeadSegment const &segment, Int row) const {
     return (segment.first_token + row / group) * heads + segment.key_head * group + row % group;
 }
 
@@ -94,7 +94,7 @@ void RaggedBlocking::read_row(mlir::Value matrix, HeadSegment const &segment, In
         scales = emitter.address(words(matrix).scales) +
                  ((segment.first_token + row / group) * row_blocks + head * (depth / from.block));
     }
-    ReadRowOp::create(emitter, source, scales, depth, to, buffer(scratch.spare),
+    ReadRowOp::create(emitter, source, scales, depth, to, buffer(Scratch::spare),
                       ConversionAttr::get(emitter.getContext(), &from, &operand, 0));
 }
 
@@ -179,9 +179,12 @@ void RaggedBlocking::for_each_tile(Int rows, llvm::function_ref<void(Int, Int)> 
 
 void RaggedBlocking::for_each_width(Int columns, unsigned vectors, llvm::function_ref<void(Int, Int, unsigned)> body) {
     std::int64_t const width = vectors * lanes;
-    std::int64_t const left =
-        form.problem.depth ? spec::PageForm(dtype, form.problem.depth).channels % width : page.channel_multiple % width;
-    if (left == 0) return body(columns.like(0), columns, vectors);
+    std::int64_t const left = form.problem.depth ? spec::PageForm(dtype, form.problem.depth).channels % width
+                                                 : spec::PageForm<Int>::channel_multiple % width;
+    if (left == 0) {
+        body(columns.like(0), columns, vectors);
+        return;
+    }
     Int const whole = round_down(columns, width);
     emitter.when(whole > 0, [&] { body(columns.like(0), whole, vectors); });
     emitter.when(whole < columns, [&] { body(whole, columns - whole, static_cast<unsigned>(left / lanes)); });
@@ -190,8 +193,9 @@ void RaggedBlocking::for_each_width(Int columns, unsigned vectors, llvm::functio
 void RaggedBlocking::for_each_depth_chunk(llvm::function_ref<void(Int, Int)> body) {
     std::int64_t const most = scratch.chunk_steps * schedule.scores.group() / spec::word_codes(dtype);
     if (auto const known = mlir::getConstantIntValue(page.key_words.value()); known && *known <= most)
-        return body(depth.like(0), page.key_words);
-    emitter.loop("word", page.key_words, most, [&](Int first) { body(first, min(page.key_words - first, most)); });
+        body(depth.like(0), page.key_words);
+    else
+        emitter.loop("word", page.key_words, most, [&](Int first) { body(first, min(page.key_words - first, most)); });
 }
 
 ReadingAttr RaggedBlocking::reading(tile::Plane plane, bool for_scores) {
@@ -203,7 +207,7 @@ ReadingAttr RaggedBlocking::reading(tile::Plane plane, bool for_scores) {
 void RaggedBlocking::read_chunk(ReadingAttr reading, Address from, Interval const &words, Interval const &columns,
                                 Address to) {
     ReadChunkOp::create(emitter, from, depth, words.begin, words.size(), columns.begin, columns.size(), to,
-                        buffer(scratch.spare), scratch.chunk_pitch, reading);
+                        buffer(Scratch::spare), scratch.chunk_pitch, reading);
 }
 
 void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
@@ -316,7 +320,7 @@ void RaggedBlocking::keep_key_factors(Address from, std::int64_t column) {
     mlir::Value const of_queries = emitter.splat(query_tensor_scale(), floats);
     emitter.loop("byte", emitter.constant(spec::page_keys * word_bytes), emitter.vector_bytes(), [&](Int byte) {
         emitter.store(emitter.multiply(emitter.load(floats, from + (page.keys.tensor_scales + byte)), of_queries),
-                      buffer(scratch.key_factors + column * word_bytes) + byte);
+                      buffer(Scratch::key_factors + column * word_bytes) + byte);
     });
 }
 
@@ -328,7 +332,7 @@ mlir::Value RaggedBlocking::load_scores(Int row, Int column) {
             sums, emitter.splat(emitter.load(type.getElementType(), records()[row] + RowRecord::excess), type));
     if (type != floats) sums = arith::SIToFPOp::create(emitter, floats, sums);
     if (!dtype.has_tensor_scale) return sums;
-    return emitter.multiply(sums, emitter.load(floats, buffer(scratch.key_factors) + column * word_bytes));
+    return emitter.multiply(sums, emitter.load(floats, buffer(Scratch::key_factors) + column * word_bytes));
 }
 
 Int RaggedBlocking::in_lanes(Int column) {

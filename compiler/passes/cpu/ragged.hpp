@@ -9,6 +9,8 @@
 
 namespace nkjit::cpu {
 
+using Scratch = AttentionScratch<Int>;
+
 /// One key-value head of one segment. Its rows are numbered token x group + head, from the segment's first token.
 struct HeadSegment {
     Int index, key_head;
@@ -68,8 +70,8 @@ class RaggedBlocking {
     void prefetch_slice(mlir::Value matrix, HeadSegment const &segment, Int row, Interval const &channels);
     Ahead page_ahead(HeadSegment const &segment, Int key) { return {page_of(segment, key), page.bytes()}; }
     /// Whether the rows that follow a block are to be prefetched during the `step` keys from `first_key`.
-    Int is_near_end(Int first_key, std::int64_t step, Interval const &seen);
-    Int task_of(HeadSegment const &segment, Int row);
+    static Int is_near_end(Int first_key, std::int64_t step, Interval const &seen);
+    Int task_of(HeadSegment const &segment, Int row) const;
     OperandValues words(mlir::Value parameter) const { return frame_.arguments.words(parameter); }
     void read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to, spec::Dtype const &operand);
 
@@ -112,7 +114,7 @@ class RaggedBlocking {
                    bool decays, Ahead const &ahead, Int is_due, llvm::function_ref<void(Int row)> before_row);
 
     /// Keeps the product of the queries' and the keys' tensor scales, for the page that starts `column` into a block.
-    void keep_key_factors(Address page, std::int64_t column);
+    void keep_key_factors(Address from, std::int64_t column);
     /// A vector of finished scores of a row.
     mlir::Value load_scores(Int row, Int column);
     /// Puts the columns of a block that a row sees in every lane, once for all its vectors.
@@ -126,7 +128,7 @@ class RaggedBlocking {
 
     Address buffer(std::int64_t offset) { return emitter.address(frame_.scratch) + offset; }
     Rows buffer(Int offset, Int pitch) { return {emitter.address(frame_.scratch) + offset, pitch}; }
-    Rows chunk() { return {buffer(scratch.chunk), emitter.constant(scratch.chunk_pitch)}; }
+    Rows chunk() { return {buffer(Scratch::chunk), emitter.constant(scratch.chunk_pitch)}; }
     Rows records() { return buffer(scratch.records, emitter.constant(scratch.record_pitch)); }
     Rows cells() { return buffer(scratch.cells, emitter.constant(scratch.cell_pitch)); }
     Rows queries() { return buffer(scratch.queries, scratch.operand_pitch); }
@@ -144,7 +146,7 @@ class RaggedBlocking {
     Int group = heads / key_heads;
     Interval tasks = Interval::of(emitter, form.grid.getTasks().getDefiningOp<tile::RangeOp>());
     spec::PageForm<Int> page{dtype, depth};
-    AttentionScratch<Int> scratch{schedule, form.problem, depth};
+    Scratch scratch{schedule, form.problem, depth};
 
   private:
     Int entry(Address array, Int index);
