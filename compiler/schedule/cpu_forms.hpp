@@ -7,8 +7,10 @@
 
 namespace nkjit {
 
+/// A float operand can hold A's scale itself, which is cheaper than any way of applying it to a sum.
 inline ScaleForm scale_form(spec::Selection const &selection, CpuTarget const &target) {
-    return scale_form(*selection.b, !target.exponent_scaling(selection.instruction->vector_bits()).empty());
+    bool const has_scaling = !target.exponent_scaling(selection.instruction->vector_bits()).empty();
+    return scale_form(*selection.b, has_scaling && selection.takes_wholes());
 }
 
 /// Whether B's 8-bit floats reach an f32 instruction as f16, which one conversion widens. A table is cheaper still,

@@ -14,6 +14,12 @@ constexpr unsigned round_up(std::uint64_t count, unsigned multiple) {
 /// Two multiply pipes of latency four are busy only while this many sums are in flight.
 constexpr unsigned busy_sums = 8;
 
+/// Six rows by an eighth of the registers leaves room for the operands, and loads least for each multiply.
+constexpr unsigned full_tile_rows = 6;
+
+/// Such cores have larger caches too, and their tiles read faster.
+bool is_wide(CpuTarget const &target) { return target.registers().vector_registers >= 32; }
+
 /// Whether a tile leaves room for the tables, masks and temporaries that unpack B.
 bool can_unpack(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target) {
     unsigned const unpacking = selection.b->bits == 8 && !goes_through_f16(selection, target) ? 8 : 3;
@@ -28,8 +34,7 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
     unsigned const most_vectors =
         std::bit_ceil(round_up(columns, instruction.shape.columns) / instruction.shape.columns);
 
-    // Six rows by an eighth of the registers leaves room for the operands, and loads least for each multiply.
-    RegisterTile bulk{6, registers / 8};
+    RegisterTile bulk{full_tile_rows, registers / 8};
     if (bulk.vectors > most_vectors) bulk = {8, most_vectors};
     while (registers_used(bulk, selection) > registers) --bulk.rows;
     // A short block does not pay for its totals' trip to memory, so it takes half the rows if they keep the pipes busy.
@@ -60,7 +65,12 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
 /// Whether decoding B takes more than an instruction or two, which would hide behind a tile's multiplies.
 bool is_costly_to_decode(spec::Selection const &selection, CpuTarget const &target) {
     spec::Dtype const &codes = *selection.b;
-    if (codes.is_narrow()) return selection.unpacks();
+    if (codes.is_narrow()) {
+        std::size_t const entries = std::size_t{1} << std::min(codes.code_bits(), 8U);
+        ByteLookup const *lookup = target.byte_lookup(selection.instruction->vector_bits(), entries);
+        bool const is_one_look_up = selection.parts() == 1 && !codes.block && lookup && lookup->entries >= entries;
+        return selection.unpacks() && !is_one_look_up;
+    }
     return codes.is_float() && !target.widens(codes) && codes.exponent_bits != selection.b_operand().exponent_bits;
 }
 
@@ -69,24 +79,36 @@ constexpr std::uint64_t wanted_block_rows = 96;
 
 /// Each chunk costs a pass over C, so the longer the better, as far as there is room.
 unsigned most_chunk_steps(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
-    // B is in scratch in a wider type, and maybe as codes too.
-    std::int64_t const decoded_bytes = (problem.layout ? 48 : 32) << 10;
-    if (schedule.decode_b) return decoded_bytes / ChunkForm(schedule.selection, target, /*decoded=*/true).step_bytes;
+    unsigned const tile_rows = schedule.tiles.front().rows;
+    bool const has_few_rows = problem.rows.most < wanted_block_rows;
+    if (schedule.decode_b) {
+        auto const step_bytes = [&](bool decoded) { return ChunkForm(schedule.selection, target, decoded).step_bytes; };
+        // A wide tile of few rows outruns the second-level cache, so the first must hold both the codes and their
+        // values.
+        if (is_wide(target) && (has_few_rows || tile_rows < full_tile_rows))
+            return (48 << 10) / (step_bytes(false) + step_bytes(true));
+        return ((problem.layout ? 48 : 32) << 10) / step_bytes(true); // With no pack, its codes are in scratch too.
+    }
     if (schedule.selection.is_compensated())
         return problem.layout ? 128 : 64; // Its steps are long, and its sums need room.
     if (!problem.layout) return 176;      // B is in scratch, which it shares with A.
     // A chunk and the next share the second-level cache: 1 MiB beside 32 vector registers, and 256 KiB beside 16.
-    return target.registers().vector_registers >= 32 ? 640 : 256;
+    if (!is_wide(target)) return 256;
+    // Few rows pass over C quickly, and would catch up with the prefetches of a long chunk.
+    return has_few_rows && problem.rows.most > tile_rows ? 128 : 640;
 }
+
+constexpr unsigned most_prefetches = 32;
 
 /// The tiles that run over a chunk share the next one's cache lines, so the fewer they are, the more each asks for.
 unsigned choose_prefetches(CpuSchedule const &schedule, Problem const &problem, CpuTarget const &target) {
     RegisterTile const bulk = schedule.tiles.front();
-    std::uint64_t row_tiles = problem.rows.most > bulk.rows ? 2 : 1;
+    std::uint64_t row_tiles = is_wide(target) ? std::max<std::uint64_t>(problem.rows.least / bulk.rows, 1) : 2;
+    if (problem.rows.most <= bulk.rows) row_tiles = 1;
     if (problem.rows.most == spec::any_size.most) row_tiles = 8;
     std::uint64_t const tiles = row_tiles * (spec::default_panel_columns / (bulk.vectors * schedule.lanes()));
     std::uint64_t const pass_bytes = ChunkForm(schedule.selection, target, false).stream_bytes() * schedule.unroll;
-    return round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes;
+    return std::min(round_up(pass_bytes / tiles, cache_line_bytes) / cache_line_bytes, most_prefetches);
 }
 
 /// Equal chunks, so that no short last one pays a whole chunk's loads and stores of the sums.
@@ -106,7 +128,7 @@ bool can_stream(Problem const &problem) {
 /// With more rows, the sums' trips to memory cost more than the streams gain.
 constexpr std::uint64_t most_streamed_rows = 2;
 
-/// Memory is fastest when each of four streams gives a few cache lines in turn.
+/// Memory is fastest when each of several streams gives a few cache lines in turn. Each costs a copy of the tile.
 void choose_streams(CpuSchedule &schedule, Problem const &problem, CpuTarget const &target) {
     constexpr std::int64_t turn_bytes = std::int64_t{4} * cache_line_bytes;
     spec::Selection const &selection = schedule.selection;
@@ -117,15 +139,15 @@ void choose_streams(CpuSchedule &schedule, Problem const &problem, CpuTarget con
     ChunkForm const form(selection, target, /*decoded=*/false);
     std::int64_t const columns = std::int64_t{tile.vectors} * schedule.lanes();
 
-    schedule.streams = 4;
+    schedule.streams = is_wide(target) ? 2 : 4;
     schedule.tiles = {tile};
     schedule.block_rows = tile.rows;
     schedule.chunk_steps = balance(256, problem.depth, schedule);
     schedule.unroll = std::clamp<std::int64_t>(turn_bytes / (columns * form.column_bytes), 2, 4);
-    // A short block is one turn, so that its sums need not wait in memory.
+    // A short block is straight code.
     if (form.block_steps != 0 && form.block_steps <= 4) schedule.unroll = form.block_steps;
     // The hardware prefetches well enough, unless arithmetic leaves too few loads in flight to drive it.
-    if (selection.unpacks() || selection.is_compensated())
+    if (selection.unpacks() || selection.is_compensated() || is_wide(target))
         schedule.prefetches =
             round_up(form.stream_bytes() * schedule.unroll * columns / spec::default_panel_columns, cache_line_bytes) /
             cache_line_bytes;
@@ -195,8 +217,10 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.tiles = choose_tiles(problem, *selection, target);
     RegisterTile const bulk = schedule.tiles.front();
     bool const has_many_tiles = problem.rows.most > bulk.rows;
+    // Two tiles would wait for memory while B is decoded for them, so each decodes it if that is cheap.
+    bool const shares_decoding = has_many_tiles && (problem.rows.most > 2 * bulk.rows || !is_wide(target));
     schedule.decode_b =
-        (has_many_tiles || !can_unpack(bulk, *selection, target)) && is_costly_to_decode(*selection, target);
+        (shares_decoding || !can_unpack(bulk, *selection, target)) && is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
     if (has_many_tiles && bulk.rows * bulk.vectors < 16)
@@ -220,7 +244,7 @@ std::string find_fault(CpuSchedule const &schedule, Problem const &problem, CpuT
     if (schedule.chunk_steps == 0 || schedule.chunk_steps % schedule.step_multiple() != 0 ||
         schedule.chunk_steps > 4096)
         return "chunk_steps must be a multiple of " + std::to_string(schedule.step_multiple()) + ", up to 4096";
-    if (schedule.prefetches > 32) return "prefetches must be at most 32";
+    if (schedule.prefetches > most_prefetches) return "prefetches must be at most " + std::to_string(most_prefetches);
     if (!std::has_single_bit(schedule.unroll) || schedule.unroll > 16) return "unroll must be 1, 2, 4, 8 or 16";
     if (std::string fault = find_stream_fault(schedule, problem); !fault.empty()) return fault;
     if (problem.kind == Problem::Kind::product)

@@ -56,7 +56,7 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     b_decoded =
         take(schedule.decode_b, schedule.chunk_steps * ChunkForm(schedule.selection, target, true).stream_bytes());
     parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
-    runs = take(schedule.streams > 1 && schedule.selection.run_steps() != 0,
+    runs = take(schedule.streams > 1 && schedule.selection.run_steps() != 0 && !problem.b->block,
                 schedule.block_rows * span_columns * total_bytes);
     column_squares = take(sums_columns, span_columns * total_bytes);
     column_values = take_arrays(problem.column_needs, panel_columns);

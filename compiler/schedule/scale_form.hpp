@@ -8,15 +8,14 @@ namespace nkjit {
 enum class ScaleForm : std::uint8_t {
     none,
     factor,   // Its value, where the product of any two is an f32.
-    exponent, // Its logarithm, where an instruction multiplies by 2 to a power.
+    exponent, // Its logarithm, where an instruction multiplies by 2 to a power. Only for sums that are finite.
     halves,   // Two powers of two near its square root.
 };
 
 constexpr ScaleForm scale_form(spec::Dtype const &dtype, bool scales_by_exponent) {
     if (!dtype.scale) return ScaleForm::none;
     if (dtype.scale->exponent_bits < spec::f32.exponent_bits) return ScaleForm::factor;
-    // An infinite sum under a scale of zero is NaN, which no exponent gives.
-    return scales_by_exponent && dtype.encoding != spec::Encoding::ieee_float ? ScaleForm::exponent : ScaleForm::halves;
+    return scales_by_exponent ? ScaleForm::exponent : ScaleForm::halves;
 }
 
 /// The f32 values that hold one scale.

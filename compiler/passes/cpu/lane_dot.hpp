@@ -61,7 +61,7 @@ class LaneDot {
     /// Whether a tile multiplies a block's sum by A's factor, which is exact, and then by B's as it adds it.
     bool scales_by_factors() const { return scales == ScaleForm::factor || scales == ScaleForm::halves; }
     /// Whether A's factors are in its staged elements already.
-    bool stages_scaled() const { return scales_by_factors() && selection.a_operand() == spec::f32; }
+    bool stages_scaled() const { return scales_by_factors() && selection.a_operand().is_float(); }
     /// Whether a run's sums start at their correction, as the instruction holds them. A block's partial sums do not,
     /// since its first products need no addition otherwise.
     bool starts_corrected() const { return selection.b_bias && !(instruction_.partial && selection.b->block); }

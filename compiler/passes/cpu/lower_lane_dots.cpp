@@ -55,6 +55,18 @@ mlir::Value staging_factors(CpuEmitter &emitter, LaneDot const &unit, Address sc
     return gain ? emitter.multiply(factors, gain) : factors;
 }
 
+/// The operands in each lane of `part`, times that lane's factor. The products must be exact.
+mlir::Value scale_operands(CpuEmitter &emitter, LaneDot const &unit, mlir::Value part, mlir::Value factors) {
+    auto const scaled = [&](Int bits) {
+        mlir::Value const product = emitter.multiply(emitter.bitcast(bits, factors.getType()), factors);
+        return emitter.integer(emitter.bitcast(product, bits.value().getType()));
+    };
+    Int const words = emitter.integer(emitter.bitcast(part, emitter.integers(32, unit.lanes())));
+    if (unit.selection.a_operand() == spec::f32) return scaled(words);
+    // A bf16 is the top of an f32.
+    return (scaled(words << 16) >> 16) | (scaled(words & 0xFFFF0000) & 0xFFFF0000);
+}
+
 void lower_unpack_rows(CpuEmitter &emitter, UnpackRowsOp::Adaptor op) {
     LaneDot const unit(emitter, op.getMultiplier());
     spec::Selection const &selection = unit.selection;
@@ -69,7 +81,7 @@ void lower_unpack_rows(CpuEmitter &emitter, UnpackRowsOp::Adaptor op) {
             mlir::Value const factors = staging_factors(emitter, unit, slot + form.scales, step);
             Values sums(before);
             for (auto const [index, part] : llvm::enumerate(unit.load_as_a(at, *selection.a))) {
-                emitter.store(factors ? emitter.multiply(unit.typed(part), factors) : part,
+                emitter.store(factors ? scale_operands(emitter, unit, part, factors) : part,
                               at + static_cast<std::int64_t>(index) * form.plane_bytes);
                 for (mlir::Value &sum : sums) sum = unit.multiply_add(sum, part, unit.ones());
             }

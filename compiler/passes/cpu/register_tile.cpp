@@ -83,8 +83,11 @@ class TileLoops {
     /// `count` steps from `step`, in straight code. B's step 0 is at `b`.
     Values multiply_steps(Address b, Int step, std::int64_t count, mlir::ValueRange before) {
         Address const ahead = emitter_.address(op_.getAhead()) + step * emitter_.integer(op_.getAdvance());
+        // With one tile of rows, what it asks for is read soon. Otherwise it would evict the chunk in use.
+        auto const cache = is_bulk_ && schedule_.getTiles().back().rows == tile_.rows ? CpuEmitter::Cache::first
+                                                                                      : CpuEmitter::Cache::second;
         for (std::int64_t line = 0; line != prefetched_lines(); ++line)
-            emitter_.prefetch(ahead + line * cache_line_bytes, CpuEmitter::Cache::second);
+            emitter_.prefetch(ahead + line * cache_line_bytes, cache);
         return code_.multiply(b, step, count, before);
     }
 

@@ -5,6 +5,9 @@
 namespace nkjit::cpu {
 namespace {
 
+/// What the streams together have asked for and not yet read.
+constexpr std::int64_t prefetched_bytes = 8192;
+
 /// The tile at some columns of one panel.
 struct Visit {
     TileSteps code;
@@ -32,21 +35,42 @@ class StreamLoops {
     }
 
   private:
-    void visit_all(llvm::function_ref<void(Visit &)> body) {
+    using Visitor = llvm::function_ref<void(Visit &)>;
+
+    void visit_panel(Int stream, Int column, Visitor body) {
         constexpr std::int64_t panel_columns = spec::default_panel_columns;
         std::int64_t const total_bytes = unit_.lane_bytes() * unit_.sum_words();
         Int const stride = emitter_.constant(schedule_.getStreams() * panel_columns * total_bytes);
-        emitter_.loop("column", emitter_.constant(panel_columns), tile_.vectors * unit_.lanes(), [&](Int column) {
-            emitter_.loop("stream", emitter_.integer(op_.getPanels()), 1, [&](Int stream) {
-                Int const offset = stream * emitter_.integer(op_.getApart());
-                Int const place = (stream * panel_columns + column) * total_bytes;
-                Visit visit{{emitter_, unit_, tile_, a_, emitter_.address(op_.getB()) + offset, column},
-                            {emitter_, unit_, tile_, emitter_.address(op_.getSums()) + place, stride},
-                            {emitter_, unit_, tile_, emitter_.address(op_.getRuns()) + place, stride},
-                            offset,
-                            column};
-                body(visit);
-            });
+        Int const offset = stream * emitter_.integer(op_.getApart());
+        Int const place = (stream * panel_columns + column) * total_bytes;
+        Visit visit{{emitter_, unit_, tile_, a_, emitter_.address(op_.getB()) + offset, column},
+                    {emitter_, unit_, tile_, emitter_.address(op_.getSums()) + place, stride},
+                    {emitter_, unit_, tile_, emitter_.address(op_.getRuns()) + place, stride},
+                    offset,
+                    column};
+        body(visit);
+    }
+
+    void for_each_strip(llvm::function_ref<void(Int)> body) {
+        std::int64_t const width = tile_.vectors * unit_.lanes();
+        if (width == spec::default_panel_columns)
+            body(emitter_.constant(0));
+        else
+            emitter_.loop("column", emitter_.constant(spec::default_panel_columns), width, body);
+    }
+
+    void visit_all(Visitor body) {
+        for_each_strip([&](Int column) {
+            emitter_.loop("stream", panels_, 1, [&](Int stream) { visit_panel(stream, column, body); });
+        });
+    }
+
+    /// Each stream gets its own copy of the code, since hardware prefetchers follow the stride of each load.
+    void read_all(Visitor body) {
+        for_each_strip([&](Int column) {
+            visit_panel(emitter_.constant(0), column, body);
+            for (std::int64_t stream = 1; stream != schedule_.getStreams(); ++stream)
+                emitter_.when(panels_ > stream, [&] { visit_panel(emitter_.constant(stream), column, body); });
         });
     }
 
@@ -65,7 +89,7 @@ class StreamLoops {
 
     /// A pass reads a strip of its panel, but asks for its share of what is to come in the order of memory.
     Values pass(Visit const &visit, Int step, std::int64_t count, mlir::ValueRange sums) {
-        constexpr std::int64_t lead = 2048;
+        std::int64_t const lead = prefetched_bytes / schedule_.getStreams();
         std::int64_t const step_bytes = unit_.b_form.stream_bytes();
         Address const ahead = emitter_.address(op_.getB()) + visit.offset +
                               (step * step_bytes + visit.column * (count * step_bytes / spec::default_panel_columns));
@@ -74,31 +98,40 @@ class StreamLoops {
         return visit.code.multiply(visit.code.codes(step), step, count, sums);
     }
 
+    /// A block is one turn, so that its sums need not wait in memory.
+    Values sum_block(Visit const &visit, Int first) {
+        std::int64_t const block_steps = unit_.b_form.block_steps;
+        Values const sums = visit.code.start_run(first);
+        if (block_steps == unroll_) return pass(visit, first, unroll_, sums);
+        return emitter_.fold("step", first, first + block_steps, unroll_, sums,
+                             [&](Int step, mlir::ValueRange before) { return pass(visit, step, unroll_, before); });
+    }
+
     void take_turns(Int begin, Int end, Totals Visit::*sums) {
-        auto const turns = [&](Int from, Int to, std::int64_t count) {
-            emitter_.loop("step", from, to, from.like(count), [&](Int step) {
-                visit_all([&](Visit &visit) { (visit.*sums).store(pass(visit, step, count, load_sums(visit.*sums))); });
-            });
-        };
-        bool const has_rest = unroll_ != 1 && unit_.b_form.block_steps == 0;
-        Int const early = has_rest ? begin + round_down(end - begin, unroll_) : end;
-        turns(begin, early, unroll_);
-        if (has_rest) turns(early, end, 1);
+        Int const early = begin + round_down(end - begin, unroll_);
+        emitter_.loop("turn", begin, early, begin.like(unroll_), [&](Int first) {
+            read_all([&](Visit &visit) { (visit.*sums).store(pass(visit, first, unroll_, load_sums(visit.*sums))); });
+        });
+        if (unroll_ == 1) return;
+        emitter_.loop("step", early, end, begin.like(1), [&](Int step) {
+            visit_all([&](Visit &visit) { (visit.*sums).store(pass(visit, step, 1, load_sums(visit.*sums))); });
+        });
+    }
+
+    void add_run(Visit &visit, Values const &sums, Int first) {
+        visit.totals.update(emitter_.flag(false), [&](std::size_t index, mlir::Value total) {
+            return visit.code.add_run(index, total, sums, first);
+        });
     }
 
     void sum_run(Int first, Int end) {
-        bool const is_one_pass = unroll_ == unit_.b_form.block_steps;
-        if (!is_one_pass) {
-            visit_all([&](Visit &visit) { visit.runs.store(visit.code.start_run(first)); });
-            take_turns(first, end, &Visit::runs);
+        if (unit_.b_form.block_steps != 0) {
+            read_all([&](Visit &visit) { add_run(visit, sum_block(visit, first), first); });
+            return;
         }
-        visit_all([&](Visit &visit) {
-            Values const sums =
-                is_one_pass ? pass(visit, first, unroll_, visit.code.start_run(first)) : load_sums(visit.runs);
-            visit.totals.update(emitter_.flag(false), [&](std::size_t index, mlir::Value total) {
-                return visit.code.add_run(index, total, sums, first);
-            });
-        });
+        visit_all([&](Visit &visit) { visit.runs.store(visit.code.start_run(first)); });
+        take_turns(first, end, &Visit::runs);
+        visit_all([&](Visit &visit) { add_run(visit, load_sums(visit.runs), first); });
     }
 
     CpuEmitter &emitter_;
@@ -108,6 +141,7 @@ class StreamLoops {
     RegisterTile tile_;
     std::int64_t unroll_;
     TileRows a_;
+    Int panels_ = emitter_.integer(op_.getPanels());
 };
 
 } // namespace
