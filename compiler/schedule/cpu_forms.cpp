@@ -20,7 +20,8 @@ std::int64_t column_step_bytes(spec::Selection const &selection, CpuTarget const
 bool goes_through_f16(spec::Selection const &selection, CpuTarget const &target) {
     constexpr unsigned magnitudes = 128;
     ByteLookup const *lookup = target.byte_lookup(selection.instruction->vector_bits(), magnitudes);
-    return selection.b->code_bits() == 8 && selection.b_operand() == spec::f32 && target.widens(spec::f16) && lookup &&
+    bool const fits = selection.b->code_bits() == 8 && selection.b->exponent_bits >= 4; // As unpack_to_f16 needs.
+    return fits && selection.b_operand() == spec::f32 && target.widens(spec::f16) && lookup &&
            lookup->entries < magnitudes;
 }
 

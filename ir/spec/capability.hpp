@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 64> capability_names{
 // clang-format on
 
 /// The strongest way in which a capability's kernels have been checked.
-enum class Verified : std::uint8_t { natively_and_emulated, partly_natively, emulated, simulated };
+enum class Verified : std::uint8_t { natively_and_emulated, natively, emulated };
 
 /// A capability that has kernels.
 struct Capability {
@@ -51,11 +51,11 @@ inline constexpr Features icelake =
 inline constexpr std::array capabilities{
     Capability{"serial", feature::sse2, Verified::natively_and_emulated},
     Capability{"haswell", feature::haswell, Verified::natively_and_emulated},
-    Capability{"alder", feature::haswell | feature::avxvnni, Verified::simulated},
-    Capability{"skylake", feature::skylake, Verified::partly_natively},
-    Capability{"icelake", feature::icelake, Verified::partly_natively},
-    Capability{"genoa", feature::icelake | feature::avx512bf16, Verified::partly_natively},
-    Capability{"turin", feature::icelake | feature::avx512bf16 | feature::avx512vp2intersect, Verified::simulated},
+    Capability{"alder", feature::haswell | feature::avxvnni, Verified::natively},
+    Capability{"skylake", feature::skylake, Verified::natively},
+    Capability{"icelake", feature::icelake, Verified::natively},
+    Capability{"genoa", feature::icelake | feature::avx512bf16, Verified::natively},
+    Capability{"turin", feature::icelake | feature::avx512bf16 | feature::avx512vp2intersect, Verified::natively},
 };
 
 /// What a GPU can do varies within its capability, so a GpuDevice says it, and these have no features.

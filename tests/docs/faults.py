@@ -26,7 +26,7 @@ def of_blocks(page):
 
 
 def of_unmarked(page, block):
-    if block.language not in (*PROGRAMS, "diff", "text", ""):
+    if block.language not in (*PROGRAMS, "diff", "text"):
         yield f"nothing runs a block of '{block.language}'"
 
 

@@ -1,4 +1,4 @@
-// The plain triple loop that every product is held against, and the bounds that docs/c-interface.md promises.
+// The plain triple loop that every product is held against, and the bounds that docs/dtypes.md promises.
 #pragma once
 
 #include "tests/support/operand.hpp"

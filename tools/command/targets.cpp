@@ -13,10 +13,9 @@ using Row = std::vector<std::string_view>;
 
 std::string_view describe(spec::Verified verified) {
     switch (verified) {
-    case spec::Verified::partly_natively: return "simulated, partly natively";
+    case spec::Verified::natively: return "natively";
     case spec::Verified::natively_and_emulated: return "natively, emulated";
     case spec::Verified::emulated: return "emulated";
-    case spec::Verified::simulated: return "simulated";
     }
     return {};
 }

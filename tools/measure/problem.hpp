@@ -28,7 +28,7 @@ class Problem {
     std::uint64_t result_stride() const { return common::least_stride(dtype.sum->bytes(shape.columns), capability); }
     double multiply_adds(spec::Form form = spec::Form::packed) const;
 
-    /// Whether a metric's cells are whole numbers, which must be exact. The others have docs/c-interface.md's bounds.
+    /// Whether a metric's cells are whole numbers, which must be exact. The others have docs/dtypes.md's bounds.
     static bool is_exact(spec::Metric metric) {
         return metric == spec::Metric::dots || metric == spec::Metric::hammings;
     }

@@ -131,7 +131,9 @@ class Unpacker {
     }
 
     Int operand_byte(unsigned byte) const {
-        if (operand_.is_float() && lookup()->entries < table(byte).size()) return corrected_byte(byte);
+        bool const has_few_subnormals = codes_.mantissa_bits <= 3;
+        if (operand_.is_float() && lookup()->entries < table(byte).size() && has_few_subnormals)
+            return corrected_byte(byte);
         Int const found = look_up(emitter_, words_, table(byte));
         return byte == 1 && codes_.code_bits() == 8 ? found | (in_slots(emitter_, words_, 8) & 0x80) : found;
     }
