@@ -213,7 +213,11 @@ void RaggedBlocking::read_chunk(ReadingAttr reading, Address from, Interval cons
 void RaggedBlocking::sum_chunk(spec::Selection const &unit, Int rows, Rows const &a, Rows const &b, Int steps,
                                Int columns, unsigned vectors, Rows const &sums, Merge const &merge, Int first_row,
                                Ahead const &ahead) {
-    constexpr std::int64_t bulk_unroll = 4;
+    // A pass of so many multiplications hides its loop. One that prefetches a row of far sums needs four steps for
+    // that.
+    constexpr std::int64_t pass_multiplies = 48, most_unroll = 4;
+    std::int64_t const bulk_unroll =
+        merge.far || std::int64_t{2} * schedule.tile.rows * schedule.tile.vectors < pass_multiplies ? most_unroll : 2;
     // What the steps cannot cover is asked for at once.
     bool const prefetches = !mlir::isZeroInteger(ahead.bytes.value());
     Int const spread = prefetches ? min(ahead.bytes, steps * cache_line_bytes) : ahead.bytes;
