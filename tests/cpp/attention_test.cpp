@@ -148,6 +148,21 @@ TEST(kernels, both_passes_are_right) {
     check_both_passes<nk::nvfp4_t>();
 }
 
+template <typename Type>
+void check_output() {
+    Batch<Type> const given;
+    check_near(must(nk::attention_packed(given.queries, given.packed, scale, before, after)), given.truth.output);
+}
+
+TEST(kernels, each_dtype_has_its_attention) {
+    using namespace nk;
+    for (auto *const check_dtype :
+         {check_output<bf16_t>, check_output<f16_t>, check_output<e4m3_t>, check_output<nvfp4_t>, check_output<mxfp4_t>,
+          check_output<mxfp6e2m3_t>, check_output<mxfp6e3m2_t>, check_output<mxfp8e4m3_t>, check_output<mxfp8e5m2_t>,
+          check_output<i8_t>})
+        check_dtype();
+}
+
 TEST(cpu, windows_of_attention_make_the_whole) {
     Batch<nk::bf16_t> const given;
     std::size_t const key_stride = given.keys.stride_bytes(0);

@@ -1,4 +1,4 @@
-#include "numkong/cpp/status.hpp"
+#include "numkong/numkong.hpp"
 #include "tests/cpp/harness.hpp"
 
 #include <cstdint>

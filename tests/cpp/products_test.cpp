@@ -106,27 +106,29 @@ void check_dots() {
     given.check_packed(dot, nk::dots_packed(given.a, given.packed));
 }
 
-// Each way of holding an operand, and each type whose name is not that of its C functions.
-TEST(kernels, each_kind_of_operand_has_its_dots) {
-    check_dots<nk::e4m3_t>();
-    check_dots<nk::e2m1x2_t>();
-    check_dots<nk::i4x2_t>();
-    check_dots<nk::u4x2_t>();
-    check_dots<nk::mxfp6e3m2_t>();
+TEST(kernels, each_dtype_has_its_dots) {
+    using namespace nk;
+    for (auto *const check_dtype :
+         {check_dots<f64_t>,       check_dots<f32_t>,       check_dots<bf16_t>,      check_dots<f16_t>,
+          check_dots<e5m2_t>,      check_dots<e4m3_t>,      check_dots<e3m2_t>,      check_dots<e2m3_t>,
+          check_dots<e2m1x2_t>,    check_dots<nvfp4_t>,     check_dots<mxfp4_t>,     check_dots<mxfp6e2m3_t>,
+          check_dots<mxfp6e3m2_t>, check_dots<mxfp8e4m3_t>, check_dots<mxfp8e5m2_t>, check_dots<i8_t>,
+          check_dots<u8_t>,        check_dots<i4x2_t>,      check_dots<u4x2_t>,      check_dots<u1x8_t>})
+        check_dtype();
 }
 
 TEST(kernels, each_metric_has_its_formula) {
     Operands<nk::nvfp4_t> const scaled;
     scaled.check_packed(angular, nk::angulars_packed(scaled.a, scaled.packed));
     scaled.check_packed(euclidean, nk::euclideans_packed(scaled.a, scaled.packed));
-    scaled.check_symmetric(angular, nk::angulars_symmetric(scaled.b.view()));
+    scaled.check_symmetric(angular, nk::angulars_symmetric(scaled.b));
     scaled.check_symmetric(euclidean, nk::euclideans_symmetric<nk::nvfp4_t>(scaled.b));
 
     Operands<nk::u1x8_t> const bits;
     bits.check_packed(hamming, nk::hammings_packed(bits.a, bits.packed));
     bits.check_packed(jaccard, nk::jaccards_packed(bits.a, bits.packed));
     bits.check_symmetric(hamming, nk::hammings_symmetric(bits.b.view()));
-    bits.check_symmetric(jaccard, nk::jaccards_symmetric(bits.b.view()));
+    bits.check_symmetric(jaccard, nk::jaccards_symmetric(bits.b, nk_cap_any_k));
 }
 
 TEST(cpu, the_three_forms_of_a_product_agree) {
@@ -154,7 +156,7 @@ TEST(cpu, the_three_forms_of_a_product_agree) {
     auto parts = must(nk::matrix<nk::f64_t>::zeros({3, 3}));
     SUCCEEDS(nk::dots_symmetric<nk::f32_t>(b.data(), 3, 4, 16, parts.data(), 24, {1, 2}));
     CHECK(parts(0, 1) == 0 && parts(1, 2) == gram(1, 2) && parts(2, 2) == 0);
-    SUCCEEDS(nk::dots_symmetric(b.view(), parts));
+    SUCCEEDS(nk::dots_symmetric(b, parts));
     CHECK(same_values(parts, gram));
 }
 
@@ -221,6 +223,7 @@ TEST(vulkan, a_product_runs_where_its_pack_is) {
         auto const numbers = random_numbers({3, 16}, 1, 9, must(nk::allocator_t::pinned(gpu)));
         auto const scaled = must(nk::cast<nk::nvfp4_t>(numbers.view(), gpu));
         SUCCEEDS(gpu.synchronize());
+        FAILS(missing_kernel_k, "cannot copy the tensor scale", nk::cast<nk::nvfp4_t>(scaled, gpu));
         CHECK(scaled.stride_bytes(0) == 16 && same_values(scaled, must(nk::cast<nk::nvfp4_t>(numbers.view()))));
     }
     CHECK(nk_vulkan_stream_free(stream) == nk_success_k);

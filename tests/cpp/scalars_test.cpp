@@ -27,6 +27,25 @@ static_assert(std::same_as<nk::i8_t::angular_result_t, nk::f32_t> && nk::mxfp4_t
 static_assert(nk::mxfp6e2m3_t::dtype == nk_mxfp6e2m3_k && nk::mxfp6e3m2_t::dtype == nk_mxfp6e3m2_k);
 static_assert(nk::mxfp8e4m3_t::dtype == nk_mxfp8e4m3_k && nk::mxfp8e5m2_t::dtype == nk_mxfp8e5m2_k);
 
+template <typename Type>
+using Limits = std::numeric_limits<Type>;
+
+template <typename Type, typename Ours = Limits<Type>, typename Theirs = Limits<typename Type::raw_t>>
+constexpr bool has_built_in_limits =
+    Ours::max() == Theirs::max() && Ours::min() == Theirs::min() && Ours::lowest() == Theirs::lowest() &&
+    Ours::epsilon() == Theirs::epsilon() && Ours::denorm_min() == Theirs::denorm_min() &&
+    Ours::digits == Theirs::digits && Ours::digits10 == Theirs::digits10 &&
+    Ours::max_digits10 == Theirs::max_digits10 && Ours::min_exponent == Theirs::min_exponent &&
+    Ours::max_exponent == Theirs::max_exponent && Ours::min_exponent10 == Theirs::min_exponent10 &&
+    Ours::max_exponent10 == Theirs::max_exponent10;
+
+static_assert(has_built_in_limits<nk::f64_t> && has_built_in_limits<nk::f32_t>);
+static_assert(has_built_in_limits<nk::i8_t> && has_built_in_limits<nk::i64_t> && has_built_in_limits<nk::u64_t>);
+static_assert(Limits<nk::f16_t>::max() == 65504 && Limits<nk::f16_t>::infinity().raw() == 0x7C00);
+static_assert(Limits<nk::e4m3_t>::lowest() == -448 && Limits<nk::e4m3_t>::denorm_min().raw() == 1);
+static_assert(!Limits<nk::e4m3_t>::has_infinity && !Limits<nk::e2m3_t>::has_quiet_NaN);
+static_assert(Limits<nk::i4x2_t>::min().get(1) == -8 && Limits<nk::ue8m0_t>::min().raw() == 1);
+
 /// A scalar type with the type taken out, so that the loops are compiled once.
 struct Codec {
     nk_dtype_t dtype;

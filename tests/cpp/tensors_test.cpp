@@ -14,6 +14,21 @@ static_assert(!std::is_convertible_v<nk::matrix_view<nk::f32_t>, nk::tensor_span
 static_assert(!std::is_convertible_v<nk::matrix_view<nk::f16_t>, nk::tensor_view<nk::bf16_t>>);
 static_assert(!std::is_convertible_v<nk::matrix_view<nk_u8_t>, nk::tensor_view<nk::e4m3_t>>);
 static_assert(std::is_convertible_v<nk::matrix_span<float>, nk::matrix_view<nk::f32_t>>);
+static_assert(!std::is_convertible_v<nk::matrix<nk::f32_t> const &, nk::matrix_span<nk::f32_t>>);
+static_assert(!std::is_convertible_v<nk::vector<nk::f32_t> &, nk::matrix_view<nk::f32_t>>);
+static_assert(nk::window_t{3, 2}.size() == 0 && nk::window_t{2, 5}.size() == 3);
+
+TEST(cpu, a_matrix_and_its_parts_keep_their_rank) {
+    auto owner = must(nk::matrix<nk::f32_t>::from({3, 2}, {1, 2, 3, 4, 5, 6}));
+    nk::matrix_view<nk::f32_t> const whole = std::as_const(owner);
+    nk::matrix_span<nk::f32_t> const writable = owner, tail = owner.rows(1, 3).span();
+    nk::matrix_view<nk::f32_t> const same = writable.view();
+    nk::vector_view<nk::f32_t> const last = std::as_const(owner).row(2);
+    tail.row(1)[0] = -5;
+    CHECK(whole(2, 0) == -5 && same(2, 0) == -5 && last[0] == -5 && last.size() == 2 && owner.is_contiguous());
+    CHECK(whole.row(3).rank() == 0 && same_values(must(nk::cast<nk::bf16_t>(tail)), tail));
+    CHECK(must(Floats::from({0, 3}, {})).shape() == nk::shape_t(0, 3));
+}
 
 TEST(cpu, a_tensor_has_its_shape_and_values) {
     auto cube = must(Floats::from({2, 2, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11.5}));
@@ -85,6 +100,8 @@ TEST(cpu, an_allocator_gets_back_what_it_gave) {
     first = must(Floats::zeros(3, limited));
     CHECK(held == 12);
     FAILS(bad_alloc_k, "refused 104 bytes", Floats::full(26, 1, limited));
+    first = must(Floats::from({1, 2}, limited));
+    CHECK(held == 8 && first[1] == 2);
     first = {};
     CHECK(held == 0);
 
@@ -118,6 +135,7 @@ TEST(cpu, a_block_scaled_tensor_holds_its_scales) {
 
     SUCCEEDS(nk::cast(parts.view(), parts.span(), {}, nk::nibbles_t::to_low_first_k));
     CHECK(parts[0] == scaled[1] && parts[191] == scaled[190]);
+    CHECK(same_values(must(nk::cast<nk::nvfp4_t>(parts, {}, nk::nibbles_t::from_low_first_k)), scaled));
     REFUSED("must share that of from", nk::cast(scaled.view(), parts.span()));
     REFUSED("to has the shape [2, 2, 32], but must have [3, 2, 32]", nk::cast(numbers.view(), parts.span().rows(0, 2)));
     FAILS(missing_kernel_k, "one must be f32 or bf16", nk::cast<nk::i8_t>(scaled.view()));

@@ -19,7 +19,7 @@ expected<context_t> check_queries(tensor_view<Type> const &queries, attention_ba
                             batch.key_shape.extent(2));
     if (batch.query_count == unbounded_k || batch.query_count == queries.extent(0)) return context;
     return refuse_shape("queries has the shape ", queries.shape(), ", but self-attention needs a row for each of the ",
-                        batch.query_count, " live keys");
+                        batch.query_count, " live keys; for other rows, pass packed.for_queries(offsets)");
 }
 
 /// For two tensors of one shape, to which the C interface gives one stride.

@@ -57,8 +57,18 @@ namespace detail {
 template <typename To, typename From>
 status_t fit_and_cast(tensor_view<From> const &from, tensor_span<To> const &to, context_t const &context,
                       nibbles_t nibbles = nibbles_t::high_first_k) noexcept {
-    if constexpr (has_tensor_scale<To>) NUMKONG_DETAIL_TRY(fit_tensor_scale(from, to, context));
-    return cast(from, to, context, nibbles);
+    pointer<From const> start = from.start();
+    if constexpr (has_tensor_scale<To> && has_tensor_scale<From>) {
+        // The codes are copied, so the tensor scale is too. On a GPU it may be out of reach, or not yet written.
+        if (context.is_gpu())
+            return fail(status_t::missing_kernel_k, "a GPU cannot copy the tensor scale of from into a new tensor; "
+                                                    "cast nvfp4 to nvfp4 in place, or on the CPU");
+        *to.start().tensor_scale = start.tensor_scale ? *start.tensor_scale : f32_t::one();
+        start.tensor_scale = to.start().tensor_scale;
+    } else if constexpr (has_tensor_scale<To>) {
+        NUMKONG_DETAIL_TRY(fit_tensor_scale(from, to, context));
+    }
+    return cast<To, From>({start, from.shape(), from.row_stride()}, to, context, nibbles);
 }
 
 } // namespace detail

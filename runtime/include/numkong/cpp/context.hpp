@@ -7,6 +7,15 @@
 #include <span>
 
 namespace ashvardanian::numkong {
+namespace detail {
+
+// The masks are C's macros, with C's casts, of which a program that only includes these headers should hear nothing.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+inline constexpr nk_capability_t any_mask = nk_cap_any_k, cpus_mask = nk_cap_cpus_k;
+#pragma GCC diagnostic pop
+
+} // namespace detail
 
 /// A verb's mask, stream and workspace: pass `mask`, `{mask, stream}` or `{mask, stream, workspace}`. Left out, it is
 /// where the verb's pack was made, or else the best of the CPU.
@@ -20,13 +29,15 @@ class context_t {
     constexpr nk_stream_t stream() const noexcept { return stream_; }
     constexpr std::span<std::byte> workspace() const noexcept { return workspace_; }
     constexpr bool is_default() const noexcept { return is_default_; }
-    constexpr bool is_gpu() const noexcept { return capabilities_ != nk_cap_any_k && capabilities_ > nk_cap_cpus_k; }
+    constexpr bool is_gpu() const noexcept {
+        return capabilities_ != detail::any_mask && capabilities_ > detail::cpus_mask;
+    }
 
     /// Waits for the calls that are queued on the stream.
     status_t synchronize() const noexcept { return detail::from_c(nk_stream_synchronize_best(capabilities_, stream_)); }
 
   private:
-    nk_capability_t capabilities_ = nk_cap_any_k;
+    nk_capability_t capabilities_ = detail::any_mask;
     nk_stream_t stream_ = nullptr;
     std::span<std::byte> workspace_;
     bool is_default_ = true;

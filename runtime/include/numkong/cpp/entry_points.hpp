@@ -19,6 +19,20 @@ struct c_gradients {};
 template <typename Type>
 struct c_rope {};
 
+template <typename Type>
+concept has_products = requires { c_pack<Type>::pack; };
+template <typename Type, metric_t metric>
+concept has_metric = requires { c_metric<metric, Type>::packed; };
+template <typename Type>
+concept has_attention = requires { c_attention<Type>::run; };
+template <typename Type>
+concept has_gradients = requires { c_gradients<Type>::run; };
+template <typename Type>
+concept has_rope = requires { c_rope<Type>::run; };
+
+template <metric_t metric, typename Type>
+using result_of = c_metric<metric, Type>::result_t;
+
 #define NUMKONG_METRIC(METRIC, RESULT, TYPE, NAME)                                                                     \
     template <>                                                                                                        \
     struct c_metric<metric_t::METRIC, TYPE##_t> {                                                                      \
@@ -101,19 +115,5 @@ NUMKONG_SETS(u1x8, u1)
 #undef NUMKONG_SPATIALS
 #undef NUMKONG_DOTS
 #undef NUMKONG_METRIC
-
-                                                template <typename Type>
-                                                concept has_products = requires { c_pack<Type>::pack; };
-template <typename Type, metric_t metric>
-concept has_metric = requires { c_metric<metric, Type>::packed; };
-template <typename Type>
-concept has_attention = requires { c_attention<Type>::run; };
-template <typename Type>
-concept has_gradients = requires { c_gradients<Type>::run; };
-template <typename Type>
-concept has_rope = requires { c_rope<Type>::run; };
-
-template <metric_t metric, typename Type>
-using result_of = c_metric<metric, Type>::result_t;
 
 } // namespace ashvardanian::numkong::detail

@@ -12,7 +12,7 @@ namespace ashvardanian::numkong {
 class allocator_t {
   public:
     /// The heap.
-    allocator_t() noexcept { nk_allocator_init_unified_best(&source_, nk_cap_any_k); }
+    allocator_t() noexcept { nk_allocator_init_unified_best(&source_, detail::any_mask); }
 
     /// Your own, of memory that the host reaches and that has at least malloc's alignment.
     explicit allocator_t(nk_allocator_t const &source, context_t const &context = {}) noexcept

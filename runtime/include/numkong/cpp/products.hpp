@@ -126,6 +126,17 @@ struct product {
     auto METRIC##_symmetric(tensor_view<Type> const &vectors, context_t const &context = {}) noexcept {                \
         return detail::product<detail::metric_t::METRIC, Type>::symmetric(vectors, context);                           \
     }                                                                                                                  \
+    template <detail::viewable Vectors,                                                                                \
+              detail::has_metric<detail::metric_t::METRIC> Type = typename Vectors::value_type>                        \
+    status_t METRIC##_symmetric(Vectors const &vectors,                                                                \
+                                tensor_span<detail::result_of<detail::metric_t::METRIC, Type>> const &result,          \
+                                context_t const &context = {}) noexcept {                                              \
+        return METRIC##_symmetric(vectors.view(), result, context);                                                    \
+    }                                                                                                                  \
+    template <detail::viewable Vectors, detail::has_metric<detail::metric_t::METRIC> = typename Vectors::value_type>   \
+    auto METRIC##_symmetric(Vectors const &vectors, context_t const &context = {}) noexcept {                          \
+        return METRIC##_symmetric(vectors.view(), context);                                                            \
+    }                                                                                                                  \
     template <detail::has_metric<detail::metric_t::METRIC> Type>                                                       \
     expected<std::size_t> METRIC##_symmetric_workspace_size(                                                           \
         std::size_t count, std::size_t depth, window_t window = {}, context_t const &context = {}) noexcept {          \

@@ -16,7 +16,7 @@ struct window_t {
         std::size_t const last = end < count ? end : count;
         return {begin < last ? begin : last, last};
     }
-    constexpr std::size_t size() const noexcept { return end - begin; }
+    constexpr std::size_t size() const noexcept { return begin < end ? end - begin : 0; }
 };
 
 /// Extents count values, even where several share a byte. Rank 0 is no shape at all, and has no values.

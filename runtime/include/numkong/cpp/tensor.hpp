@@ -107,6 +107,11 @@ class tensor {
     static expected<tensor> from(std::initializer_list<item_t> numbers) noexcept {
         return from(numbers.size(), numbers);
     }
+    /// The allocator is deduced so that `from({0, 3}, {})` stays a shape with no numbers.
+    static expected<tensor> from(std::initializer_list<item_t> numbers,
+                                 std::same_as<allocator_t> auto const &allocator) noexcept {
+        return from(numbers.size(), numbers, allocator);
+    }
 
     /// Copies the bits of a view that the host reaches.
     static expected<tensor> from(tensor_view<Type> const &source, allocator_t const &allocator = {}) noexcept {
@@ -126,6 +131,10 @@ class tensor {
     ref_t<Type> span() noexcept { return ref_t<Type>(span_); }
     matrix_view<Type> as_matrix_view() const noexcept { return span_.as_matrix_view(); }
     matrix_span<Type> as_matrix_span() noexcept { return span_.as_matrix_span(); }
+    auto rows(std::size_t begin, std::size_t end) const noexcept { return view().rows(begin, end); }
+    auto rows(std::size_t begin, std::size_t end) noexcept { return span().rows(begin, end); }
+    auto row(std::size_t index) const noexcept { return view().row(index); }
+    auto row(std::size_t index) noexcept { return span().row(index); }
 
     shape_t const &shape() const noexcept { return span_.shape(); }
     std::size_t rank() const noexcept { return span_.rank(); }
@@ -133,6 +142,7 @@ class tensor {
     std::size_t size() const noexcept { return span_.size(); }
     bool empty() const noexcept { return span_.empty(); }
     std::size_t stride_bytes(std::size_t axis) const noexcept { return span_.stride_bytes(axis); }
+    bool is_contiguous() const noexcept { return span_.is_contiguous(); }
 
     auto data() const noexcept { return span_.view().data(); }
     auto data() noexcept { return span_.data(); }
@@ -201,6 +211,12 @@ expected<tensor<To>> cast(tensor_view<From> const &from, context_t const &contex
     return detail::into_new<tensor<To>>(from.shape(), context, detail::writes_t::all, [&](tensor_span<To> const &to) {
         return detail::fit_and_cast(from, to, context, nibbles);
     });
+}
+
+template <detail::has_dtype To, detail::viewable From>
+expected<tensor<To>> cast(From const &from, context_t const &context = {},
+                          nibbles_t nibbles = nibbles_t::high_first_k) noexcept {
+    return cast<To>(from.view(), context, nibbles);
 }
 
 } // namespace ashvardanian::numkong

@@ -1,6 +1,7 @@
 // Tensors in memory that something else owns. A view reads it, and a span may also write it.
 #pragma once
 
+#include "numkong/cpp/limits.hpp"
 #include "numkong/cpp/pointer.hpp"
 #include "numkong/cpp/shape.hpp"
 
@@ -143,6 +144,11 @@ class tensor_ref {
     }
 
     tensor_view<value_type> view() const noexcept { return *this; }
+    tensor_span<Type> span() const noexcept
+        requires(!std::is_const_v<Type>)
+    {
+        return *this;
+    }
     /// With any rank but 2 these have no shape, and verbs refuse them.
     matrix_view<value_type> as_matrix_view() const noexcept { return matrix_view<value_type>(view()); }
     matrix_span<Type> as_matrix_span() const noexcept
@@ -183,6 +189,11 @@ class ranked_ref : public tensor_ref<Type> {
     explicit ranked_ref(base_t const &any) noexcept : base_t(any.rank() == fixed_rank ? any : base_t()) {}
     template <detail::viewable_as<Type> Other>
     ranked_ref(ranked_ref<Other, fixed_rank> const &other) noexcept : base_t(other) {}
+    template <typename Other>
+        requires detail::viewable_as<Other const, Type>
+    ranked_ref(tensor<Other, fixed_rank> const &owner) noexcept : base_t(owner) {}
+    template <detail::viewable_as<Type> Other>
+    ranked_ref(tensor<Other, fixed_rank> &owner) noexcept : base_t(owner) {}
 
     ranked_ref(pointer<Type> first, std::size_t count) noexcept
         requires(fixed_rank == 1)
@@ -194,6 +205,24 @@ class ranked_ref : public tensor_ref<Type> {
                std::size_t row_stride_bytes) noexcept
         requires(fixed_rank == 2)
         : base_t(first, {row_count, column_count}, row_stride_bytes) {}
+
+    // As those of tensor_ref, but the result keeps its rank in its type.
+    ranked_ref<Type const, fixed_rank> view() const noexcept { return *this; }
+    ranked_ref span() const noexcept
+        requires(!std::is_const_v<Type>)
+    {
+        return *this;
+    }
+    ranked_ref rows(std::size_t begin, std::size_t end) const noexcept
+        requires(fixed_rank > 1)
+    {
+        return ranked_ref(base_t::rows(begin, end));
+    }
+    auto row(std::size_t index) const noexcept
+        requires(fixed_rank > 1)
+    {
+        return ranked_ref<Type, fixed_rank - 1>(base_t::row(index));
+    }
 };
 
 namespace detail {
@@ -203,6 +232,14 @@ template <typename Type>
 using as_view = std::type_identity_t<tensor_view<Type>>;
 template <typename Type>
 using as_span = std::type_identity_t<tensor_span<Type>>;
+
+template <typename Type>
+void take_view(tensor_view<Type> const &);
+
+/// An owner or a span, from which a parameter that is a view cannot deduce its dtype.
+template <typename Operand>
+concept viewable = requires(Operand const &operand) { take_view(operand.view()); } &&
+                   !requires(Operand const &operand) { take_view(operand); };
 
 /// For an array to which the C interface gives no stride. A vector is taken too, as a GPU's matrices may be padded.
 template <typename Type>
