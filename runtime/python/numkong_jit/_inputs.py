@@ -116,6 +116,11 @@ def _swap_nibbles(codes: Array) -> Array:
 def read_matrix(name: str, given: object, dtype: Dtype | DTypeLike | None, axes: tuple[str, ...]) -> Matrix:
     """A row for each index of the first axis. It is a copy only if the library could not read the original."""
     wanted = dtype if dtype is None or isinstance(dtype, Dtype) else find_dtype(dtype)
+    if type(given) is np.ndarray and given.ndim == len(axes) and given.flags.c_contiguous:  # Most calls end here.
+        found = OF_NUMPY.get(given.dtype)
+        if found and found.bits >= 8 and (found is wanted or wanted is None):
+            return Matrix(found, given.shape, as_rows(given, 1))
+
     operand, found = read_operand(name, given, wanted)
     if len(operand.shape) != len(axes):
         raise ValueError(f"{name} has shape {operand.shape}, but must have the axes ({', '.join(axes)})")

@@ -1,5 +1,6 @@
 """Dots and distances: between rows and a pack, and among the rows of one matrix."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable
@@ -94,11 +95,16 @@ def _read_window(start_row: int | None, end_row: int | None, rows: int) -> Windo
     return 0 if start_row is None else as_count("start_row", start_row, end), end
 
 
+@functools.lru_cache(maxsize=1024)  # Asking takes longer than a small product does.
+def _workspace_size(device: Device, verb: str, dtype: Dtype, shape: tuple[int, ...]) -> int:
+    size = word()
+    device.find(f"{verb}_workspace_size", dtype)(*shape, size)
+    return int(size)
+
+
 def _workspace(device: Device, verb: str, dtype: Dtype, *shape: int) -> tuple[Array | None, int]:
     """Each thread keeps its own, since fresh pages would cost a middling product more than they save it."""
-    wanted = word()
-    device.find(f"{verb}_workspace_size", dtype)(*shape, wanted)
-    if not (size := int(wanted)):
+    if not (size := _workspace_size(device, verb, dtype, shape)):
         return None, 0
     if len(getattr(_this_thread, "workspace", b"")) < size:
         _this_thread.workspace = find_device("cpu").allocate(size)
@@ -183,13 +189,10 @@ def _packed_verb(metric: str, meaning: str) -> _PackedVerb:
         placed, target = matrix.on(device), device.place(cells, keep=is_partial)
 
         def multiply(top: int, bottom: int, left: int, right: int) -> None:
-            operands = placed.pointer(top), b._memory, target[top:, left:]
-            sizes = bottom - top, columns, depth
-            layout = placed.stride, stride_of(target), left, right
-            workspace = _workspace(device, verb, dtype, *sizes)
-            _native.nk_jit_packed_columns(
-                kind, dtype.code, *operands, *sizes, *layout, *workspace, device.mask, device.stream
-            )
+            operands = kind, dtype.code, placed.pointer(top), b._memory, target[top:, left:] if top or left else target
+            layout = bottom - top, columns, depth, placed.stride, stride_of(target), left, right
+            workspace, size = _workspace(device, verb, dtype, bottom - top, columns, depth)
+            _native.nk_jit_packed_columns(*operands, *layout, workspace, size, device.mask, device.stream)
 
         if threads == 1:
             multiply(first, last, 0, columns)
