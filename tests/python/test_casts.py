@@ -61,6 +61,13 @@ def test_the_order_of_nibbles(rng):
     assert_same(pickle.loads(pickle.dumps(low)), low)
 
 
+def test_zeros_take_the_tensor_scale_that_was_found_for_them():
+    zeros = np.zeros((2, 16), np.float32)
+    found = nk.astype(zeros, "nvfp4")
+    assert found.tensor_scale == 0
+    assert_same(nk.astype(zeros, "nvfp4", tensor_scale=found.tensor_scale), found)
+
+
 def test_a_tensor_scale_of_the_callers(rng):
     operand, values = draw(rng, "nvfp4", 3, 64)
     assert_same(nk.astype(values.astype(np.float32), "nvfp4", tensor_scale=0.3), encode(values, "nvfp4", 0.3))

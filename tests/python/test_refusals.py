@@ -60,6 +60,7 @@ VALUE_ERRORS = {
     "start_row is 3, but must be from 0 to 2": lambda out: product(out, start_row=3, end_row=2),
     "threads is -1": lambda out: product(out, threads=-1),
     "dtype is 'f8', but must be one of bf16": lambda out: nk.dots_pack(out, "f8"),
+    "dtype is 'void8'": lambda out: nk.dots_pack(raw(2, 2), "void8"),
     "device is 'cuda', but on this machine must be one of cpu, serial": lambda out: nk.dots_pack(out, device="cuda"),
     "depth is 66052, but may be at most 66051": lambda out: nk.angulars_symmetric(raw(8, 66052), out=out, threads=2),
     "has a depth of 5, but u1 needs a multiple of 8": lambda out: nk.hammings_pack(ones(2, 5, dtype=bool)),
@@ -67,6 +68,15 @@ VALUE_ERRORS = {
     "out overlaps another": lambda out: nk.astype(out.view(ml_dtypes.bfloat16)[:, :8], "f32", out=out),
     r"out has strides \(32, 128, 4\)": lambda out: nk.astype(
         ones(4, 2, 8), "f32", out=out.reshape(2, 4, 8).swapaxes(0, 1)
+    ),
+    **{
+        f"tensor_scale is {shown} in f32": lambda out, scale=scale: nk.astype(
+            floats(2, 16), "nvfp4", tensor_scale=scale
+        )
+        for scale, shown in [(1e-60, 0.0), (-1, -1.0), (np.inf, "inf"), (np.nan, "nan")]
+    },
+    "the tensor scale of out is 0.0": lambda out: nk.astype(
+        floats(8, 64), "nvfp4", out=nk.QuantizedArray("nvfp4", out.view(np.uint8), raw(8, 4), 0)
     ),
     "out has scales whose rows": lambda out: nk.astype(
         floats(8, 32), "mxfp4", out=nk.QuantizedArray("mxfp4", out.view(np.uint8)[:, :16], raw(8, 1))

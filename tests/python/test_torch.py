@@ -55,3 +55,17 @@ def test_attention_and_its_gradients_agree_with_autograd(torch, rng):
 def test_a_tensor_that_needs_its_gradient_is_refused_with_the_remedy(torch):
     with pytest.raises(BufferError, match="detach"):
         nk.dots_pack(torch.ones(2, 2, requires_grad=True))
+
+
+def test_a_negated_view_is_refused_with_the_remedy(torch):
+    negated = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    with pytest.raises(ValueError, match="resolve_neg"):
+        nk.astype(negated, "f32")
+    assert nk.astype(negated.resolve_neg(), "f32").tolist() == [-2, -4]
+
+
+def test_a_tensor_whose_storage_was_freed_is_refused(torch):
+    weights = torch.ones(4, 32)
+    weights.untyped_storage().resize_(0)  # As sharded training does between uses.
+    with pytest.raises(ValueError, match=r"b has shape \(4, 32\), but no memory"):
+        nk.dots_pack(weights)

@@ -53,6 +53,8 @@ class ForeignMemory:
 def _from_dlpack(name: str, tensor: Any) -> Array:
     if (kind := int(tensor.__dlpack_device__()[0])) not in _DLPACK_HOSTS:
         raise ValueError(f"{name} is on a device of DLPack's type {kind}, but must be in the CPU's memory")
+    if hasattr(tensor, "is_neg") and tensor.is_neg():  # PyTorch exports such a view without its sign.
+        raise ValueError(f"{name} is a negated view, which DLPack cannot describe; pass its resolve_neg()")
     try:
         capsule = tensor.__dlpack__(max_version=(1, 1))
     except TypeError:  # The producer is older than DLPack 1.0.
@@ -60,9 +62,11 @@ def _from_dlpack(name: str, tensor: Any) -> Array:
     owner, address, is_read_only, shape, strides, layout = _native.open_dlpack(capsule)
     dtype = _DLPACK_DTYPES.get(layout)
     if dtype is None:
-        raise TypeError(f"{name} has DLPack's type code {layout[0]} of {layout[1]} bits, which has no kernels")
+        raise TypeError(f"{name} has DLPack's type code {layout[0]} of {layout[1]} bits, which is not supported")
     if 0 in shape:  # Its address may be null, which NumPy refuses.
         return np.empty(shape, dtype)
+    if not address:
+        raise ValueError(f"{name} has shape {tuple(shape)}, but no memory")
     return np.asarray(ForeignMemory(address, shape, strides, dtype.itemsize, is_read_only, owner)).view(dtype)
 
 
@@ -88,4 +92,5 @@ def has_plain_rows(rows: Array) -> bool:
 
 def stride_of(rows: Array) -> int:
     """NumPy lets a lone row have any stride."""
-    return max(rows.strides[0], rows.shape[1] * rows.itemsize)
+    stride, least = rows.strides[0], rows.shape[1] * rows.itemsize
+    return stride if stride > least else least  # max() would add a tenth to a small product.

@@ -1,5 +1,6 @@
 """Conversion between dtypes."""
 
+import math
 from typing import Literal, SupportsFloat, overload
 
 import numpy as np
@@ -37,6 +38,12 @@ def _find_tensor_scale(source: Matrix, dtype: Dtype, device: Device, threads: in
     run(measure, split(0, len(source.codes), threads), threads)
     device.finish()
     return max(float(scale[0]) for scale in scales)
+
+
+def _check_tensor_scale(name: str, scale: float, source: Matrix, dtype: Dtype, device: Device) -> None:
+    """Zeros get a tensor scale of 0, so an `out` that was made from them would turn every value into 0."""
+    if not 0 < scale < math.inf and (scale != 0 or _find_tensor_scale(source, dtype, device, 1) != 0):
+        raise ValueError(f"{name} is {scale} in f32, but must be positive and finite to hold the values of a")
 
 
 def _allocate(dtype: Dtype, shape: tuple[int, ...], tensor_scale: SupportsFloat | None, low_first: bool) -> Operand:
@@ -131,7 +138,7 @@ def astype(
     source = with_plain_rows(flatten(operand, origin, -1))
     rows, depth = len(source.codes), source.shape[-1]
     threads = choose_threads(threads, _COST * rows * depth, where)
-    placed = source.on(where)
+    placed, is_scale_given = source.on(where), out is not None or tensor_scale is not None
     if out is not None:
         result = _check_out(out, to, source)
     else:
@@ -139,6 +146,9 @@ def astype(
             tensor_scale = own_scale if keeps_codes else _find_tensor_scale(placed, to, where, threads)
         result = _allocate(to, source.shape, tensor_scale, low_nibble_first)
     cells = flatten(result, to, -1)
+    if cells.tensor_scale is not None and is_scale_given and not keeps_codes:
+        name = "tensor_scale" if out is None else "the tensor scale of out"
+        _check_tensor_scale(name, cells.tensor_scale.item(), placed, to, where)
 
     if keeps_codes and _is_low_first(operand) == _is_low_first(result):
         for copy, original in zip(cells.arrays, source.arrays, strict=True):

@@ -78,7 +78,7 @@ WITH_CODE = {dtype.code: dtype for dtype in DTYPES.values()}
 OF_NUMPY = {dtype.element: dtype for dtype in DTYPES.values() if not dtype.block} | {FP4_PAIRS: DTYPES["e2m1"]}
 _NAMED = (
     DTYPES
-    | {element.name: dtype for element, dtype in OF_NUMPY.items()}
+    | {element.name: dtype for element, dtype in OF_NUMPY.items() if element is not FP4_PAIRS}
     | {alias: DTYPES[name] for alias, name in _ALIASES.items()}
 )
 
