@@ -51,9 +51,11 @@ class Index:
         workers, rows = list(client.nthreads()), len(np.load(corpus, mmap_mode="r"))
         cuts = [rows * shard // len(workers) for shard in range(len(workers) + 1)]
         self.client = client
-        # If a worker is lost, another may make its pack again.
+        # If a worker is lost, another may make its pack again. Unless told that the file can change, Dask would hand
+        # over the packs of an earlier index.
+        options = {"allow_other_workers": True, "pure": False}
         self.shards = [
-            (client.submit(pack_shard, corpus, begin, end, dtype, workers=worker, allow_other_workers=True), begin)
+            (client.submit(pack_shard, corpus, begin, end, dtype, workers=worker, **options), begin)
             for worker, (begin, end) in zip(workers, itertools.pairwise(cuts), strict=True)
         ]
 
@@ -75,6 +77,11 @@ def main() -> None:
     options = parser.parse_args()
     if min(options.top_k, options.workers) < 1:
         parser.error("--top-k and --workers must be at least 1")
+    try:  # One row of each shows what is wrong with the files or the dtype, before a cluster has started.
+        queries = np.load(options.queries)
+        search_shard(pack_shard(options.corpus, 0, 1, options.dtype), 0, queries[:1], 1)
+    except (OSError, EOFError, IndexError, TypeError, ValueError) as error:
+        parser.error(f"cannot search {options.corpus} for {options.queries}: {error}")
 
     # Dask serves its health checks over HTTP even with no dashboard, so that gets a free port of loopback too.
     cluster = LocalCluster(  # type: ignore[no-untyped-call]
@@ -86,7 +93,7 @@ def main() -> None:
     )
     with cluster, Client(cluster) as client:  # type: ignore[no-untyped-call]
         index = Index(client, options.corpus.resolve(), options.dtype)
-        _, rows = index.search(np.load(options.queries), options.top_k)
+        _, rows = index.search(queries, options.top_k)
     np.save(options.output, rows)
 
 

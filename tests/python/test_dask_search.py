@@ -17,3 +17,12 @@ def test_the_shards_find_what_one_search_would(rng, tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
     wanted = metric_of("angulars", queries.astype(float), corpus.astype(float)).argsort(axis=1)[:, :5]
     assert np.load(tmp_path / "nearest.npy").tolist() == wanted.tolist()
+
+
+def test_files_that_disagree_are_refused_in_a_sentence(tmp_path):
+    np.save(tmp_path / "queries.npy", np.ones((2, 8)))
+    np.save(tmp_path / "corpus.npy", np.ones((5, 96)))
+    command = [sys.executable, EXAMPLE, "queries.npy", "corpus.npy", "-o", "nearest.npy"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, timeout=300)
+    assert done.returncode == 2 and "a depth of 8, but must have the 96" in done.stderr
+    assert not (tmp_path / "nearest.npy").exists()
