@@ -9,6 +9,7 @@
 
 /// Those of one lane. What is not given here is as for the built-in type to which the scalar converts.
 template <nk_dtype_t dtype, typename Raw>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): it is specialized for a type of ours, which is allowed.
 class std::numeric_limits<ashvardanian::numkong::scalar<dtype, Raw>>
     : public std::numeric_limits<typename ashvardanian::numkong::scalar<dtype, Raw>::number_t> {
     using scalar_t = ashvardanian::numkong::scalar<dtype, Raw>;
