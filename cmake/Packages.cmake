@@ -6,7 +6,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/PackageFormats.cmake)
 set(CPACK_SOURCE_GENERATOR TGZ)
-set(CPACK_SOURCE_IGNORE_FILES "/build(-[^/]*)?/" "/\\.(git|venv|tools|[a-z_]*cache)/" "/__pycache__/")
+string(REGEX REPLACE "[][+.*()^$?|\\]" "\\\\\\0" root "${PROJECT_SOURCE_DIR}") # As a pattern.
+set(CPACK_SOURCE_IGNORE_FILES "^${root}/(build(-[^/]*)?|\\.(git|venv|tools|[a-z_]*cache))/" "/__pycache__/")
 
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
