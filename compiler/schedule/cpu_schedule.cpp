@@ -218,7 +218,8 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     RegisterTile const bulk = schedule.tiles.front();
     bool const has_many_tiles = problem.rows.most > bulk.rows;
     // Two tiles would wait for memory while B is decoded for them, so each decodes it if that is cheap.
-    bool const shares_decoding = has_many_tiles && (problem.rows.most > 2 * bulk.rows || !is_wide(target));
+    bool const shares_decoding =
+        has_many_tiles && (problem.rows.most > std::uint64_t{2} * bulk.rows || !is_wide(target));
     schedule.decode_b =
         (shares_decoding || !can_unpack(bulk, *selection, target)) && is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);

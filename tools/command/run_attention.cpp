@@ -102,12 +102,14 @@ Tensor without_padding(Tensor tensor, Batch const &batch) {
 
 void note_padded_queries(Batch const &batch) {
     if (describe(batch.band).empty() || batch.query_offsets != batch.key_offsets) return;
-    for (std::uint64_t segment = 0; segment != batch.segments(); ++segment)
-        if (std::uint64_t const queries = batch.query_offsets[segment + 1] - batch.query_offsets[segment];
-            queries > batch.key_lengths[segment])
-            return note("sequence ", segment, " has ", queries, " queries and ", batch.key_lengths[segment],
-                        " keys, and the band puts its last query at its last key; if the queries are padded too, "
-                        "leave out --key-lengths under --causal, or remove the padding and give --offsets");
+    for (std::uint64_t segment = 0; segment != batch.segments(); ++segment) {
+        std::uint64_t const queries = batch.query_offsets[segment + 1] - batch.query_offsets[segment];
+        if (queries <= batch.key_lengths[segment]) continue;
+        note("sequence ", segment, " has ", queries, " queries and ", batch.key_lengths[segment],
+             " keys, and the band puts its last query at its last key; if the queries are padded too, "
+             "leave out --key-lengths under --causal, or remove the padding and give --offsets");
+        return;
+    }
 }
 
 std::string describe(Batch const &batch, Inputs const &inputs) {
