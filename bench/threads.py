@@ -63,7 +63,7 @@ def best_seconds(call: Call, counts: tuple[int, int], rounds: int) -> list[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=7, help="the best of this many is reported")
+    parser.add_argument("--rounds", type=int, default=25, help="the best of this many is reported")
     options = parser.parse_args()
     if min(options.threads, options.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")

@@ -156,7 +156,7 @@ class _Batch:
         self.arguments = heads, pack.heads, depth, offsets, tokens, *scoring, *operands
 
     def share(self, threads: int) -> tuple[int, list[Window]]:
-        """The threads that are worth using, and windows of the forward pass that cost about the same."""
+        """The threads that are worth using, and the windows of the forward pass."""
         tokens, heads, depth = self.shape
         whole = [(0, tokens * heads)]
         if choose_threads(threads, _UNBOUNDED, self.device) == 1:
@@ -167,9 +167,11 @@ class _Batch:
         if threads == 1:
             return 1, whole
         count = count_windows(tokens, _AMPLE_TOKENS, threads)
+        # Where each thread takes several, they get ever cheaper, so that the threads end together.
+        shares = np.linspace(0, 1, count + 1) ** (1 if count == threads else 2)
         # Cuts fall between groups of heads, each of which shares its reads of the keys.
-        groups = np.interp(np.linspace(0, spent[-1], count + 1), spent, np.arange(tokens + 1) * self.key_heads)
-        return threads, windows_between(round(cut) * (heads // self.key_heads) for cut in groups.tolist())
+        groups = np.interp(shares * spent[-1], spent, np.arange(tokens + 1) * self.key_heads)
+        return threads, windows_between(round(cut) * (heads // self.key_heads) for cut in groups.tolist())[::-1]
 
 
 def _check_pack(pack: object) -> None:
