@@ -22,6 +22,7 @@ llvm::Expected<LinkedImage> serve(spec::CompilerRequest const &request) {
     case spec::Task::emit: return as_reply(emit(request));
     case spec::Task::explain: return as_reply(explain(request));
     case spec::Task::list_stages: return as_reply(list_stages(request));
+    case spec::Task::disassemble: break;
     }
     return llvm::createStringError("the compiler does not know this task");
 }

@@ -1,6 +1,6 @@
 # Every call to the operating system or the processor's control registers.
 add_library(nkjit_os STATIC
-    os/executable_memory.cpp os/features_x86.cpp os/library.cpp os/process.cpp os/thread.cpp)
+    os/executable_memory.cpp os/features_x86.cpp os/file.cpp os/library.cpp os/process.cpp os/thread.cpp)
 target_link_libraries(nkjit_os PUBLIC nkjit_spec PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Asks the compiler plug-in for code and loads it. The command and the benchmark use it too.
@@ -8,18 +8,22 @@ add_library(nkjit_compiler_link STATIC compiler_link.cpp image.cpp)
 target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
 set_source_files_properties(compiler_link.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_BIN_TO_LIB="${nkjit_bin_to_lib}")
 
+# The stored forms of kernels. The command reads and writes them too.
+add_library(nkjit_store STATIC store/bundle.cpp store/checksum.cpp store/kernel_name.cpp)
+target_link_libraries(nkjit_store PUBLIC nkjit_os)
+
 add_library(numkong_jit SHARED
-    api/attention.cpp api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/kv_cache.cpp api/memory.cpp
-    api/products.cpp api/text.cpp
+    api/attention.cpp api/bundles.cpp api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/kv_cache.cpp
+    api/memory.cpp api/products.cpp api/settings.cpp api/text.cpp
     attention/growing_cache.cpp attention/pack.cpp attention/passes.cpp attention/plan.cpp attention/rope.cpp
     attention/stored_cache.cpp
     devices/attention_launch.cpp devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
-    cache.cpp checks.cpp compile.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp
-    report.cpp stored_pack.cpp)
+    bundles.cpp cache.cpp counters.cpp disk_cache.cpp locks.cpp misses.cpp settings.cpp used_kernels.cpp
+    checks.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
 set_target_properties(numkong_jit PROPERTIES EXPORT_NAME jit SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(numkong_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link)
+target_link_libraries(numkong_jit PRIVATE nkjit_compiler_link nkjit_store)
 
 # Only Vulkan's headers are needed: its loader is opened at run time. Its structures are meant to be filled in part.
 find_path(NUMKONG_JIT_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "runtime/devices/cpu.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/kernel_table.hpp"
 
 namespace nkjit {
 
-/// The kernel for `key`, or its generic form once `spec::max_specialisations` other shapes have kernels of their own.
-/// A hit takes no lock and allocates nothing. The kernel stays valid until the process ends.
+/// The kernel for `key`, or its generic form if a bundle has only that, or once `spec::max_specialisations` other
+/// shapes have kernels of their own. A hit takes no lock and allocates nothing. The kernel stays valid until the
+/// process ends.
 nk_status_t find_or_compile(KeyWords const &key, Image const *&kernel) noexcept;
 
 /// Inline, so that the fields are joined in registers. A word that is read just after it was stored piecemeal has to

@@ -1,8 +1,9 @@
-// The loader. An image is position-independent code and constants with no undefined symbol, so loading is one copy.
+// The loader. An image is position-independent code and constants with no undefined symbol, so loading is one copy,
+// or none.
 #pragma once
 
-#include "ir/spec/compiler_interface.hpp"
 #include "ir/spec/launch.hpp"
+#include "runtime/code.hpp"
 #include "runtime/os/executable_memory.hpp"
 
 #include <span>
@@ -13,8 +14,12 @@ namespace nkjit {
 /// A kernel in executable memory, which stays there for as long as this object lives.
 class Image {
   public:
-    /// Throws std::invalid_argument if a launch lies outside `bytes`, and std::system_error if the system refuses.
-    Image(std::string_view bytes, std::span<spec::Launch const> launches);
+    /// Throws std::invalid_argument if a launch lies outside the code, and std::system_error if the system refuses.
+    explicit Image(Code const &code);
+    Image(std::string_view bytes, std::span<spec::Launch const> launches) : Image(Code{bytes, launches}) {}
+
+    /// Where it runs.
+    std::string_view bytes() const { return bytes_; }
 
     /// One for each launch, in order.
     std::span<spec::CpuKernel const> entries() const { return entries_; }
@@ -28,7 +33,8 @@ class Image {
     }
 
   private:
-    os::ExecutableMemory memory_;
+    os::ExecutableMemory copy_; // Null if the code runs where it lay.
+    std::string_view bytes_;
     std::vector<spec::CpuKernel> entries_;
 };
 

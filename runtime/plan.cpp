@@ -1,5 +1,6 @@
 #include "runtime/plan.hpp"
 
+#include "runtime/bundles.hpp"
 #include "runtime/devices/gpu.hpp"
 
 namespace nkjit {
@@ -20,14 +21,13 @@ constexpr Choice make_choice(spec::Capability const &capability, spec::Dtype con
     return choice;
 }
 
-constexpr Plan make_plan(spec::Dtype const &dtype) {
-    return Plan::of(dtype, spec::rank_capabilities(dtype),
-                    [&](spec::Capability const &capability) { return make_choice(capability, dtype); });
+constexpr Plan make_plan(spec::Family family, spec::Dtype const &dtype) {
+    return Plan::of(family, dtype, [&](spec::Capability const &capability) { return make_choice(capability, dtype); });
 }
 
 /// A constant for each, because compilers bound the work of evaluating one.
 template <spec::Dtype const &dtype>
-constexpr Plan plan_of = make_plan(dtype);
+constexpr Plan plan_of = make_plan(spec::Family::products, dtype);
 
 constexpr auto make_products() noexcept {
     std::remove_const_t<decltype(all_products)> products{};
@@ -49,7 +49,23 @@ constexpr auto make_products() noexcept {
 constinit std::array<Plan, spec::kernel_dtypes.size()> const plans{NKJIT_KERNEL_DTYPES(NKJIT_PLAN)};
 #undef NKJIT_PLAN
 
+constinit Plan const cast_plan = make_plan(spec::Family::casts, spec::f32);
+
+constinit decltype(settled_capabilities) settled_capabilities{};
+
 constinit decltype(all_products) all_products = make_products();
+
+nk_capability_t Plan::settle() const noexcept {
+    nk_capability_t found = ~nk_capability_t{nk_cap_cpus_k}, earlier = 0;
+    try {
+        found |= bundles::capabilities_where([this](spec::Key const &key) {
+            return spec::family_of(key.verb) == family && (family == spec::Family::casts || key.a_dtype == dtype->code);
+        });
+    } catch (std::exception const &error) {
+        warn({"the bundles cannot be loaded: ", error.what()});
+    }
+    return settled->compare_exchange_strong(earlier, found) ? found : earlier;
+}
 
 nk_status_t Plan::choose_gpu(nk_capability_t capabilities, Choice const *&choice) const noexcept {
     choice = selects_cpu(capabilities) ? nullptr : first_in(gpu_capabilities_in(capabilities));

@@ -1,7 +1,10 @@
 // The selection rules of ir/spec, worked out while the library is built, so that a call only scans a short list.
 #pragma once
 
+#include "ir/spec/family.hpp"
 #include "runtime/devices/groups.hpp"
+
+#include <atomic>
 
 namespace nkjit {
 
@@ -18,18 +21,33 @@ struct Choice {
     }
 };
 
+/// Where a dtype is in `plans`, or their number if it has no kernels.
+constexpr std::size_t plan_index(std::uint32_t code) {
+    std::size_t index = 0;
+    while (index != spec::kernel_dtypes.size() && spec::kernel_dtypes[index]->code != code) ++index;
+    return index;
+}
+
+/// For each plan, what Plan::bundled() has settled on, or 0.
+extern constinit std::array<std::atomic<nk_capability_t>, spec::family_count * spec::kernel_dtypes.size()>
+    settled_capabilities;
+
 /// Everything that a call needs to know about its dtype.
 struct Plan {
     static constexpr std::size_t choice_count = spec::capabilities.size() + spec::gpu_capabilities.size();
 
+    spec::Family family;
     spec::Dtype const *dtype;
+    std::atomic<nk_capability_t> *settled;
     std::array<Choice, choice_count> choices; // The CPU's, fastest first, and then those of GPUs.
 
     /// `make_choice` takes a capability.
-    static constexpr Plan of(spec::Dtype const &dtype, spec::Ranking const &ranking, auto const &make_choice) {
-        Plan plan{&dtype, {}};
+    static constexpr Plan of(spec::Family family, spec::Dtype const &dtype, auto const &make_choice) {
+        std::size_t const slot = plan_index(dtype.code) * spec::family_count + static_cast<std::size_t>(family);
+        Plan plan{family, &dtype, &settled_capabilities[slot], {}};
         Choice *next = plan.choices.data();
-        for (spec::Capability const *capability : ranking) *next++ = make_choice(*capability);
+        for (spec::Capability const *capability : spec::rank_capabilities(family, dtype))
+            *next++ = make_choice(*capability);
         for (spec::Capability const &capability : spec::gpu_capabilities) *next++ = make_choice(capability);
         return plan;
     }
@@ -41,11 +59,23 @@ struct Plan {
         return nullptr;
     }
 
-    /// The fastest capability of a caller's mask that this machine can run.
+    /// The fastest capability of a caller's mask that this machine can run, among those that bundles have if any.
     nk_status_t choose(nk_capability_t capabilities, Choice const *&choice) const {
-        choice = first_in(usable_capabilities(capabilities));
-        return choice ? nk_success_k : choose_gpu(capabilities, choice);
+        nk_capability_t const usable = usable_capabilities(capabilities);
+        if (!usable) return choose_gpu(capabilities, choice);
+        nk_capability_t const ready = usable & bundled();
+        choice = first_in(ready ? ready : usable);
+        return nk_success_k;
     }
+
+    /// The CPU's capabilities for which bundles had kernels of this plan when it was first asked, and a bit that is no
+    /// CPU's. The answer never changes, or a pack could outgrow the size that was reported for it.
+    nk_capability_t bundled() const {
+        nk_capability_t const known = settled->load(std::memory_order_relaxed);
+        return known ? known : settle();
+    }
+
+    [[gnu::cold]] nk_capability_t settle() const noexcept;
 
     /// The same, for a mask with nothing usable on the CPU.
     [[gnu::cold]] nk_status_t choose_gpu(nk_capability_t capabilities, Choice const *&choice) const noexcept;
@@ -54,12 +84,8 @@ struct Plan {
 /// In the order of spec::kernel_dtypes.
 extern std::array<Plan, spec::kernel_dtypes.size()> const plans;
 
-/// Where a dtype is in `plans`, or their number if it has no kernels.
-constexpr std::size_t plan_index(std::uint32_t code) {
-    std::size_t index = 0;
-    while (index != spec::kernel_dtypes.size() && spec::kernel_dtypes[index]->code != code) ++index;
-    return index;
-}
+/// Every cast's, whatever its dtypes.
+extern Plan const cast_plan;
 
 /// plan_index() for a dtype that a caller chose.
 nk_status_t find_plan(nk_dtype_t dtype, std::size_t &index) noexcept;

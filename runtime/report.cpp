@@ -25,6 +25,12 @@ void join(Sentence &sentence, std::initializer_list<Piece> pieces) {
     sentence[length] = '\0';
 }
 
+void print(char const *label, std::initializer_list<Piece> pieces) {
+    Sentence line;
+    join(line, pieces);
+    std::fprintf(stderr, "numkong-jit: %s%s\n", label, line.data());
+}
+
 } // namespace
 
 nk_status_t fail_with(nk_status_t status, std::initializer_list<Piece> pieces) noexcept {
@@ -34,11 +40,10 @@ nk_status_t fail_with(nk_status_t status, std::initializer_list<Piece> pieces) n
 }
 
 void log_line(std::initializer_list<Piece> pieces) noexcept {
-    if (!settings::logs()) return;
-    Sentence line;
-    join(line, pieces);
-    std::fprintf(stderr, "numkong-jit: %s\n", line.data());
+    if (settings::logs()) print("", pieces);
 }
+
+void warn(std::initializer_list<Piece> pieces) noexcept { print("warning: ", pieces); }
 
 ShortText in_hex(std::uint64_t number) noexcept {
     ShortText text;

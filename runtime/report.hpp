@@ -33,6 +33,9 @@ template <typename... Pieces>
 /// Writes the joined `pieces` to stderr as one line, if NUMKONG_JIT_LOG asks for it.
 void log_line(std::initializer_list<Piece> pieces) noexcept;
 
+/// Writes such a line unasked. It is for a setting that cannot be honoured, where no call fails to say so.
+void warn(std::initializer_list<Piece> pieces) noexcept;
+
 /// Text that converts to a Piece and lives as long as the expression that holds it.
 struct ShortText {
     std::array<char, 160> characters{};

@@ -52,6 +52,7 @@ target_link_libraries(numkong-jit PRIVATE
     nkjit_compiler_link
     nkjit_measure
     nkjit_spec
+    nkjit_store
     nlohmann_json::nlohmann_json
     numkong::jit
     Threads::Threads

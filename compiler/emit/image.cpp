@@ -31,6 +31,8 @@ class ImageMemory : public jitlink::JITLinkMemoryManager {
         for (auto &[group, segment] : layout.segments()) {
             if (llvm::to_underlying(group.getMemProt()) & llvm::to_underlying(llvm::orc::MemProt::Write))
                 return llvm::createStringError("the kernel has writable data");
+            if (segment.Alignment > spec::image_alignment)
+                return llvm::createStringError("the kernel needs more alignment than a bundle gives it");
             std::uint64_t const offset = llvm::alignTo(bytes_.size(), segment.Alignment);
             segment.Addr = base_ + offset;
             bytes_.resize(offset + segment.ContentSize + segment.ZeroFillSize);
@@ -103,7 +105,7 @@ llvm::Expected<LinkedImage> link_image(llvm::StringRef object, llvm::ArrayRef<st
     // Equal bytes at two addresses prove position independence without knowing any architecture's relocations.
     auto image = link_at(ExecutorAddr(0x10000), object, kernels);
     if (!image) return image;
-    auto moved = link_at(ExecutorAddr(0x7650000), object, kernels);
+    auto moved = link_at(ExecutorAddr(0x7650000 + spec::image_alignment), object, kernels);
     if (!moved) return moved;
     if (image->bytes != moved->bytes) return llvm::createStringError("the kernel depends on its own address");
     return image;

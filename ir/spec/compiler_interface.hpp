@@ -10,13 +10,14 @@ inline constexpr char const *compiler_library_name = "numkong_jit_compiler"; // 
 inline constexpr char const *compiler_entry_name = "nk_jit_compiler_serve";
 
 /// Raise it with any change to this file, the key or launch.hpp: a runtime and a compiler must come from one build.
-inline constexpr std::uint32_t compiler_interface_version = 3;
+inline constexpr std::uint32_t compiler_interface_version = 4;
 
 enum class Task : std::uint32_t {
     compile,     // Replies with a position-independent image or a SPIR-V module, and its launches.
     emit,        // Replies with the kernel at `stage`.
     explain,     // Replies with the schedule and its reasons, as text.
     list_stages, // Replies with a line for each stage of the key's capability: its name, a tab, and what it holds.
+    disassemble, // Replies with the text of `source`, which is what `compile` gave for the key.
 };
 
 struct CompilerRequest {
@@ -29,6 +30,9 @@ struct CompilerRequest {
     char const *source_name = nullptr; // For messages.
     GpuDevice device{};                // Read if the capability is a GPU's.
 };
+
+/// A CPU's image runs at any multiple of this.
+inline constexpr std::uint64_t image_alignment = 64;
 
 /// One step of a kernel. The runtime runs them in order, each with the same arguments.
 struct Launch {

@@ -25,9 +25,8 @@ nk_status_t find_dtype(char const *name, nk_dtype_t given, spec::Dtype const *&d
 nk_status_t find_pair(nk_dtype_t from, nk_dtype_t to, nk_capability_t capabilities, Pair &pair) {
     NKJIT_TRY(find_dtype("from_dtype", from, pair.from));
     NKJIT_TRY(find_dtype("to_dtype", to, pair.to));
-    // A cast computes in lanes of f32, so the capabilities rank as they do for that dtype.
     Choice const *choice = nullptr;
-    NKJIT_TRY(plans[plan_index(spec::f32.code)].choose(capabilities, choice));
+    NKJIT_TRY(cast_plan.choose(capabilities, choice));
     pair.capability = choice->capability;
     return nk_success_k;
 }

@@ -5,20 +5,19 @@
 namespace nkjit::attention {
 namespace {
 
-constexpr Plan make_plan(spec::Dtype const &dtype, spec::Ranking const &ranking) {
+constexpr Plan make_plan(spec::Family family, spec::Dtype const &dtype) {
     spec::PackLayout const layout = spec::cache_layout(dtype);
-    return Plan::of(dtype, ranking, [&](spec::Capability const &capability) {
+    return Plan::of(family, dtype, [&](spec::Capability const &capability) {
         return Choice{capability.mask(), &capability, layout, layout.group};
     });
 }
 
 /// A constant for each, because compilers bound the work of evaluating one.
 template <spec::Dtype const &dtype>
-constexpr Plan plan_of = make_plan(dtype, attention::rank_capabilities(dtype));
+constexpr Plan plan_of = make_plan(spec::Family::attention, dtype);
 
-/// A rotation computes in lanes of f32.
 template <spec::Dtype const &dtype>
-constexpr Plan rope_plan_of = make_plan(dtype, spec::rank_capabilities(spec::f32));
+constexpr Plan rope_plan_of = make_plan(spec::Family::rope, dtype);
 
 char const *served_by(spec::Verb verb) {
 #define NKJIT_NAME(name, operand) " " #name

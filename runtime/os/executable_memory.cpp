@@ -17,7 +17,8 @@ ExecutableMemory map_executable(std::string_view code) {
 
     std::memcpy(pages, code.data(), code.size());
     if (mprotect(pages, code.size(), PROT_READ | PROT_EXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot make memory executable");
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot make memory executable, which only a bundle that is linked in does without");
     __builtin___clear_cache(static_cast<char *>(pages), static_cast<char *>(pages) + code.size());
     return memory;
 }

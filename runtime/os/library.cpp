@@ -3,6 +3,7 @@
 #include <array>
 #include <climits>
 #include <filesystem>
+#include <span>
 
 #include <dlfcn.h>
 #include <link.h>
@@ -37,6 +38,27 @@ Symbol load_symbol(std::string const &path, char const *name) {
     if (address) return {address, {}};
     char const *const error = dlerror();
     return {nullptr, error ? error : path + " has no " + name};
+}
+
+bool pin_code(void const *start, std::size_t bytes) noexcept {
+    struct Search {
+        std::uintptr_t start;
+        std::size_t bytes;
+        char const *owner = nullptr; // The program's own name is empty.
+    } search{reinterpret_cast<std::uintptr_t>(start), bytes};
+
+    auto const visit = [](dl_phdr_info *module, std::size_t, void *opaque) {
+        auto &wanted = *static_cast<Search *>(opaque);
+        for (auto const &segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+            std::uintptr_t const offset = wanted.start - (module->dlpi_addr + segment.p_vaddr);
+            if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && offset <= segment.p_memsz &&
+                wanted.bytes <= segment.p_memsz - offset)
+                wanted.owner = module->dlpi_name;
+        }
+        return static_cast<int>(wanted.owner != nullptr);
+    };
+    if (!dl_iterate_phdr(visit, &search)) return false;
+    return !*search.owner || dlopen(search.owner, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 } // namespace nkjit::os

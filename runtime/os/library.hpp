@@ -20,4 +20,7 @@ struct Symbol {
 /// Loads the library at `path` for good, keeping its symbols from the rest of the process, and finds `name` in it.
 Symbol load_symbol(std::string const &path, char const *name);
 
+/// Whether these bytes are code of the program or of a shared library. If so, that library is never unloaded.
+bool pin_code(void const *start, std::size_t bytes) noexcept;
+
 } // namespace nkjit::os

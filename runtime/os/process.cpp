@@ -1,6 +1,7 @@
 #include "runtime/os/process.hpp"
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include <cxxabi.h>
@@ -10,6 +11,11 @@
 namespace nkjit::os {
 
 std::uint64_t process_id() noexcept { return getpid(); }
+
+char const *environment_variable(char const *name) noexcept {
+    char const *const value = secure_getenv(name);
+    return value ? value : "";
+}
 
 void at_exit(void (*handler)(void *), void *argument) noexcept { abi::__cxa_atexit(handler, argument, nullptr); }
 

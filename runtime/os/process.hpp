@@ -9,6 +9,9 @@ namespace nkjit::os {
 
 std::uint64_t process_id() noexcept;
 
+/// Empty if it is not set, or if the program has more rights than whoever started it: our variables name code to run.
+char const *environment_variable(char const *name) noexcept;
+
 /// Calls `handler` at a normal exit, before the destructors of all static objects that exist now.
 void at_exit(void (*handler)(void *), void *argument) noexcept;
 

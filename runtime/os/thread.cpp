@@ -58,13 +58,14 @@ void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &wor
     if (int const error = start(thread, stack_bytes, job))
         throw std::system_error(error, std::generic_category(), "cannot start a thread");
 
-    // Cancelling the caller in the join would pull `job` from under the thread.
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    UncancellableScope const whole; // Cancelling the caller in the join would pull `job` from under the thread.
     pthread_join(thread, nullptr);
-    pthread_setcancelstate(cancel_state, nullptr);
     if (job.thrown) std::rethrow_exception(job.thrown);
 }
+
+UncancellableScope::UncancellableScope() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+
+UncancellableScope::~UncancellableScope() { pthread_setcancelstate(previous_, nullptr); }
 
 void around_fork(void (*before)(), void (*after)()) noexcept { pthread_atfork(before, after, after); }
 

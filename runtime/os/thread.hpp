@@ -11,6 +11,18 @@ namespace nkjit::os {
 /// thread can be started.
 void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work);
 
+/// Puts off the cancelling of this thread while it lives.
+class UncancellableScope {
+  public:
+    UncancellableScope() noexcept;
+    ~UncancellableScope();
+    UncancellableScope(UncancellableScope const &) = delete;
+    UncancellableScope &operator=(UncancellableScope const &) = delete;
+
+  private:
+    int previous_ = 0;
+};
+
 /// Has every fork call `before`, and then `after` in both the parent and the child.
 void around_fork(void (*before)(), void (*after)()) noexcept;
 

@@ -266,7 +266,7 @@ TEST_CASE("attention runs with its pack's capability, whichever the mask would p
 TEST_CASE("attention ranks capabilities by the instructions of both of its products", "[attention]") {
     auto const ranked = [](spec::Dtype const &dtype) {
         std::string names;
-        for (spec::Capability const *capability : nkjit::attention::rank_capabilities(dtype))
+        for (spec::Capability const *capability : spec::rank_for_attention(dtype))
             names.append(capability->name).append(" ");
         return names;
     };

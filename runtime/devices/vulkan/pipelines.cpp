@@ -1,6 +1,6 @@
 #include "runtime/devices/vulkan/pipelines.hpp"
 
-#include "runtime/compile.hpp"
+#include "runtime/counters.hpp"
 #include "runtime/devices/vulkan/driver.hpp"
 
 #include <cstring>
@@ -18,17 +18,17 @@ Pipelines::Pipelines(VkDevice device, spec::GpuDevice const &features) : device_
 }
 
 Pipeline const &Pipelines::find_or_compile(spec::Key const &key) {
-    auto const make = [&](spec::Key const &wanted, std::unique_ptr<Pipeline> &made) {
-        return compile({.key = wanted, .device = features_}, [&](CompilerResult const &result) {
-            if (result.launches.size() != 1 || result.launches[0].tile_columns == 0 || result.bytes.size() % 4 != 0)
-                gpu::refuse(nk_missing_kernel_k, "the compiler gave no SPIR-V module with one launch, which is a bug");
-            made = create(wanted, result.bytes, result.launches[0]);
-        });
+    auto const load = [&](spec::Key const &loaded, Code const &code) -> void const * {
+        if (code.launches.size() != 1 || code.launches[0].tile_columns == 0 || code.bytes.size() % 4 != 0)
+            gpu::refuse(nk_missing_kernel_k, "the compiler gave no SPIR-V module with one launch, which is a bug");
+        return create(loaded, code.bytes, code.launches[0]).release();
     };
-    auto const words = std::bit_cast<KeyWords>(key);
-    Pipeline const *pipeline = kernels_.look_up(words);
-    if (!pipeline) gpu::require(kernels_.serve_miss(words, make, pipeline));
-    return *pipeline;
+    void const *pipeline = kernels_.look_up(std::bit_cast<KeyWords>(key));
+    if (pipeline)
+        counters::count_hit();
+    else
+        gpu::require(serve_miss(kernels_, {key, features_}, load, pipeline));
+    return *static_cast<Pipeline const *>(pipeline);
 }
 
 std::unique_ptr<Pipeline> Pipelines::create(spec::Key const &key, std::string_view code,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/devices/vulkan/api.hpp"
-#include "runtime/kernel_cache.hpp"
+#include "runtime/misses.hpp"
 
 namespace nkjit::vulkan {
 
@@ -28,7 +28,7 @@ class Pipelines {
     spec::GpuDevice features_;
     Owned<VkPipelineLayout, vkDestroyPipelineLayout> layout_;
     Owned<VkPipelineCache, vkDestroyPipelineCache> driver_cache_;
-    KernelCache<Pipeline> kernels_;
+    KernelTable kernels_;
 };
 
 } // namespace nkjit::vulkan

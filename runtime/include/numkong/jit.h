@@ -14,6 +14,101 @@ extern "C" {
  */
 char const *nk_jit_last_error(void);
 
+/** What the environment can set. Each has a variable of the same name, such as NUMKONG_JIT_CACHE. */
+typedef enum NUMKONG_ANY_INT {
+    nk_jit_bundles_k,      /**< Bundles to load, separated by colons. */
+    nk_jit_cache_k,        /**< The disk cache's folder, or "off". */
+    nk_jit_cache_limit_k,  /**< The most that the disk cache may take, such as "256M". */
+    nk_jit_compile_k,      /**< "never", to refuse a call whose kernel is in no bundle or cache, or "auto". */
+    nk_jit_log_k,          /**< "1", for a line on stderr for each kernel and each error, or "0". */
+    nk_jit_manifest_k,     /**< A file to add a line to for each kernel used, for `numkong-jit bundle --manifest`. */
+    nk_jit_symbols_k,      /**< "perf", "gdb" or "perf,gdb": the tools that are told the names of kernels. */
+    nk_jit_vulkan_device_k /**< The most that a Vulkan device is used as. Read by the first Vulkan call. */
+} nk_jit_setting_t;
+
+/**
+ * Gives a setting the value that its variable would have, for the whole process and in place of the variable. "" is the
+ * default, and null hands the setting back to the variable. A manifest also gets the kernels that were used so far.
+ */
+nk_status_t nk_jit_set(nk_jit_setting_t setting, char const *value);
+
+/** The value in force: "" for the default, and null if `setting` is none. It lasts until the environment changes. */
+char const *nk_jit_get(nk_jit_setting_t setting);
+
+/** Where calls got their kernels. Each time that one needs a kernel and gets it, exactly one of these grows by 1. */
+typedef enum NUMKONG_ANY_INT {
+    nk_jit_hits_k, /**< It was in memory. */
+    nk_jit_bundle_loads_k,
+    nk_jit_disk_loads_k,
+    nk_jit_compiles_k
+} nk_jit_counter_t;
+
+/** Reads a counter of all threads and devices, which started from 0 with the process. */
+nk_status_t nk_jit_count(nk_jit_counter_t counter, nk_u64_t *count);
+
+/**
+ * Loads a file that `numkong-jit bundle` wrote. Its kernels then serve calls before the disk cache or the compiler
+ * would, and those that this machine cannot run are passed over. A bundle is code: load only one that you trust.
+ *
+ * A mask of several capabilities picks the fastest one that the bundles have for the dtype. That is settled by the
+ * first call for the dtype, so load bundles before it.
+ *
+ * A file that cannot be read gives nk_missing_library_k. One that is truncated, damaged or no bundle gives
+ * nk_device_code_mismatch_k. After a failure, nothing of it has been loaded.
+ */
+nk_status_t nk_jit_load_bundle(char const *path);
+
+/** The same, from a copy of the file in memory, which may be freed afterwards. */
+nk_status_t nk_jit_load_bundle_from_memory(void const *bundle, nk_size_t bytes);
+
+/**
+ * The same, for a bundle that was linked into a section of code, at a multiple of 4,096 bytes. Its kernels run where
+ * they lie, so no memory is made executable. The CMake function numkong_jit_link_bundle() arranges this call.
+ */
+nk_status_t nk_jit_load_linked_bundle(void const *bundle, nk_size_t bytes);
+
+/**
+ * Loads or compiles the kernels that a call of this shape would need, and runs nothing. `kind` is a verb that computes
+ * or packs, such as nk_kernel_dots_packed_k. On a GPU, `stream` picks the device.
+ *
+ * For a packed product the shape is that of the call, with a pack made under the same mask. A symmetric product and
+ * the verbs of attention read `depth`, which there is a head's. Attention itself also reads `rows`: a segment's queries
+ * times the heads that share a key-value head. Attention's packing brings nk_jit_kv_cache_append() along.
+ *
+ * A shape of all zeros asks for the form that serves every shape. From then on it serves the shapes that have no kernel
+ * yet, so no call of this verb, dtype and mask compiles again.
+ */
+nk_status_t nk_jit_warm_up(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                           nk_capability_t capabilities, nk_stream_t stream);
+
+/** A product whose checks have passed and whose kernel has been found. Any number of threads may run one at once. */
+typedef struct nk_jit_product_t nk_jit_product_t;
+
+/**
+ * Does all that a packed product does before it computes, so that nk_jit_product_run() need not. `kind` is that of any
+ * packed product, and the other arguments are that verb's. The pack must stay where and as it is while the handle is
+ * used. After a failure `*product` is null.
+ */
+nk_status_t nk_jit_product_bind_packed(nk_kernel_kind_t kind, nk_dtype_t dtype, void const *b_packed, nk_size_t rows,
+                                       nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                       nk_jit_product_t **product, nk_capability_t capabilities, nk_stream_t stream);
+
+/** The same for a symmetric product, such as nk_kernel_angulars_symmetric_k. */
+nk_status_t nk_jit_product_bind_symmetric(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_size_t vector_count,
+                                          nk_size_t depth, nk_size_t stride, nk_size_t result_stride,
+                                          nk_size_t rows_begin, nk_size_t rows_end, nk_jit_product_t **product,
+                                          nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * Gives the bits that the verb would. `a` and `c` are a symmetric product's `vectors` and `result`. On a GPU it queues
+ * on the stream that was bound. It never compiles.
+ */
+nk_status_t nk_jit_product_run(nk_jit_product_t const *product, void const *a, void *c, void *workspace,
+                               nk_size_t workspace_bytes);
+
+/** Frees the handle, which may be null. Queued calls still finish. */
+nk_status_t nk_jit_product_free(nk_jit_product_t *product);
+
 /**
  * A packed product over columns [columns_begin, columns_end) of the pack alone, so that threads can share out a large
  * pack. Each cell gets the bits that the whole product would give it.
@@ -90,6 +185,10 @@ nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_d
 nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, nk_f32_t *tensor_scale,
                                 nk_size_t rows, nk_size_t depth, nk_size_t from_stride, nk_capability_t capabilities,
                                 nk_stream_t stream);
+
+/** As nk_jit_warm_up(), for nk_jit_cast() and, if `to_dtype` has a tensor scale, for nk_jit_tensor_scale(). */
+nk_status_t nk_jit_warm_up_cast(nk_dtype_t from_dtype, nk_dtype_t to_dtype, nk_jit_cast_flags_t flags,
+                                nk_capability_t capabilities, nk_stream_t stream);
 
 /**
  * The bookkeeping of a key-value cache: a pack for numkong/attention.h whose segments grow and shrink. The pack's bytes

@@ -181,8 +181,6 @@ typedef enum nk_diagonal_band_coverage_t NUMKONG_ANY_INT {
     nk_diagonal_band_crossing_k = 2
 } nk_diagonal_band_coverage_t;
 
-#undef NUMKONG_ANY_INT
-
 /** "success" for nk_success_k, and so on; "unknown" for any other number. The text is never freed. */
 char const *nk_status_name(nk_status_t status);
 

@@ -1,0 +1,135 @@
+#include "runtime/misses.hpp"
+
+#include "runtime/bundles.hpp"
+#include "runtime/compiler_link.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/locks.hpp"
+#include "runtime/os/thread.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/used_kernels.hpp"
+
+#include <chrono>
+
+namespace nkjit {
+namespace {
+
+using store::KernelId;
+
+/// One miss, under `miss_mutex`.
+class Miss {
+  public:
+    Miss(KernelTable &table, KernelId const &wanted, LoadKernel const &load)
+        : table_(table), wanted_(wanted), any_shape_(wanted.generic()), load_(load),
+          generic_(table.entry(any_shape_.key)) {}
+
+    nk_status_t serve(void const *&kernel) {
+        // With entries of their own, the bundles' shapes stay in reach after the generic form has taken over.
+        for (spec::Key const &key : bundles::shapes_of(any_shape_)) table_.entry(key);
+
+        if (wanted_ != any_shape_ && from_bundles(wanted_)) return give(kernel);
+        if (from_bundles(any_shape_)) {
+            generic_.takes_over = true;
+            return give(kernel);
+        }
+
+        bool const specialises = wanted_ != any_shape_ && !generic_.takes_over;
+        KernelId const &best = specialises ? wanted_ : any_shape_, &other = specialises ? any_shape_ : wanted_;
+        if (!from_memory_or_disk(best)) {
+            if (settings::may_compile())
+                NKJIT_TRY(compile(best));
+            else if (other == best || !from_memory_or_disk(other))
+                return refuse(nk_missing_kernel_k, "NUMKONG_JIT_COMPILE is never, but the call needs a new kernel");
+        }
+        if (specialises) {
+            table_.entry(wanted_.key).kernel.store(kernel_, std::memory_order_release);
+            if (++generic_.specialisations == spec::max_specialisations) generic_.takes_over = true;
+        }
+        return give(kernel);
+    }
+
+  private:
+    using Clock = std::chrono::steady_clock;
+
+    nk_status_t give(void const *&kernel) const {
+        kernel = kernel_;
+        return nk_success_k;
+    }
+
+    /// Only a generic form can be there: a shape's own kernel would have been a hit.
+    bool from_memory(KernelId const &id) {
+        kernel_ = id == any_shape_ ? generic_.kernel.load() : nullptr;
+        if (kernel_) counters::count_hit();
+        return kernel_ != nullptr;
+    }
+
+    bool from_bundles(KernelId const &id) {
+        bundles::Kernel const *const bundled = bundles::find(id);
+        if (!bundled) return false;
+        if (!from_memory(id)) install(id, bundled->code(), counters::bundle_loads, "loaded ", bundled->origin);
+        return true;
+    }
+
+    bool from_memory_or_disk(KernelId const &id) {
+        if (from_memory(id)) return true;
+        std::optional<CompilerResult> const kept = disk_cache::find(id);
+        if (kept) install(id, {kept->bytes, kept->launches}, counters::disk_loads, "loaded ", "the disk cache");
+        return kept.has_value();
+    }
+
+    nk_status_t compile(KernelId const &id) {
+        CompilerResult const result = ask_compiler({.key = id.key, .device = id.device});
+        if (result.status == CompilerResult::Status::missing) return refuse(nk_missing_library_k, result.bytes);
+        if (result.status == CompilerResult::Status::failed)
+            return fail(nk_missing_kernel_k, "the compiler failed on ", spec::describe(id.key).c_str(),
+                        ", which is a bug: ", result.bytes.c_str());
+        install(id, {result.bytes, result.launches}, counters::compiles, "compiled ", "");
+        disk_cache::keep(id, result);
+        return nk_success_k;
+    }
+
+    void install(KernelId const &id, Code const &code, std::atomic<std::uint64_t> &counter, char const *verb,
+                 std::string_view origin) {
+        kernel_ = load_(id.key, code);
+        table_.entry(id.key).kernel.store(kernel_, std::memory_order_release);
+        ++counter;
+
+        // In integers, since the caller may have asked for a trap on inexact arithmetic.
+        std::uint64_t const tenths = (Clock::now() - start_) / std::chrono::microseconds(100);
+        log_line({verb, spec::describe(id.key).c_str(), origin.empty() ? "" : " from ", origin, " in ", tenths / 10,
+                  ".", tenths % 10, " ms, ", code.bytes.size(), " bytes"});
+        used_kernels::record(id);
+    }
+
+    /// For a kernel that was nowhere to be found, and could not be made.
+    nk_status_t refuse(nk_status_t status, std::string_view reason) const {
+        return fail(status, reason, ". No bundle or cache holds ", spec::describe(wanted_.key).c_str(),
+                    bundles::explain_absence(wanted_).c_str());
+    }
+
+    KernelTable &table_;
+    KernelId const &wanted_;
+    KernelId const any_shape_;
+    LoadKernel const &load_;
+    KernelTable::Entry &generic_;
+    Clock::time_point const start_ = Clock::now();
+    void const *kernel_ = nullptr;
+};
+
+} // namespace
+
+nk_status_t serve_miss(KernelTable &table, KernelId const &wanted, LoadKernel const &load, void const *&kernel) {
+    os::UncancellableScope const whole; // Reading a file is a point at which a thread could be cancelled.
+    std::scoped_lock const lock(miss_mutex);
+    kernel = table.look_up(std::bit_cast<KeyWords>(wanted.key)); // Whoever held the lock before may have added it.
+    if (!kernel) return Miss(table, wanted, load).serve(kernel);
+    counters::count_hit();
+    return nk_success_k;
+}
+
+void let_generic_take_over(KernelTable &table, spec::Key const &key) {
+    std::scoped_lock const lock(miss_mutex);
+    table.entry(key.generic()).takes_over = true;
+}
+
+} // namespace nkjit

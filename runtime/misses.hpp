@@ -1,0 +1,23 @@
+// Finding a kernel that is not in memory: in the bundles, then in the disk cache, and last from the compiler.
+#pragma once
+
+#include "runtime/code.hpp"
+#include "runtime/kernel_table.hpp"
+#include "runtime/report.hpp"
+#include "runtime/store/kernel_name.hpp"
+
+#include <functional>
+
+namespace nkjit {
+
+/// Turns code into what a device launches, which then lives as long as the process. It throws if it cannot.
+using LoadKernel = std::function<void const *(spec::Key const &key, Code const &code)>;
+
+/// Adds what `table` lacked for `wanted`: its own kernel, or its generic form. Throws what `load` does, and when memory
+/// or threads run out.
+nk_status_t serve_miss(KernelTable &table, store::KernelId const &wanted, LoadKernel const &load, void const *&kernel);
+
+/// Has the generic form of `key` serve every shape that has no kernel yet, and that no bundle has one for.
+void let_generic_take_over(KernelTable &table, spec::Key const &key);
+
+} // namespace nkjit

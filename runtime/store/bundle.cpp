@@ -1,0 +1,194 @@
+#include "runtime/store/bundle.hpp"
+
+#include "runtime/os/file.hpp"
+#include "runtime/store/checksum.hpp"
+
+#include <cstring>
+
+namespace nkjit::store {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "numbers are stored as they lie in memory");
+
+constexpr std::array<char, 8> bundle_magic{'N', 'K', 'J', 'B', 'N', 'D', 'L', '\0'};
+
+struct Header {
+    std::array<char, 8> magic = bundle_magic;
+    std::uint32_t version = bundle_version;
+    std::uint32_t kernel_count = 0;
+    std::uint64_t total_bytes = 0;
+    std::uint32_t index_bytes = 0;
+    std::uint32_t checksum = 0; // Of the fields above, and then the index.
+};
+static_assert(sizeof(Header) == 32);
+
+template <typename Plain>
+std::string_view bytes_of(Plain const &plain) {
+    return {reinterpret_cast<char const *>(&plain), sizeof(plain)};
+}
+
+std::uint32_t checksum_of(Header const &header, std::string_view index) {
+    return crc32(index, crc32(bytes_of(header).substr(0, offsetof(Header, checksum))));
+}
+
+/// Calls `visit` on each stored field, in order.
+void for_each_field(auto &launch, auto const &visit) {
+    visit(launch.entry_offset);
+    for (auto *field :
+         {&launch.tile_rows, &launch.tile_columns, &launch.depth_span, &launch.subgroup, &launch.carry_bytes})
+        visit(*field);
+}
+
+constexpr std::uint64_t aligned(std::uint64_t offset) {
+    return (offset + spec::image_alignment - 1) / spec::image_alignment * spec::image_alignment;
+}
+
+std::string write_index(Bundle const &bundle, std::uint64_t first_offset) {
+    std::string index;
+    auto const put = [&](auto number) { index += bytes_of(number); };
+    auto const put_text = [&](std::string_view text) {
+        put(static_cast<std::uint32_t>(text.size()));
+        index += text;
+    };
+    put_text(bundle.producer);
+    std::uint64_t offset = first_offset;
+    for (BundledKernel const &kernel : bundle.kernels) {
+        put_text(kernel.name);
+        put(kernel.kind);
+        put(offset);
+        put(std::uint64_t{kernel.code.size()});
+        put(crc32(kernel.code));
+        put(static_cast<std::uint32_t>(kernel.launches.size()));
+        for (spec::Launch const &launch : kernel.launches) for_each_field(launch, put);
+        offset = aligned(offset + kernel.code.size());
+    }
+    return index;
+}
+
+[[noreturn]] void refuse_damage(std::string const &what) { throw BadBundle("is damaged: " + what); }
+
+/// `start` is the beginning of something of `size` bytes.
+Header read_header(std::string_view start, std::uint64_t size) {
+    Header header;
+    std::string_view const magic = bytes_of(bundle_magic);
+    if (size == 0) throw BadBundle("is empty");
+    if (!magic.starts_with(start.substr(0, magic.size())))
+        throw BadBundle("is not a bundle: it does not start with NKJBNDL. `numkong-jit bundle` makes one");
+    if (start.size() < sizeof(header)) throw BadBundle("is truncated: it ends within its header");
+    std::memcpy(&header, start.data(), sizeof(header));
+
+    if (header.version > bundle_version)
+        throw BadBundle("has format version " + std::to_string(header.version) + ", newer than the " +
+                        std::to_string(bundle_version) + " that this release reads; upgrade, or bundle again");
+    if (header.version == 0) refuse_damage("its format version is 0");
+    std::string const sizes =
+        "it has " + std::to_string(size) + " bytes, and its header says " + std::to_string(header.total_bytes);
+    if (size < header.total_bytes) throw BadBundle("is truncated: " + sizes);
+    if (size > header.total_bytes) refuse_damage(sizes);
+    if (header.index_bytes > size - sizeof(header)) refuse_damage("its index is longer than it is");
+    return header;
+}
+
+class IndexReader {
+  public:
+    explicit IndexReader(std::string_view index) : rest_(index) {}
+
+    bool is_done() const { return rest_.empty(); }
+
+    template <typename Number>
+    Number number() {
+        Number value{};
+        std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
+        return value;
+    }
+
+    /// Printable ASCII, so that it can go to a terminal as it is.
+    std::string text() {
+        std::string_view const found = take(number<std::uint32_t>());
+        if (!std::ranges::all_of(found, [](char letter) { return ' ' <= letter && letter <= '~'; }))
+            refuse_damage("a name in its index is not text");
+        return std::string(found);
+    }
+
+  private:
+    std::string_view take(std::size_t bytes) {
+        if (bytes > rest_.size()) refuse_damage("its index ends too soon");
+        std::string_view const taken = rest_.substr(0, bytes);
+        rest_.remove_prefix(bytes);
+        return taken;
+    }
+
+    std::string_view rest_;
+};
+
+/// Code lies in the order of the index, from `free_offset` on, so no byte is checked or copied twice.
+BundledKernel read_kernel(IndexReader &index, std::string_view bytes, std::uint64_t &free_offset) {
+    BundledKernel kernel;
+    kernel.name = index.text();
+    kernel.kind = index.number<CodeKind>();
+    auto const offset = index.number<std::uint64_t>(), size = index.number<std::uint64_t>();
+    if (offset < free_offset || offset > bytes.size() || size > bytes.size() - offset || offset != aligned(offset))
+        refuse_damage("the code of '" + kernel.name + "' is out of place");
+    kernel.code = bytes.substr(offset, size);
+    free_offset = offset + size;
+    kernel.checksum = index.number<std::uint32_t>();
+
+    for (auto left = index.number<std::uint32_t>(); left != 0; --left) {
+        spec::Launch launch;
+        for_each_field(launch, [&]<typename Number>(Number &field) { field = index.number<Number>(); });
+        if (launch.entry_offset >= size) refuse_damage("'" + kernel.name + "' starts outside its code");
+        kernel.launches.push_back(launch);
+    }
+    if (kernel.launches.empty()) refuse_damage("'" + kernel.name + "' has no launch");
+    return kernel;
+}
+
+} // namespace
+
+std::optional<KernelId> BundledKernel::id() const {
+    try {
+        KernelId const found = kernel_of(split_fields(name));
+        return kind == code_kind_of(found) ? std::optional(found) : std::nullopt;
+    } catch (FieldError const &) {
+        return std::nullopt;
+    }
+}
+
+void BundledKernel::require_intact() const {
+    if (crc32(code) != checksum) refuse_damage("the code of '" + name + "' does not have its checksum");
+}
+
+std::string write_bundle(Bundle const &bundle) {
+    // The index holds offsets that lie beyond it, but its size does not depend on them.
+    std::string const index = write_index(bundle, aligned(sizeof(Header) + write_index(bundle, 0).size()));
+    std::string bytes = std::string(sizeof(Header), '\0') + index;
+    for (BundledKernel const &kernel : bundle.kernels) {
+        bytes.resize(aligned(bytes.size()));
+        bytes += kernel.code;
+    }
+    Header header{.kernel_count = static_cast<std::uint32_t>(bundle.kernels.size()),
+                  .total_bytes = bytes.size(),
+                  .index_bytes = static_cast<std::uint32_t>(index.size())};
+    header.checksum = checksum_of(header, index);
+    return bytes.replace(0, sizeof(header), bytes_of(header));
+}
+
+Bundle read_bundle(std::string_view bytes) {
+    Header const header = read_header(bytes, bytes.size());
+    std::string_view const index_bytes = bytes.substr(sizeof(header), header.index_bytes);
+    if (checksum_of(header, index_bytes) != header.checksum) refuse_damage("its index does not have its checksum");
+
+    IndexReader index(index_bytes);
+    Bundle bundle{index.text(), {}};
+    std::uint64_t free_offset = sizeof(header) + header.index_bytes;
+    while (!index.is_done()) bundle.kernels.push_back(read_kernel(index, bytes, free_offset));
+    if (bundle.kernels.size() != header.kernel_count) refuse_damage("its header miscounts its kernels");
+    return bundle;
+}
+
+std::string read_bundle_file(std::string const &path) {
+    os::File const file = os::File::open(path);
+    return file.read(0, read_header(file.read(0, sizeof(Header)), file.size()).total_bytes);
+}
+
+} // namespace nkjit::store

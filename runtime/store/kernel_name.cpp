@@ -1,0 +1,235 @@
+#include "runtime/store/kernel_name.hpp"
+
+#include "ir/spec/attention.hpp"
+#include "ir/spec/cast.hpp"
+
+#include <charconv>
+#include <utility>
+
+namespace nkjit::store {
+namespace {
+
+using spec::Form;
+using spec::SizeClass;
+
+constexpr std::array<std::string_view, 9> field_names{"verb", "dtype",   "to",    "target", "layout",
+                                                      "rows", "columns", "depth", "device"};
+
+std::string spell(SizeClass size) {
+    std::string const least = std::to_string(size.least);
+    if (size.most == size.least) return least;
+    return least + "-" + (size.most == spec::any_size.most ? "" : std::to_string(size.most));
+}
+
+std::string spell(spec::PackLayout layout) {
+    return std::to_string(layout.panel_columns) + "x" + std::to_string(layout.group);
+}
+
+[[noreturn]] void refuse(Field field, std::string const &rule) {
+    throw FieldError(field.name, "is '" + std::string(field.value) + "', but must " + rule);
+}
+
+/// The fields of one name. Each may be taken once, so that those left over can be refused.
+class Fields {
+  public:
+    explicit Fields(std::span<Field const> fields) {
+        for (Field const &field : fields) {
+            std::size_t const index = index_of(field.name);
+            if (index == field_names.size()) throw FieldError(field.name, "is no field of a kernel");
+            if (values_[index]) throw FieldError(field.name, "is given twice");
+            values_[index] = field;
+        }
+    }
+
+    std::optional<Field> take(std::string_view name) { return std::exchange(values_[index_of(name)], std::nullopt); }
+
+    Field require(std::string_view name, char const *reason = "") {
+        if (std::optional<Field> const field = take(name)) return *field;
+        throw FieldError(name, std::string("is missing") + reason);
+    }
+
+    void refuse_rest(spec::Key const &key) const {
+        for (std::optional<Field> const &field : values_)
+            if (field) throw FieldError(field->name, "means nothing to " + spec::describe(key.generic()));
+    }
+
+  private:
+    static std::size_t index_of(std::string_view name) {
+        return std::ranges::find(field_names, name) - field_names.begin();
+    }
+
+    std::array<std::optional<Field>, field_names.size()> values_;
+};
+
+template <typename Number>
+bool parse_number(std::string_view text, Number &number) {
+    auto const [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc{} && end == text.end();
+}
+
+spec::Verb parse_verb(Field field) {
+    auto const *const found = std::ranges::find(spec::verb_names, field.value);
+    auto const verb = static_cast<spec::Verb>(found - spec::verb_names.begin());
+    if (found == spec::verb_names.end() || verb == spec::Verb::peak) refuse(field, "be a verb that has kernels");
+    return verb;
+}
+
+spec::Dtype const &parse_dtype(Field field) {
+    spec::Dtype const *const dtype = spec::dtype_named(field.value);
+    if (!dtype || !spec::has_kernels(*dtype)) refuse(field, "be a dtype that has kernels");
+    return *dtype;
+}
+
+spec::Capability const &parse_target(Field field) {
+    spec::Capability const *const capability = spec::capability_named(field.value);
+    if (!capability) refuse(field, "be a target that has kernels");
+    return *capability;
+}
+
+spec::PackLayout parse_layout(Field field) {
+    std::size_t const cross = field.value.find('x');
+    spec::PackLayout layout{};
+    if (cross == std::string_view::npos || !parse_number(field.value.substr(0, cross), layout.panel_columns) ||
+        !parse_number(field.value.substr(cross + 1), layout.group))
+        refuse(field, "be the columns of a panel and the size of a group, like 64x2");
+    return layout;
+}
+
+/// Any count of the class that the field names.
+template <std::size_t class_count>
+std::uint64_t parse_count(Field field, std::array<SizeClass, class_count> const &classes) {
+    std::string ranges;
+    for (SizeClass const size : std::span(classes).subspan(1)) {
+        if (field.value == spell(size)) return size.least;
+        if (size.least != size.most) ranges += " " + spell(size);
+    }
+    std::uint64_t count = 0;
+    if (!parse_number(field.value, count) || spec::class_index(classes, count) == 0)
+        refuse(field, "be a count from 1, or one of the ranges" + ranges);
+    return count;
+}
+
+std::uint64_t parse_depth(std::optional<Field> field, std::uint64_t multiple, std::uint64_t most) {
+    std::uint64_t depth = 0;
+    if (field && (!parse_number(field->value, depth) || depth > most || depth % multiple != 0))
+        refuse(*field, (multiple == 1 ? "be a number" : "be a multiple of " + std::to_string(multiple)) + " up to " +
+                           std::to_string(most));
+    return depth;
+}
+
+/// What every name starts with.
+struct Subject {
+    spec::Verb verb;
+    Field dtype_field;
+    spec::Dtype const &dtype;
+    spec::Capability const &capability;
+
+    std::string verb_name() const { return std::string(spec::verb_names[static_cast<std::size_t>(verb)]); }
+    [[noreturn]] void refuse_dtype() const { refuse(dtype_field, "be a dtype that " + verb_name() + " takes"); }
+};
+
+spec::Key cast_key(Subject const &subject, Fields &fields) {
+    Field const to = fields.require("to");
+    if (!spec::serves(subject.verb, subject.dtype, parse_dtype(to)))
+        refuse(to, "be a dtype that " + subject.verb_name() + " can reach from " + std::string(subject.dtype.name));
+    return spec::conversion_key(subject.verb, subject.dtype, parse_dtype(to), subject.capability);
+}
+
+spec::Key attention_key(Subject const &subject, Fields &fields) {
+    if (!spec::serves(subject.verb, subject.dtype)) subject.refuse_dtype();
+    bool const rotates = subject.verb == spec::Verb::attention_rope;
+    std::optional<Field> const rows = subject.verb == spec::Verb::attention_packed ? fields.take("rows") : std::nullopt;
+    std::uint64_t const depth =
+        parse_depth(rows ? fields.require("depth", ", though rows is given") : fields.take("depth"),
+                    rotates ? 2 : subject.dtype.depth_multiple(), spec::max_head_depth);
+    spec::Key const key = spec::attention_key(subject.verb, subject.dtype, subject.capability, depth,
+                                              rows ? parse_count(*rows, spec::row_classes) : 0);
+    std::optional<Field> const layout = rotates ? std::nullopt : fields.take("layout");
+    if (layout && parse_layout(*layout) != key.layout) refuse(*layout, "be " + spell(key.layout));
+    return key;
+}
+
+spec::Key product_key(Subject const &subject, Fields &fields) {
+    auto const [form, metric] = spec::record_of(subject.verb);
+    spec::Dtype const &dtype = subject.dtype;
+    if (!spec::serves(metric, dtype)) subject.refuse_dtype();
+
+    spec::PackLayout layout = spec::default_layout(subject.capability, dtype);
+    if (std::optional<Field> const field = fields.take("layout")) {
+        if (!spec::reads_layout(subject.capability, dtype, parse_layout(*field)))
+            refuse(*field, "be one that " + std::string(subject.capability.name) + " reads, like " + spell(layout));
+        layout = parse_layout(*field);
+    }
+    spec::Key const generic = spec::generic_key(subject.verb, dtype, subject.capability, layout);
+    if (form == Form::pack) return generic;
+
+    std::optional<Field> const depth_field = fields.take("depth");
+    std::uint64_t const depth = parse_depth(depth_field, dtype.depth_multiple(), spec::most_depth(metric, dtype));
+    if (form == Form::symmetric) return generic.specialised(0, 0, depth);
+
+    char const *const reason = ": a shape is rows, columns and depth together";
+    if (!depth_field) {
+        if (fields.take("rows") || fields.take("columns")) fields.require("depth", reason);
+        return generic;
+    }
+    std::uint64_t const rows = parse_count(fields.require("rows", reason), spec::row_classes);
+    return generic.specialised(rows, parse_count(fields.require("columns", reason), spec::column_classes), depth);
+}
+
+spec::GpuDevice parse_device(std::optional<Field> field) {
+    std::string error;
+    std::optional<spec::GpuDevice> const device = spec::parse_gpu_device(field ? field->value : "", error);
+    if (!device) throw FieldError("device", "is malformed: " + error);
+    return *device;
+}
+
+} // namespace
+
+std::string name_of(KernelId const &kernel) {
+    spec::Key const &key = kernel.key;
+    std::string name = "verb=" + std::string(spec::verb_names[static_cast<std::size_t>(key.verb)]);
+    auto const add = [&](char const *field, std::string_view value) {
+        name.append(" ").append(field).append("=").append(value);
+    };
+    add("dtype", spec::dtype_with_code(key.a_dtype)->name);
+    if (spec::record_of(key.verb).form == Form::cast) add("to", spec::dtype_with_code(key.b_dtype)->name);
+    add("target", spec::capability_names[key.capability]);
+    if (key.layout != spec::PackLayout{}) add("layout", spell(key.layout));
+    if (key.row_class != 0) add("rows", spell(spec::row_classes[key.row_class]));
+    if (key.column_class != 0) add("columns", spell(spec::column_classes[key.column_class]));
+    if (key != key.generic()) add("depth", std::to_string(key.depth));
+    if (kernel.is_gpu()) add("device", spec::describe(kernel.device));
+    return name;
+}
+
+std::vector<Field> split_fields(std::string_view line) {
+    constexpr std::string_view blanks = " \t";
+    std::vector<Field> fields;
+    for (std::size_t begin = 0; (begin = line.find_first_not_of(blanks, begin)) != std::string_view::npos;) {
+        std::string_view const word = line.substr(begin, line.find_first_of(blanks, begin) - begin);
+        std::size_t const equals = word.find('=');
+        if (equals == 0 || equals == std::string_view::npos)
+            throw FieldError(word, "must be a name and a value, like dtype=bf16, with no space between");
+        fields.push_back({word.substr(0, equals), word.substr(equals + 1)});
+        begin += word.size();
+    }
+    return fields;
+}
+
+KernelId kernel_of(std::span<Field const> given) {
+    Fields fields(given);
+    spec::Verb const verb = parse_verb(fields.require("verb"));
+    Field const dtype = fields.require("dtype");
+    Subject const subject{verb, dtype, parse_dtype(dtype), parse_target(fields.require("target"))};
+
+    KernelId kernel;
+    if (spec::record_of(verb).form == Form::cast)
+        kernel.key = cast_key(subject, fields);
+    else
+        kernel.key = spec::is_attention(verb) ? attention_key(subject, fields) : product_key(subject, fields);
+    if (kernel.is_gpu()) kernel.device = parse_device(fields.take("device"));
+    fields.refuse_rest(kernel.key);
+    return kernel;
+}
+
+} // namespace nkjit::store
