@@ -38,6 +38,8 @@ add_library(numkong_jit_compiler MODULE
     vulkan_backend.cpp)
 target_link_libraries(numkong_jit_compiler PRIVATE nkjit_passes nkjit_templates)
 nkjit_use_mlir(numkong_jit_compiler)
+# The disk cache tells builds apart by this.
+target_link_options(numkong_jit_compiler PRIVATE LINKER:--build-id=sha1)
 # The precompiled header is built with no such definition.
 set_target_properties(numkong_jit_compiler PROPERTIES DEFINE_SYMBOL "")
 

@@ -1,6 +1,7 @@
 # Every call to the operating system or the processor's control registers.
 add_library(nkjit_os STATIC
-    os/executable_memory.cpp os/features_x86.cpp os/file.cpp os/library.cpp os/process.cpp os/thread.cpp)
+    os/executable_memory.cpp os/features_x86.cpp os/file.cpp os/library.cpp os/process.cpp os/thread.cpp
+    os/build_id.cpp os/folder.cpp)
 target_link_libraries(nkjit_os PUBLIC nkjit_spec PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Asks the compiler plug-in for code and loads it. The command and the benchmark use it too.
@@ -9,7 +10,7 @@ target_link_libraries(nkjit_compiler_link PUBLIC nkjit_os)
 set_source_files_properties(compiler_link.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_BIN_TO_LIB="${nkjit_bin_to_lib}")
 
 # The stored forms of kernels. The command reads and writes them too.
-add_library(nkjit_store STATIC store/bundle.cpp store/checksum.cpp store/kernel_name.cpp)
+add_library(nkjit_store STATIC store/bundle.cpp store/cache_folder.cpp store/checksum.cpp store/kernel_name.cpp)
 target_link_libraries(nkjit_store PUBLIC nkjit_os)
 
 add_library(numkong_jit SHARED

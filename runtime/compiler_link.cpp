@@ -1,5 +1,6 @@
 #include "runtime/compiler_link.hpp"
 
+#include "runtime/os/build_id.hpp"
 #include "runtime/os/library.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/os/thread.hpp"
@@ -16,16 +17,14 @@ namespace {
 namespace fs = std::filesystem;
 using Status = CompilerResult::Status;
 
-os::Symbol load_compiler_at(fs::path const &plug_in) {
-    os::Symbol symbol = os::load_symbol(plug_in.string(), spec::compiler_entry_name);
-    if (symbol.error.find("libLLVM") != std::string::npos || symbol.error.find("libMLIR") != std::string::npos)
-        symbol.error += ". It needs LLVM and MLIR 22. On Debian, run: sudo apt-get install libllvm22 libmlir-22";
-    return symbol;
-}
+struct Location {
+    fs::path plug_in;
+    std::string error; // Why the path is empty.
+};
 
-os::Symbol load_compiler() {
+Location locate_compiler() {
     fs::path const folder = os::own_folder();
-    if (folder.empty()) return {nullptr, "the folder of this library is unknown"};
+    if (folder.empty()) return {{}, "the folder of this library is unknown"};
     std::string const file = os::library_file_name(spec::compiler_library_name);
 
     // The plug-in lies beside the library. A program gets there from an installed bin folder, or from the build's.
@@ -33,19 +32,43 @@ os::Symbol load_compiler() {
     fs::path const beside = folder / file, built = (folder / "../lib" / file).lexically_normal(),
                    installed = (folder / NKJIT_BIN_TO_LIB / file).lexically_normal();
     for (fs::path const &plug_in : {beside, installed, built})
-        if (fs::exists(plug_in, error)) return load_compiler_at(plug_in);
+        if (fs::exists(plug_in, error)) return {plug_in, {}};
 
-    return {nullptr, "there is no " + beside.string() + (installed == beside ? "" : " or " + installed.string()) +
-                         ". Install the package numkong-jit-compiler, or build with NUMKONG_JIT_BUILD_COMPILER=ON"};
+    return {{},
+            "there is no " + beside.string() + (installed == beside ? "" : " or " + installed.string()) +
+                ". Install the package numkong-jit-compiler, or build with NUMKONG_JIT_BUILD_COMPILER=ON"};
 }
+
+/// Stands in for the build-id of a plug-in that has none.
+std::string size_and_time_of(fs::path const &plug_in) {
+    std::error_code error;
+    return std::to_string(fs::file_size(plug_in, error)) + "@" +
+           std::to_string(fs::last_write_time(plug_in, error).time_since_epoch().count());
+}
+
+struct LoadedCompiler {
+    void *entry;
+    std::string build;
+};
+
+constinit std::atomic<LoadedCompiler const *> loaded{nullptr};
 
 /// Only success is remembered, so a plug-in that is installed later is still found. Threads that race load it twice,
 /// which the system makes harmless.
 os::Symbol compiler_entry() {
-    static std::atomic<void *> loaded{nullptr};
-    if (void *const address = loaded.load()) return {address, {}};
-    os::Symbol symbol = load_compiler();
-    if (symbol.address) loaded.store(symbol.address);
+    if (LoadedCompiler const *const compiler = loaded.load()) return {compiler->entry, {}};
+    auto const [plug_in, error] = locate_compiler();
+    if (plug_in.empty()) return {nullptr, error};
+
+    std::string const size_and_time = size_and_time_of(plug_in);
+    os::Symbol symbol = os::load_symbol(plug_in.string(), spec::compiler_entry_name);
+    if (symbol.error.find("libLLVM") != std::string::npos || symbol.error.find("libMLIR") != std::string::npos)
+        symbol.error += ". It needs LLVM and MLIR 22. On Debian, run: sudo apt-get install libllvm22 libmlir-22";
+    if (!symbol.address) return symbol;
+
+    std::string const id = os::build_id_of_loaded(symbol.address);
+    auto const *const compiler = new LoadedCompiler{symbol.address, id.empty() ? size_and_time : id};
+    if (LoadedCompiler const *none = nullptr; !loaded.compare_exchange_strong(none, compiler)) delete compiler;
     return symbol;
 }
 
@@ -106,6 +129,14 @@ CompilerResult ask_compiler(spec::CompilerRequest const &request) {
     });
     if (inbox.thrown) std::rethrow_exception(inbox.thrown);
     return std::move(inbox.result);
+}
+
+std::string compiler_build() {
+    if (LoadedCompiler const *const compiler = loaded.load()) return compiler->build;
+    fs::path const plug_in = locate_compiler().plug_in;
+    if (plug_in.empty()) return {};
+    std::string const id = os::build_id_of_file(plug_in.string());
+    return id.empty() ? size_and_time_of(plug_in) : id;
 }
 
 } // namespace nkjit

@@ -25,4 +25,8 @@ struct CompilerResult {
 /// than a caller may have. Throws only when memory or threads run out.
 CompilerResult ask_compiler(spec::CompilerRequest const &request);
 
+/// Tells one build of the plug-in from another, without loading it: the one that ask_compiler() has loaded, even if its
+/// file has since been replaced, or else the one that it would load. Empty if there is none. Throws std::system_error.
+std::string compiler_build();
+
 } // namespace nkjit

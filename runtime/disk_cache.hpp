@@ -1,4 +1,5 @@
 // Kernels that earlier processes compiled. The cache is only ever a short cut, so nothing here fails a call.
+// Both functions need `miss_mutex`.
 #pragma once
 
 #include "runtime/compiler_link.hpp"

@@ -3,6 +3,7 @@
 #include "runtime/locks.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/report.hpp"
+#include "runtime/store/cache_folder.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -13,8 +14,6 @@
 
 namespace nkjit::settings {
 namespace {
-
-constexpr std::uint64_t default_cache_limit = std::uint64_t{256} << 20;
 
 /// "500", "64K", "256M" or "2G".
 std::optional<std::uint64_t> parse_bytes(std::string_view text) {
@@ -92,7 +91,8 @@ nk_status_t set(nk_jit_setting_t setting, char const *value) {
 }
 
 std::uint64_t cache_limit() noexcept {
-    return parse_bytes(text_of(nk_jit_cache_limit_k)).value_or(default_cache_limit);
+    std::string_view const text = text_of(nk_jit_cache_limit_k);
+    return parse_bytes(text.empty() ? store::default_cache_limit : text).value_or(0);
 }
 
 bool names_code_for(std::string_view tool) noexcept {

@@ -1,6 +1,9 @@
 find_package(Catch2 2.13 QUIET)
 nkjit_require(Catch2_FOUND "Catch2 2.13" APT catch2 ELSEWHERE Catch2_DIR NEEDED_BY NUMKONG_JIT_BUILD_TESTS)
 
+configure_file(shared_cache.cmake.in shared_cache.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/shared_cache.cmake)
+
 # Catch2's main takes longer to build than any test, so every test program shares this one.
 add_library(nkjit_test_main STATIC support/main.cpp)
 target_link_libraries(nkjit_test_main PUBLIC Catch2::Catch2)

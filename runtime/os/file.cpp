@@ -11,12 +11,13 @@
 
 namespace nkjit::os {
 
-File File::open(std::string const &path) { return {path, O_RDONLY}; }
+File File::open(std::string const &path) { return {AT_FDCWD, path, O_RDONLY, 0}; }
 
-File File::open_to_append(std::string const &path) { return {path, O_RDWR | O_APPEND | O_CREAT}; }
+File File::open_to_append(std::string const &path) { return {AT_FDCWD, path, O_RDWR | O_APPEND | O_CREAT, 0666}; }
 
-File::File(std::string path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)) {
+File::File(int folder, std::string path, int flags, unsigned mode)
+    : path_(std::move(path)),
+      descriptor_(openat(folder, path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)) {
     if (descriptor_ < 0) refuse(errno, "open");
     struct stat status{};
     if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) return;

@@ -29,7 +29,9 @@ class File {
     void append(std::string_view bytes) const;
 
   private:
-    File(std::string path, int flags);
+    friend class Folder;
+
+    File(int folder, std::string path, int flags, unsigned mode);
 
     [[noreturn]] void refuse(int error, char const *action) const;
 

@@ -70,9 +70,8 @@ std::string write_index(Bundle const &bundle, std::uint64_t first_offset) {
 /// `start` is the beginning of something of `size` bytes.
 Header read_header(std::string_view start, std::uint64_t size) {
     Header header;
-    std::string_view const magic = bytes_of(bundle_magic);
     if (size == 0) throw BadBundle("is empty");
-    if (!magic.starts_with(start.substr(0, magic.size())))
+    if (!starts_like_bundle(start))
         throw BadBundle("is not a bundle: it does not start with NKJBNDL. `numkong-jit bundle` makes one");
     if (start.size() < sizeof(header)) throw BadBundle("is truncated: it ends within its header");
     std::memcpy(&header, start.data(), sizeof(header));
@@ -171,6 +170,10 @@ std::string write_bundle(Bundle const &bundle) {
                   .index_bytes = static_cast<std::uint32_t>(index.size())};
     header.checksum = checksum_of(header, index);
     return bytes.replace(0, sizeof(header), bytes_of(header));
+}
+
+bool starts_like_bundle(std::string_view bytes) {
+    return bytes_of(bundle_magic).starts_with(bytes.substr(0, bundle_magic.size()));
 }
 
 Bundle read_bundle(std::string_view bytes) {

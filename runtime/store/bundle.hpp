@@ -43,6 +43,9 @@ struct BadBundle : std::runtime_error {
 /// Equal bundles give equal bytes. Each kernel's code starts at a multiple of `spec::image_alignment`.
 std::string write_bundle(Bundle const &bundle);
 
+/// Whether `bytes` could be the start of a bundle, however few they are.
+bool starts_like_bundle(std::string_view bytes);
+
 /// Checks all but the code, at which the result points. It allocates no more than a few times the size of `bytes`.
 /// Throws BadBundle.
 Bundle read_bundle(std::string_view bytes);

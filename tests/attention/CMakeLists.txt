@@ -3,7 +3,7 @@ include(../harness/python_tests.cmake)
 add_python_device("the CPU" cpu)
 if(TARGET nkjit_simulated)
     add_python_device("a simulated x86" cpu
-        NKJIT_TEST_STAND_IN=simulated NKJIT_TEST_LIBRARY=$<TARGET_FILE:nkjit_simulated>)
+        NKJIT_TEST_STAND_IN=simulated NKJIT_TEST_LIBRARY=$<TARGET_FILE:nkjit_simulated> NUMKONG_JIT_CACHE=off)
 endif()
 
 # Optimising a shader takes lavapipe far longer than running it does here.

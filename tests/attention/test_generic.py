@@ -30,6 +30,7 @@ def check_backward(device, rng, batch):
 
 def check_any_depth(device, format, rng, check, monkeypatch, capfd):
     monkeypatch.setenv("NUMKONG_JIT_LOG", "1")
+    monkeypatch.setenv("NUMKONG_JIT_CACHE", "off")
     step = format.block or 1
     for depth in range(step, step * (SPECIALISATIONS + 2), step):
         check(device, rng, random_queries(rng, random_keys(rng, format, [66], 1, depth), [1], group=1))

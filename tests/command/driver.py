@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("NUMKONG_JIT_COMMAND", str(ROOT / "build/bin/numkong-jit"))
+os.environ.setdefault("NUMKONG_JIT_CACHE", "off")  # ctest names a cache. Without it, spare the user's own.
 
 OPERANDS = {"bf16": ml_dtypes.bfloat16, "f16": np.float16, "f32": np.float32, "i8": np.int8, "u8": np.uint8}
 RESULTS = {"bf16": np.float32, "f16": np.float32, "f32": np.float64, "i8": np.int32, "u8": np.uint32}

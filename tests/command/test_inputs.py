@@ -168,7 +168,8 @@ def test_every_fp8_code_is_read_as_it_is(dtype):
     codes = np.arange(256, dtype=np.uint8).reshape(-1, 1)
     save_tensor(f"F8_{dtype.upper()}", codes.shape, codes)
     values = codes.view(FLOATS[dtype]).astype(np.float32)
-    result = succeed("run", "dots", "m.safetensors:w", "-o", "out.npy", env=os.environ | {"NUMKONG_JIT_LOG": "1"})
+    environment = os.environ | {"NUMKONG_JIT_LOG": "1", "NUMKONG_JIT_CACHE": "off"}
+    result = succeed("run", "dots", "m.safetensors:w", "-o", "out.npy", env=environment)
     assert f"dots of {dtype} on ".encode() in result.stderr
     assert b"cast" not in result.stderr
     with np.errstate(invalid="ignore"):

@@ -63,6 +63,7 @@ double noise(std::size_t index) {
 } // namespace nkjit::test
 
 int main(int count, char **arguments) {
+    setenv("NUMKONG_JIT_CACHE", "off", 0); // ctest names a cache. Without it, spare the user's own.
     for (int index = 1; index < count; ++index)
         if (nkjit::test::run_group(arguments[index]) == 0) return EXIT_FAILURE;
     return count > 1 ? EXIT_SUCCESS : EXIT_FAILURE;

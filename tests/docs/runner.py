@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+os.environ.setdefault("NUMKONG_JIT_CACHE", "off")  # ctest names a cache. Without it, spare the user's own.
+
 STRICTLY = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 COMPILERS = {
     "c": [os.environ.get("CC", "cc"), "-std=c99", *STRICTLY],

@@ -8,6 +8,7 @@ from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 import numpy as np
 from formats import NVFP4, to_bytes
 
+os.environ.setdefault("NUMKONG_JIT_CACHE", "off")  # ctest names a cache. Without it, spare the user's own.
 library = ctypes.CDLL(os.environ["NKJIT_TEST_LIBRARY"])
 library.nk_jit_last_error.restype = ctypes.c_char_p
 MASK_AND_STREAM = [c_uint64, c_void_p]

@@ -7,6 +7,7 @@ import pytest
 
 import numkong_jit as nk
 
+os.environ.setdefault("NUMKONG_JIT_CACHE", "off")  # ctest names a cache. Without it, spare the user's own.
 IS_VULKAN = os.environ.get("NKJIT_TEST_GROUP") == "vulkan"
 
 

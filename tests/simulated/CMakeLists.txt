@@ -32,7 +32,9 @@ function(add_simulated_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;LABELS;ENVIRONMENT")
     add_test(NAME "simulated.${name}" COMMAND ${test_COMMAND})
     set_property(TEST "simulated.${name}" PROPERTY LABELS simulated ${test_LABELS})
-    set_property(TEST "simulated.${name}" PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${folder} ${test_ENVIRONMENT})
+    # The stand-in's build stays the same when the real compiler changes, so its kernels must not be kept.
+    set_property(TEST "simulated.${name}"
+        PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${folder} NUMKONG_JIT_CACHE=off ${test_ENVIRONMENT})
 endfunction()
 
 add_simulated_test("the simulator follows the manual, and has every capability" COMMAND simulator_tests)

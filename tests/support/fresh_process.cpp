@@ -19,6 +19,11 @@ constexpr char const *marker = "NKJIT_TEST_IS_FRESH";
 /// Turns a deadlock into a failure.
 constexpr unsigned seconds_allowed = 300;
 
+/// ctest names a cache. A program that is started without it must not fill the user's own.
+[[gnu::constructor]] void spare_the_users_cache() {
+    if (!is_fresh_process()) setenv("NUMKONG_JIT_CACHE", "off", 0);
+}
+
 std::string quoted_for_shell(std::string const &word) {
     std::string text = "'";
     for (char const character : word) text += character == '\'' ? std::string("'\\''") : std::string(1, character);
@@ -47,7 +52,7 @@ std::optional<Log> in_fresh_process(std::vector<std::string> const &environment,
         body();
         return std::nullopt;
     }
-    std::string command = std::string("env NUMKONG_JIT_LOG=1 ") + marker + "=1";
+    std::string command = std::string("env NUMKONG_JIT_LOG=1 NUMKONG_JIT_CACHE=off ") + marker + "=1";
     for (std::string const &setting : environment) command += " " + quoted_for_shell(setting);
     command += " " + quoted_for_shell(std::filesystem::canonical("/proc/self/exe")) + " --warn NoTests " +
                quoted_for_shell(current_test_as_filter()) + " 2>&1";

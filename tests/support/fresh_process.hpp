@@ -15,9 +15,9 @@ struct Log {
     std::size_t count(std::string const &part) const;
 };
 
-/// Starts this program again on the current test case alone, with NUMKONG_JIT_LOG=1 and each "NAME=value" of
-/// `environment`. That process runs `body` and gets nothing back. This one requires that it passes, and gets its
-/// output.
+/// Starts this program again on the current test case alone, with NUMKONG_JIT_LOG=1, no disk cache, and each
+/// "NAME=value" of `environment`. That process runs `body` and gets nothing back. This one requires that it passes, and
+/// gets its output.
 std::optional<Log> in_fresh_process(std::vector<std::string> const &environment, std::function<void()> const &body);
 
 /// Whether in_fresh_process() started this process.
