@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from cases import CAUSAL, IN_BF16, OURS, PEAK, PREFILL, PYTORCH, READ, Batch, Group, Shape
+from bundled import bundled_finder
+from cases import BUNDLED, CAUSAL, IN_BF16, OURS, PEAK, PREFILL, PYTORCH, READ, Batch, Group, Shape
 from native import AttentionMatch
 from peers import load_pytorch_libraries
 from results import Result
@@ -13,6 +14,8 @@ def time_attention(group: Group, batch: Batch, dtype: str, shape: Shape, peers: 
     problem = match.enter(OURS, dtype, shape, batch)
     for limit in {PEAK, READ}.intersection(group.contenders):
         match.enter_limit(limit)
+    if BUNDLED in group.contenders:
+        match.enter_bundled(BUNDLED, bundled_finder("attention", dtype))
     if IN_BF16 in group.contenders and dtype != "bf16":
         match.enter(IN_BF16, "bf16", shape, batch)
     causal = None

@@ -50,6 +50,13 @@ json enter_attention(json const &request) {
               address(problem.value_gradient.buffer)}}};
 }
 
+json enter_bundled_attention(json const &request) {
+    auto const &[problem, pack] = first_attention();
+    match().contenders.push_back(attending(request.at("name"), problem, verb_of(request), pack,
+                                           measure::Workspace::reported, finder_of(request)));
+    return {};
+}
+
 json enter_attention_limit(json const &request) {
     auto const &[problem, pack] = first_attention();
     std::string const name = request.at("name");

@@ -6,6 +6,7 @@
 namespace nkjit::bench {
 
 json enter_attention(json const &request);
+json enter_bundled_attention(json const &request);
 json enter_attention_limit(json const &request);
 json check_attention(json const &request);
 json enter_attention_compiles(json const &request);

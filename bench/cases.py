@@ -63,6 +63,7 @@ DTYPES = {
 
 # The contenders. native.cpp and peers.py know them by these names, and a distance's by its metric.
 OURS, NO_WORKSPACE, SYMMETRIC = "numkong-jit", "no workspace", "symmetric"
+BUNDLED = "from a bundle"
 SPATIALS, SETS = ("angulars", "euclideans"), ("hammings", "jaccards")
 COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
 TO_F32, FROM_F32 = "to f32", "from f32"
@@ -123,6 +124,10 @@ BLOCK_SCALED = tuple(name for name, dtype in DTYPES.items() if dtype.block > 1)
 PREFILL, MOST_HEAD_DEPTH = Shape(2048, 2048, 128), 2048
 PREFILL_BOUNDS = {"bf16": 75, "f16": 78, "i8": 48, "e4m3": 65, **dict.fromkeys(BLOCK_SCALED, 65)}
 OVER_PYTORCH = Goal("Speedup over PyTorch", OURS, PYTORCH, "speedup", {})
+
+
+def of_compiled(bounds: Mapping[str, float]) -> tuple[Goal, ...]:
+    return (Goal("Of the shape's own kernel", BUNDLED, OURS, "speed", bounds),)
 
 
 def over_dots(metrics: tuple[str, ...], bound: float) -> tuple[Goal, ...]:
@@ -219,6 +224,21 @@ GROUPS = {
         (Goal("Of the speed with one", NO_WORKSPACE, OURS, "speed", every_dtype(90)),),
         seconds=0.4,
     ),
+    "bundle": Group(
+        "Large products from a bundle for every shape",
+        lambda _: [CUBE, WIDE],
+        (BUNDLED, OURS),
+        of_compiled(every_dtype(95)),
+        seconds=0.5,
+    ),
+    "bundle-few": Group(
+        "Few rows from a bundle for every shape",
+        lambda _: [Shape(16, 4096, 4096), Shape(1, 4096, 4096)],
+        (BUNDLED, OURS),
+        of_compiled({}),
+        seconds=0.3,
+        dtypes=("f32", "bf16", "i8", "e4m3", "i4", "mxfp4", "u1"),
+    ),
     "casts": Group(
         "Casts, against a copy of the f32 side",
         lambda _: [Shape(1, 4096, 4096)],
@@ -281,6 +301,23 @@ GROUPS = {
         (Goal("Time of a visible pair over causal prefill's", OURS, CAUSAL, "time", {}), OVER_PYTORCH),
         dtypes=("bf16",),
         batch=Batch(window=512),
+    ),
+    "bundle-prefill": Group(
+        "Attention: causal prefill from a bundle for every shape",
+        lambda _: [PREFILL],
+        (BUNDLED, OURS),
+        of_compiled(every_dtype(95)),
+        dtypes=("bf16", "f16", "i8", "e4m3", "mxfp4"),
+        batch=Batch(),
+    ),
+    "bundle-decode": Group(
+        "Attention: decode from a bundle for every shape",
+        lambda _: [Shape(1, 16384, 128)],
+        (BUNDLED, OURS),
+        of_compiled({}),
+        seconds=0.5,
+        dtypes=("bf16", "e4m3", "mxfp4"),
+        batch=Batch(heads=32),
     ),
     "attention-compile": Group(
         f"Attention: compile time, against one bf16 product of {CUBE}",

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from attention import time_attention
+from bundled import bundled_finder
 from cases import (
+    BUNDLED,
     COMPILE,
     COPY,
     CUBE,
@@ -49,7 +51,9 @@ def time_product(group: Group, dtype: str, shape: Shape, peers: set[str], second
         metric = metric or "dots"
         if library in PEERS and library not in peers:
             continue
-        if library not in PYTHON_PEERS:
+        if name == BUNDLED:
+            match.enter_bundled(name, bundled_finder("dots_packed", dtype))
+        elif library not in PYTHON_PEERS:
             match.enter(name)
         elif (multiply := PYTHON_PEERS[library](match, metric)) and (
             mistake := match.enter_python(name, metric, multiply)

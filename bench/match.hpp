@@ -18,6 +18,11 @@ spec::Dtype const &dtype_of(json const &request);
 /// `native` is what that word means for the kernel.
 spec::Capability const &capability_named(std::string const &target, spec::Capability const &native);
 
+/// The finder whose address the request gives, of another copy of the library.
+inline common::FindKernel finder_of(json const &request) {
+    return reinterpret_cast<common::FindKernel>(request.at("finder").get<std::uintptr_t>());
+}
+
 inline std::uintptr_t address(measure::Buffer const &buffer) { return reinterpret_cast<std::uintptr_t>(buffer.get()); }
 
 /// A problem, and its B or its keys and values, packed.

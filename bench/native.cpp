@@ -123,6 +123,13 @@ json enter(json const &request) {
     return {};
 }
 
+json enter_bundled(json const &request) {
+    auto const &[problem, pack] = product();
+    match().contenders.push_back(packed_product(request.at("name"), problem, spec::Metric::dots, pack,
+                                                measure::Workspace::reported, finder_of(request)));
+    return {};
+}
+
 json enter_casts(json const &request) {
     auto const [to_f32, from_f32, copy] =
         casts_of(product().problem, request.at("to_f32"), request.at("from_f32"), request.at("copy"));
@@ -176,9 +183,11 @@ json serve(json const &request) {
         {"enter", enter},
         {"check_callback", check_callback},
         {"enter_callback", enter_callback},
+        {"enter_bundled", enter_bundled},
         {"enter_casts", enter_casts},
         {"enter_compiles", enter_compiles},
         {"enter_attention", enter_attention},
+        {"enter_bundled_attention", enter_bundled_attention},
         {"enter_attention_limit", enter_attention_limit},
         {"check_attention", check_attention},
         {"enter_attention_compiles", enter_attention_compiles},

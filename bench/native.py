@@ -119,6 +119,9 @@ class Match(Turns):
     def enter(self, name: str) -> None:
         self._ask("enter", name=name)
 
+    def enter_bundled(self, name: str, finder: int) -> None:
+        self._ask("enter_bundled", name=name, finder=finder)
+
     def enter_python(self, name: str, metric: str, multiply: Callable[[], object]) -> str:
         """Returns the first mistake that `multiply` makes, and enters it only if there is none."""
         mistake = str(self._run("check_callback", name=name, metric=metric, address=self._callback(multiply)))
@@ -164,6 +167,9 @@ class AttentionMatch(Turns):
     def enter(self, name: str, dtype: str, shape: Shape, batch: Batch) -> Attention:
         sizes = {**shape._asdict(), **batch._asdict()}
         return Attention(**self._ask("enter_attention", name=name, dtype=dtype, target=self._target, **sizes))
+
+    def enter_bundled(self, name: str, finder: int) -> None:
+        self._ask("enter_bundled_attention", name=name, finder=finder, gradients=self.batch.gradients)
 
     def enter_limit(self, name: str) -> None:
         self._ask("enter_attention_limit", name=name, gradients=self.batch.gradients)

@@ -27,8 +27,9 @@ spec::Capability const &native_for_attention(spec::Verb verb, spec::Dtype const 
     return *spec::capability_with_bit(std::countr_zero(chosen));
 }
 
-AttentionKernels find_attention_kernels(spec::Dtype const &dtype, spec::Capability const &capability) {
-    Finder const find{dtype, capability};
+AttentionKernels find_attention_kernels(spec::Dtype const &dtype, spec::Capability const &capability,
+                                        FindKernel library) {
+    Finder const find{dtype, capability, library};
     AttentionKernels kernels{};
     if (spec::serves(spec::Verb::attention_packed, dtype)) {
         find(nk_kernel_attention_pack_size_k, kernels.pack_size);

@@ -52,6 +52,7 @@ struct AttentionKernels {
     nk_attention_rope_punned_t rope;
 };
 
-AttentionKernels find_attention_kernels(spec::Dtype const &dtype, spec::Capability const &capability);
+AttentionKernels find_attention_kernels(spec::Dtype const &dtype, spec::Capability const &capability,
+                                        FindKernel library = nk_find_kernel_punned);
 
 } // namespace nkjit::common

@@ -15,8 +15,9 @@ KernelKinds kinds_of(spec::Metric metric) {
     return kinds[static_cast<std::size_t>(metric)];
 }
 
-Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability) {
-    Finder const find{dtype, capability};
+Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability,
+                     FindKernel library) {
+    Finder const find{dtype, capability, library};
     KernelKinds const kinds = kinds_of(metric);
     Kernels kernels{};
     find(nk_kernel_dots_pack_size_k, kernels.pack_size);

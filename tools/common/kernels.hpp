@@ -6,15 +6,19 @@
 
 namespace nkjit::common {
 
+/// The library's own finder, or that of another copy of it.
+using FindKernel = decltype(&nk_find_kernel_punned);
+
 struct Finder {
     spec::Dtype const &dtype;
     spec::Capability const &capability;
+    FindKernel find = nk_find_kernel_punned;
 
     template <typename Punned>
     void operator()(nk_kernel_kind_t kind, Punned &function) const {
         nk_kernel_punned_t found = nullptr;
         nk_capability_t chosen = 0;
-        check(nk_find_kernel_punned(kind, code_of(dtype), capability.mask(), &found, &chosen));
+        check(find(kind, code_of(dtype), capability.mask(), &found, &chosen));
         function = reinterpret_cast<Punned>(found);
     }
 };
@@ -37,7 +41,8 @@ struct Kernels {
 };
 
 /// Throws the library's sentence if `metric` does not serve `dtype`.
-Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability);
+Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability,
+                     FindKernel library = nk_find_kernel_punned);
 
 /// A matrix as those functions take it: its codes, or a reference to them and their scales.
 class Operand {

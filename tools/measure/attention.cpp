@@ -7,8 +7,9 @@ namespace {
 
 constexpr std::uint64_t every_task = UINT64_MAX;
 
-common::AttentionKernels kernels_for(AttentionProblem const &problem) {
-    return common::find_attention_kernels(problem.dtype, problem.capability);
+common::AttentionKernels kernels_for(AttentionProblem const &problem,
+                                     common::FindKernel library = nk_find_kernel_punned) {
+    return common::find_attention_kernels(problem.dtype, problem.capability, library);
 }
 
 Pack workspace_for(AttentionProblem const &problem, nk_attention_packed_workspace_size_punned_t size,
@@ -32,8 +33,9 @@ Contender unchecked_packing(std::string name, AttentionProblem const &problem, P
     return calling(std::move(name), problem.capability, std::move(call));
 }
 
-Contender forward(std::string name, AttentionProblem const &problem, Pack const &pack, Workspace workspace) {
-    common::AttentionKernels const kernels = kernels_for(problem);
+Contender forward(std::string name, AttentionProblem const &problem, Pack const &pack, Workspace workspace,
+                  common::FindKernel library = nk_find_kernel_punned) {
+    common::AttentionKernels const kernels = kernels_for(problem, library);
     auto call = [&problem, pack, kernel = kernels.forward, queries = problem.queries.operand(),
                  scratch = workspace_for(problem, kernels.forward_workspace_size, workspace)] {
         AttentionShape const &shape = problem.shape;
@@ -51,9 +53,10 @@ Contender forward(std::string name, AttentionProblem const &problem, Pack const 
     return contender;
 }
 
-Contender gradients(std::string name, AttentionProblem const &problem, Pack const &pack, Workspace workspace) {
+Contender gradients(std::string name, AttentionProblem const &problem, Pack const &pack, Workspace workspace,
+                    common::FindKernel library) {
     forward("the forward pass", problem, pack, Workspace::reported);
-    common::AttentionKernels const kernels = kernels_for(problem);
+    common::AttentionKernels const kernels = kernels_for(problem, library);
     auto call = [&problem, pack, kernel = kernels.gradients, queries = problem.queries.operand(),
                  scratch = workspace_for(problem, kernels.gradients_workspace_size, workspace)] {
         AttentionShape const &shape = problem.shape;
@@ -140,8 +143,9 @@ Contender appending(std::string name, AttentionProblem const &problem) {
 }
 
 Contender attending(std::string name, AttentionProblem const &problem, spec::Verb verb, Pack const &pack,
-                    Workspace workspace) {
-    return (verb == spec::Verb::attention_packed ? forward : gradients)(std::move(name), problem, pack, workspace);
+                    Workspace workspace, common::FindKernel library) {
+    return (verb == spec::Verb::attention_packed ? forward : gradients)(std::move(name), problem, pack, workspace,
+                                                                        library);
 }
 
 } // namespace nkjit::measure

@@ -20,6 +20,6 @@ Contender appending(std::string name, AttentionProblem const &problem);
 
 /// `verb` is the forward pass or the gradients.
 Contender attending(std::string name, AttentionProblem const &problem, spec::Verb verb, Pack const &pack,
-                    Workspace workspace);
+                    Workspace workspace, common::FindKernel library = nk_find_kernel_punned);
 
 } // namespace nkjit::measure

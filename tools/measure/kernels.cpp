@@ -38,8 +38,8 @@ Contender packing(std::string name, Problem const &problem, Pack const &pack) {
 }
 
 Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
-                         Workspace workspace) {
-    common::Kernels const kernels = kernels_for(problem, metric);
+                         Workspace workspace, common::FindKernel library) {
+    common::Kernels const kernels = common::find_kernels(metric, problem.dtype, problem.capability, library);
     Shape const shape = problem.shape;
     nk_size_t bytes = 0;
     if (workspace == Workspace::reported)

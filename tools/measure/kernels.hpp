@@ -28,7 +28,7 @@ Pack pack_for(Problem const &problem);
 // `problem` must outlive the contenders.
 Contender packing(std::string name, Problem const &problem, Pack const &pack);
 Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
-                         Workspace workspace);
+                         Workspace workspace, common::FindKernel library = nk_find_kernel_punned);
 Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace);
 
 } // namespace nkjit::measure
