@@ -2,7 +2,7 @@
 // need nothing but acquiring loads. It stays small because the number of keys that share a generic form is capped.
 #pragma once
 
-#include "ir/spec/key.hpp"
+#include "ir/spec/any_shape.hpp"
 
 #include <atomic>
 #include <bit>
@@ -21,16 +21,20 @@ class KernelTable {
         Entry *next;
         std::atomic<void const *> kernel{nullptr}; // Of the device's own type. Null until it is loaded.
 
-        // Only a generic key's entry uses these.
-        std::atomic<bool> takes_over{false}; // Whether it serves the shapes that have no entry.
-        unsigned specialisations = 0;
+        std::atomic<bool> takes_over{false}; // Whether a kernel of any depth serves the shapes that have no entry.
+        unsigned specialisations = 0;        // Counted in the generic key's entry.
     };
 
-    /// The kernel for `key`, or its generic form if that has taken over, or null. Takes no lock and allocates nothing.
+    /// The kernel for `key`, or a more general one that has taken over, or null. Takes no lock and allocates nothing.
     void const *look_up(KeyWords const &key) const {
         if (Entry const *const exact = find(key)) return exact->kernel.load(std::memory_order_acquire);
-        Entry const *const generic = find(std::bit_cast<KeyWords>(std::bit_cast<spec::Key>(key).generic()));
-        return generic && generic->takes_over ? generic->kernel.load(std::memory_order_acquire) : nullptr;
+        return look_up_general(std::bit_cast<spec::Key>(key));
+    }
+
+    /// The kernel of this very key, or null.
+    void const *loaded(spec::Key const &key) const {
+        Entry const *const found = find(std::bit_cast<KeyWords>(key));
+        return found ? found->kernel.load(std::memory_order_acquire) : nullptr;
     }
 
     /// Adds an empty one if there is none. Needs `miss_mutex`.
@@ -58,6 +62,13 @@ class KernelTable {
         for (std::size_t index = 0; index != first.size(); ++index)
             if (first[index] != second[index]) return false;
         return true;
+    }
+
+    [[gnu::noinline]] void const *look_up_general(spec::Key const &key) const {
+        for (spec::Key const &general : {spec::at_any_depth(key), key.generic()})
+            if (Entry const *const found = find(std::bit_cast<KeyWords>(general)); found && found->takes_over)
+                return found->kernel.load(std::memory_order_acquire);
+        return nullptr;
     }
 
     Entry *find(KeyWords const &key) const {

@@ -24,23 +24,18 @@ class Miss {
           generic_(table.entry(any_shape_.key)) {}
 
     nk_status_t serve(void const *&kernel) {
-        // With entries of their own, the bundles' shapes stay in reach after the generic form has taken over.
-        for (spec::Key const &key : bundles::shapes_of(any_shape_)) table_.entry(key);
+        // Every bundled kernel gets an entry, though it is loaded only when called, so that no general one hides it.
+        // Readers take no lock, so the more general ones come last.
+        std::vector<spec::Key> bundled = bundles::shapes_of(any_shape_);
+        std::ranges::sort(bundled, {}, [](spec::Key const &key) { return std::pair{!key.depth, !key.row_class}; });
+        for (spec::Key const &key : bundled) table_.entry(key).takes_over = key.depth == 0;
 
-        if (wanted_ != any_shape_ && from_bundles(wanted_)) return give(kernel);
-        if (from_bundles(any_shape_)) {
-            generic_.takes_over = true;
-            return give(kernel);
-        }
+        for (KernelId const &id : serving())
+            if (from_bundles(id)) return give(kernel);
 
         bool const specialises = wanted_ != any_shape_ && !generic_.takes_over;
-        KernelId const &best = specialises ? wanted_ : any_shape_, &other = specialises ? any_shape_ : wanted_;
-        if (!from_memory_or_disk(best)) {
-            if (settings::may_compile())
-                NKJIT_TRY(compile(best));
-            else if (other == best || !from_memory_or_disk(other))
-                return refuse(nk_missing_kernel_k, "NUMKONG_JIT_COMPILE is never, but the call needs a new kernel");
-        }
+        KernelId const &best = specialises ? wanted_ : any_shape_;
+        if (!from_memory_or_disk(best)) NKJIT_TRY(settings::may_compile() ? compile(best) : make_do_without(best));
         if (specialises) {
             table_.entry(wanted_.key).kernel.store(kernel_, std::memory_order_release);
             if (++generic_.specialisations == spec::max_specialisations) generic_.takes_over = true;
@@ -51,14 +46,18 @@ class Miss {
   private:
     using Clock = std::chrono::steady_clock;
 
+    /// The kernels that would do, fastest first.
+    std::array<KernelId, 3> serving() const {
+        return {wanted_, {spec::at_any_depth(wanted_.key), wanted_.device}, any_shape_};
+    }
+
     nk_status_t give(void const *&kernel) const {
         kernel = kernel_;
         return nk_success_k;
     }
 
-    /// Only a generic form can be there: a shape's own kernel would have been a hit.
     bool from_memory(KernelId const &id) {
-        kernel_ = id == any_shape_ ? generic_.kernel.load() : nullptr;
+        kernel_ = table_.loaded(id.key);
         if (kernel_) counters::count_hit();
         return kernel_ != nullptr;
     }
@@ -75,6 +74,16 @@ class Miss {
         std::optional<CompilerResult> const kept = disk_cache::find(id);
         if (kept) install(id, {kept->bytes, kept->launches}, counters::disk_loads, "loaded ", "the disk cache");
         return kept.has_value();
+    }
+
+    nk_status_t make_do_without(KernelId const &missing) {
+        for (KernelId const &id : serving()) {
+            if (id == missing || !from_memory_or_disk(id)) continue;
+            // Or each later call would search the disk for the generic form again.
+            if (generic_.takes_over && id.key.depth == 0) table_.entry(id.key).takes_over = true;
+            return nk_success_k;
+        }
+        return refuse(nk_missing_kernel_k, "NUMKONG_JIT_COMPILE is never, but the call needs a new kernel");
     }
 
     nk_status_t compile(KernelId const &id) {
@@ -127,9 +136,9 @@ nk_status_t serve_miss(KernelTable &table, KernelId const &wanted, LoadKernel co
     return nk_success_k;
 }
 
-void let_generic_take_over(KernelTable &table, spec::Key const &key) {
+void let_take_over(KernelTable &table, spec::Key const &key) {
     std::scoped_lock const lock(miss_mutex);
-    table.entry(key.generic()).takes_over = true;
+    if (table.loaded(key)) table.entry(key).takes_over = true;
 }
 
 } // namespace nkjit

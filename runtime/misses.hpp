@@ -13,11 +13,12 @@ namespace nkjit {
 /// Turns code into what a device launches, which then lives as long as the process. It throws if it cannot.
 using LoadKernel = std::function<void const *(spec::Key const &key, Code const &code)>;
 
-/// Adds what `table` lacked for `wanted`: its own kernel, or its generic form. Throws what `load` does, and when memory
-/// or threads run out.
+/// Adds what `table` lacked for `wanted`: its own kernel, or a more general one. Throws what `load` does, and when
+/// memory or threads run out.
 nk_status_t serve_miss(KernelTable &table, store::KernelId const &wanted, LoadKernel const &load, void const *&kernel);
 
-/// Has the generic form of `key` serve every shape that has no kernel yet, and that no bundle has one for.
-void let_generic_take_over(KernelTable &table, spec::Key const &key);
+/// Has the kernel of `key`, which is one of any depth, serve those of its shapes that have no kernel yet and that no
+/// bundle has one for. It does nothing if a more general kernel has been serving `key` itself.
+void let_take_over(KernelTable &table, spec::Key const &key);
 
 } // namespace nkjit
