@@ -21,7 +21,7 @@ class KernelTable {
         Entry *next;
         std::atomic<void const *> kernel{nullptr}; // Of the device's own type. Null until it is loaded.
 
-        std::atomic<bool> takes_over{false}; // Whether a kernel of any depth serves the shapes that have no entry.
+        std::atomic<bool> takes_over{false}; // Whether a general kernel serves the shapes that have no entry.
         unsigned specialisations = 0;        // Counted in the generic key's entry.
     };
 
@@ -65,7 +65,7 @@ class KernelTable {
     }
 
     [[gnu::noinline]] void const *look_up_general(spec::Key const &key) const {
-        for (spec::Key const &general : {spec::at_any_depth(key), key.generic()})
+        for (spec::Key const &general : {spec::by_rows_alone(key), key.generic()})
             if (Entry const *const found = find(std::bit_cast<KeyWords>(general)); found && found->takes_over)
                 return found->kernel.load(std::memory_order_acquire);
         return nullptr;

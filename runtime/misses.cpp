@@ -16,6 +16,8 @@ namespace {
 
 using store::KernelId;
 
+bool is_general(spec::Key const &key) { return key == spec::by_rows_alone(key); }
+
 /// One miss, under `miss_mutex`.
 class Miss {
   public:
@@ -27,8 +29,8 @@ class Miss {
         // Every bundled kernel gets an entry, though it is loaded only when called, so that no general one hides it.
         // Readers take no lock, so the more general ones come last.
         std::vector<spec::Key> bundled = bundles::shapes_of(any_shape_);
-        std::ranges::sort(bundled, {}, [](spec::Key const &key) { return std::pair{!key.depth, !key.row_class}; });
-        for (spec::Key const &key : bundled) table_.entry(key).takes_over = key.depth == 0;
+        std::ranges::sort(bundled, {}, [](spec::Key const &key) { return std::pair{is_general(key), !key.row_class}; });
+        for (spec::Key const &key : bundled) table_.entry(key).takes_over = is_general(key);
 
         for (KernelId const &id : serving())
             if (from_bundles(id)) return give(kernel);
@@ -48,7 +50,7 @@ class Miss {
 
     /// The kernels that would do, fastest first.
     std::array<KernelId, 3> serving() const {
-        return {wanted_, {spec::at_any_depth(wanted_.key), wanted_.device}, any_shape_};
+        return {wanted_, {spec::by_rows_alone(wanted_.key), wanted_.device}, any_shape_};
     }
 
     nk_status_t give(void const *&kernel) const {
@@ -80,7 +82,7 @@ class Miss {
         for (KernelId const &id : serving()) {
             if (id == missing || !from_memory_or_disk(id)) continue;
             // Or each later call would search the disk for the generic form again.
-            if (generic_.takes_over && id.key.depth == 0) table_.entry(id.key).takes_over = true;
+            if (generic_.takes_over && is_general(id.key)) table_.entry(id.key).takes_over = true;
             return nk_success_k;
         }
         return refuse(nk_missing_kernel_k, "NUMKONG_JIT_COMPILE is never, but the call needs a new kernel");

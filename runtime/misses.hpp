@@ -17,7 +17,7 @@ using LoadKernel = std::function<void const *(spec::Key const &key, Code const &
 /// memory or threads run out.
 nk_status_t serve_miss(KernelTable &table, store::KernelId const &wanted, LoadKernel const &load, void const *&kernel);
 
-/// Has the kernel of `key`, which is one of any depth, serve those of its shapes that have no kernel yet and that no
+/// Has the kernel of `key`, which is a general one, serve those of its shapes that have no kernel yet and that no
 /// bundle has one for. It does nothing if a more general kernel has been serving `key` itself.
 void let_take_over(KernelTable &table, spec::Key const &key);
 

@@ -7,24 +7,20 @@
 
 namespace nkjit::spec {
 
-/// The kernel for the same classes of rows and columns, at any depth.
-constexpr Key at_any_depth(Key key) {
-    key.depth = 0;
-    return key;
+/// The kernel for the same class of rows, with any columns and depth.
+constexpr Key by_rows_alone(Key const &key) {
+    Key general = key.generic();
+    general.row_class = key.row_class;
+    return general;
 }
 
-/// A kernel of any depth for each class of few rows, if the verb has those, and last `generic` itself. Few rows wait
-/// for memory, and without schedules of their own they take up to twice as long.
+/// A kernel for each class of few rows, if the verb has those, and last `generic` itself. Without schedules of their
+/// own, few rows take up to twice as long, and on a GPU are summed in another order.
 inline std::vector<Key> keys_for_any_shape(Key const &generic) {
     std::vector<Key> keys;
-    bool const is_packed = record_of(generic.verb).form == Form::packed;
-    if (is_packed || generic.verb == Verb::attention_packed)
-        for (std::size_t index = 0; index != row_classes.size(); ++index) {
-            if (row_classes[index].most == any_size.most) continue;
-            Key &key = keys.emplace_back(generic);
-            key.row_class = static_cast<std::uint8_t>(index);
-            if (is_packed) key.column_class = column_classes.size() - 1;
-        }
+    if (record_of(generic.verb).form == Form::packed || generic.verb == Verb::attention_packed)
+        for (SizeClass const &rows : row_classes)
+            if (rows.most != any_size.most) keys.emplace_back(generic).row_class = class_index(row_classes, rows.least);
     keys.push_back(generic);
     return keys;
 }

@@ -1,5 +1,6 @@
 #include "runtime/store/kernel_name.hpp"
 
+#include "ir/spec/any_shape.hpp"
 #include "ir/spec/attention.hpp"
 #include "ir/spec/cast.hpp"
 
@@ -140,8 +141,7 @@ spec::Key attention_key(Subject const &subject, Fields &fields) {
     bool const rotates = subject.verb == spec::Verb::attention_rope;
     std::optional<Field> const rows = subject.verb == spec::Verb::attention_packed ? fields.take("rows") : std::nullopt;
     std::uint64_t const depth =
-        parse_depth(rows ? fields.require("depth", ", though rows is given") : fields.take("depth"),
-                    rotates ? 2 : subject.dtype.depth_multiple(), spec::max_head_depth);
+        parse_depth(fields.take("depth"), rotates ? 2 : subject.dtype.depth_multiple(), spec::max_head_depth);
     spec::Key const key = spec::attention_key(subject.verb, subject.dtype, subject.capability, depth,
                                               rows ? parse_count(*rows, spec::row_classes) : 0);
     std::optional<Field> const layout = rotates ? std::nullopt : fields.take("layout");
@@ -167,10 +167,11 @@ spec::Key product_key(Subject const &subject, Fields &fields) {
     std::uint64_t const depth = parse_depth(depth_field, dtype.depth_multiple(), spec::most_depth(metric, dtype));
     if (form == Form::symmetric) return generic.specialised(0, 0, depth);
 
-    char const *const reason = ": a shape is rows, columns and depth together";
+    char const *const reason = ": a shape is rows alone, or rows, columns and depth together";
     if (!depth_field) {
-        if (fields.take("rows") || fields.take("columns")) fields.require("depth", reason);
-        return generic;
+        if (fields.take("columns")) fields.require("depth", reason);
+        std::optional<Field> const rows = fields.take("rows");
+        return rows ? spec::by_rows_alone(generic.specialised(parse_count(*rows, spec::row_classes), 0, 0)) : generic;
     }
     std::uint64_t const rows = parse_count(fields.require("rows", reason), spec::row_classes);
     return generic.specialised(rows, parse_count(fields.require("columns", reason), spec::column_classes), depth);
@@ -197,7 +198,7 @@ std::string name_of(KernelId const &kernel) {
     if (key.layout != spec::PackLayout{}) add("layout", spell(key.layout));
     if (key.row_class != 0) add("rows", spell(spec::row_classes[key.row_class]));
     if (key.column_class != 0) add("columns", spell(spec::column_classes[key.column_class]));
-    if (key != key.generic()) add("depth", std::to_string(key.depth));
+    if (key != spec::by_rows_alone(key)) add("depth", std::to_string(key.depth));
     if (kernel.is_gpu()) add("device", spec::describe(kernel.device));
     return name;
 }

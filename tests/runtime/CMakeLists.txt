@@ -4,9 +4,9 @@ set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/numkong)
 set(library_copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
 
 add_executable(runtime_tests
-    attention_test.cpp cache_test.cpp finder_test.cpp images_test.cpp kv_cache_test.cpp misses_test.cpp packs_test.cpp
-    products_test.cpp queries_test.cpp refusals_test.cpp values_test.cpp ../support/allocations.cpp)
-target_link_libraries(runtime_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link)
+    attention_test.cpp bundles_test.cpp cache_test.cpp finder_test.cpp images_test.cpp kv_cache_test.cpp misses_test.cpp
+    packs_test.cpp products_test.cpp queries_test.cpp refusals_test.cpp values_test.cpp ../support/allocations.cpp)
+target_link_libraries(runtime_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link nkjit_store)
 target_compile_definitions(runtime_tests PRIVATE
     NKJIT_C_COMPILER="${CMAKE_C_COMPILER}"
     NKJIT_TEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
@@ -52,6 +52,11 @@ if(NOT NUMKONG_JIT_SANITIZE)
         set_tests_properties(${name} PROPERTIES
             ENVIRONMENT NKJIT_TEST_CAPABILITIES=${capabilities} LABELS qemu DISABLED $<NOT:$<BOOL:${NUMKONG_JIT_QEMU}>>)
     endfunction()
+    # It counts as a fresh process, since one that it started would not be emulated.
+    set(name "runtime.an emulated Nehalem passes over every other processor's bundle")
+    add_test(NAME ${name} COMMAND ${NUMKONG_JIT_QEMU} -cpu Nehalem $<TARGET_FILE:runtime_tests> [foreign])
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT NKJIT_TEST_IS_FRESH=1 LABELS qemu DISABLED $<NOT:$<BOOL:${NUMKONG_JIT_QEMU}>>)
     add_emulated_test(Nehalem serial)
     add_emulated_test(Haswell serial,haswell)
 endif()
