@@ -5,6 +5,7 @@
 #include "runtime/os/thread.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/store/bundle.hpp"
+#include "runtime/store/device_fit.hpp"
 
 #include <map>
 #include <system_error>
@@ -12,7 +13,7 @@
 namespace nkjit::bundles {
 namespace {
 
-using store::KernelId;
+using store::KernelId, store::runs_on;
 using KeyBytes = std::array<unsigned char, sizeof(spec::Key)>;
 
 /// By generic key, so that the shapes of one kernel lie together.
@@ -36,16 +37,6 @@ KeyBytes family_of(spec::Key const &key) { return std::bit_cast<KeyBytes>(key.ge
 auto relatives_of(spec::Key const &key) { return registry().kernels.equal_range(family_of(key)); }
 
 nk_capability_t mask_of(spec::Key const &key) { return nk_capability_t{1} << key.capability; }
-
-/// Whether code that was compiled for `assumed` runs on `device`.
-bool runs_on(spec::GpuDevice const &assumed, spec::GpuDevice const &device) {
-    auto const units_of = [](spec::GpuDevice const &gpu) { return std::span(gpu.matrices).first(gpu.matrix_count); };
-    auto const is_there = [&](spec::MatrixUnit const &unit) {
-        return assumed.subgroup == device.subgroup && std::ranges::count(units_of(device), unit) != 0;
-    };
-    return device.has(assumed.features) && assumed.workgroup_bytes <= device.workgroup_bytes &&
-           assumed.invocations <= device.invocations && std::ranges::all_of(units_of(assumed), is_there);
-}
 
 auto demands_of(spec::GpuDevice const &device) {
     return std::tuple{device.matrix_count, std::popcount(device.features), device.workgroup_bytes, device.invocations};

@@ -9,6 +9,11 @@ target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
 
 add_subdirectory(measure)
 
+# Reads lists of kernels. It needs neither the library nor a device.
+add_library(nkjit_manifest STATIC
+    command/kernel_list.cpp command/kernel_words.cpp command/manifest.cpp command/plain_text.cpp)
+target_link_libraries(nkjit_manifest PUBLIC nkjit_store)
+
 add_executable(numkong-jit
     command/admission.cpp
     command/angles.cpp
@@ -16,13 +21,16 @@ add_executable(numkong-jit
     command/attention.cpp
     command/attention_options.cpp
     command/bench.cpp
+    command/bundle.cpp
     command/channel.cpp
     command/convert.cpp
     command/emit.cpp
     command/full_matrix.cpp
     command/gather.cpp
     command/input_file.cpp
+    command/inspect.cpp
     command/layout.cpp
+    command/list_options.cpp
     command/main.cpp
     command/match.cpp
     command/matrix.cpp
@@ -45,11 +53,13 @@ add_executable(numkong-jit
     command/tiling.cpp
     command/top_k.cpp
 )
-set_source_files_properties(command/main.cpp PROPERTIES COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command/bundle.cpp command/main.cpp PROPERTIES
+    COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(numkong-jit PRIVATE
     CLI11::CLI11
     nkjit_common
     nkjit_compiler_link
+    nkjit_manifest
     nkjit_measure
     nkjit_spec
     nkjit_store

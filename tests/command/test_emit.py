@@ -82,7 +82,8 @@ def test_tile_ir_compiles_from_a_file_or_a_pipe():
     source, expected = output("emit", *KERNEL, "--stage", "tile"), output("emit", *KERNEL)
     Path("plain.mlir").write_bytes(source)
     Path("windows.mlir").write_bytes(b"\xef\xbb\xbf" + source.replace(b"\n", b"\r\n"))
-    for name in ("plain.mlir", "windows.mlir", "-"):
+    Path("unicode.mlir").write_text(source.decode(), encoding="utf-16")
+    for name in ("plain.mlir", "windows.mlir", "unicode.mlir", "-"):
         assert output("emit", name, "--target", "genoa", input=source) == expected
     assert b"vdpbf16ps" in output("explain", "plain.mlir", "--target", "genoa")
     assert output("emit", "-", input=output("emit", "dots_packed", "--dtype", "bf16", "--stage", "tile"))
@@ -90,7 +91,7 @@ def test_tile_ir_compiles_from_a_file_or_a_pipe():
 
 @pytest.mark.parametrize(
     ("content", "expected"),
-    [(b"", "is empty"), (b"\n\nnonsense", "kernel.mlir:3"), ("module".encode("utf-16"), "UTF-16"), (b"\0", "binary")],
+    [(b"", "is empty"), (b"\n\nnonsense", "kernel.mlir:3"), (b"\xff\xfem", "UTF-16"), (b"\0", "binary")],
 )
 def test_wrong_tile_ir(content, expected):
     Path("kernel.mlir").write_bytes(content)

@@ -9,10 +9,10 @@ TARGETS = ["serial", "haswell", "alder", "skylake", "icelake", "genoa", "turin"]
 
 
 @pytest.mark.parametrize(
-    "words", [[], ["targets"], ["emit"], ["explain"], ["run"], ["run", "attention"], ["run", "rope"]]
+    "words", ["", "targets", "emit", "explain", "run", "run attention", "run rope", "bundle", "inspect"]
 )
 def test_help_shows_examples(words):
-    assert "\n  numkong-jit " in succeed(*words, "--help").stdout.decode().partition("Example")[2]
+    assert "\n  numkong-jit " in succeed(*words.split(), "--help").stdout.decode().partition("Example")[2]
 
 
 def test_targets_lists_capabilities_and_instructions():

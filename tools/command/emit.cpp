@@ -4,6 +4,7 @@
 #include "tools/command/error.hpp"
 #include "tools/command/input_file.hpp"
 #include "tools/command/output_file.hpp"
+#include "tools/command/plain_text.hpp"
 
 #include <iomanip>
 
@@ -27,16 +28,8 @@ bool names_a_file(std::string const &word) {
 }
 
 std::string read_source(InputFile &file) {
-    constexpr std::uint64_t max_bytes = std::uint64_t{16} << 20;
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::string_view text = file.prefix(max_bytes + 1);
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-        fail(file.name(), " is UTF-16 text; save it as UTF-8");
-    if (text.find('\0') != std::string_view::npos) fail(file.name(), " is a binary file, not tile IR");
-    if (text.size() > max_bytes) fail(file.name(), " is over the limit of ", max_bytes, " bytes for tile IR");
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    if (text.empty()) fail(file.name(), " is empty");
-    std::string source(text);
+    std::string source = plain_text(file.prefix(most_text_bytes + 1), file.name(), "tile IR");
+    if (source.empty()) fail(file.name(), " is empty");
     std::erase(source, '\r');
     return source;
 }

@@ -2,8 +2,10 @@
 // options, and has one `add_` function here that fills it.
 #include "ir/spec/attention.hpp"
 #include "tools/command/bench.hpp"
+#include "tools/command/bundle.hpp"
 #include "tools/command/emit.hpp"
 #include "tools/command/error.hpp"
+#include "tools/command/kernel_words.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/run.hpp"
 #include "tools/command/run_attention.hpp"
@@ -305,6 +307,59 @@ Examples:
     });
 }
 
+/// It may be repeated, and takes one value each time.
+void add_list(CLI::App &command, std::string const &name, std::vector<std::string> &values, std::string const &help,
+              std::string const &type = "LIST") {
+    command.add_option(name, values, help)->allow_extra_args(false)->check(check_not_empty)->type_name(type);
+}
+
+std::string list_kernel_words() {
+    std::vector<std::string_view> verbs(spec::verb_names.begin(), spec::verb_names.end());
+    std::erase(verbs, name_of(spec::Verb::peak));
+    return list_choices("Families", family_names()) + list_choices("Verbs", verbs) + list_dtypes();
+}
+
+void add_bundle(CLI::App &app) {
+    auto const options = std::make_shared<BundleOptions>();
+    CLI::App &command = *app.add_subcommand("bundle", "Compile kernels ahead of time into one file, for any targets");
+    add_list(command, "--verb", options->kernels.verbs, "Verbs, or families, which bring their packing and casts");
+    add_list(command, "--dtype", options->kernels.dtypes, "Dtypes, or all");
+    add_list(command, "--target", options->kernels.targets, "Capabilities, cpus or all. Default: native");
+    add_list(command, "--shape", options->shapes, "Each is rows x columns x depth. Default: every shape");
+    command.add_flag("--any-shape", options->any_shape, "Beside the shapes that are listed, serve every other");
+    add_list(command, "--device", options->devices,
+             "A GPU as `numkong-jit targets` describes one, least or native. Default: native", "DESCRIPTION");
+    add_list(command, "--manifest", options->manifests, "A list of kernels, such as NUMKONG_JIT_MANIFEST records",
+             "FILE");
+    add_text(command, "-o,--output", options->output, "The bundle to write")->required();
+    add_threads_option(command, options->threads);
+    command.footer(
+        list_kernel_words() +
+        R"(A LIST has commas. Repeat --device and --manifest for several. --target and --device replace a manifest's own.
+
+Examples:
+  numkong-jit bundle --verb dots --dtype bf16 --target native -o kernels.bundle
+  numkong-jit bundle --verb angulars,attention --dtype bf16,i8 --target haswell,genoa -o kernels.bundle
+  numkong-jit bundle --verb dots --dtype f16 --shape 1x4096x768,512x4096x768 --any-shape -o kernels.bundle
+  numkong-jit bundle --verb dots --dtype f16 --target vulkan --device least --device f16,dot4 -o gpu.bundle
+  numkong-jit bundle --manifest used.txt --target cpus -o kernels.bundle)");
+    command.callback([options] { bundle(*options); });
+}
+
+void add_inspect(CLI::App &app) {
+    auto const options = std::make_shared<InspectOptions>();
+    CLI::App &command = *app.add_subcommand("inspect", "Check a bundle, and list or disassemble its kernels");
+    add_text(command, "BUNDLE", options->file, "A file that `numkong-jit bundle` wrote", "")->required();
+    add_list(command, "--verb", options->filter.verbs, "Show only these verbs or families");
+    add_list(command, "--dtype", options->filter.dtypes, "Show only these dtypes");
+    add_list(command, "--target", options->filter.targets, "Show only these targets");
+    command.add_flag("--disassemble", options->disassemble, "Print their code, which needs the compiler plug-in");
+    command.footer(list_kernel_words() + R"(Examples:
+  numkong-jit inspect kernels.bundle
+  numkong-jit inspect kernels.bundle --verb dots_symmetric --target genoa --disassemble)");
+    command.callback([options] { inspect(*options); });
+}
+
 /// CLI11's own message, but with the valid names or the way to them.
 std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
     std::string words;
@@ -334,10 +389,13 @@ int dispatch(int count, char **arguments) {
     else
         add_run(app);
     add_bench(app);
+    add_bundle(app);
+    add_inspect(app);
     app.footer(R"(Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
   numkong-jit run angulars queries.npy corpus.npy --top-k 10 -o nearest.npy
   numkong-jit run attention q.npy k.npy v.npy --causal -o out.npy
+  numkong-jit bundle --verb dots --dtype bf16 -o kernels.bundle
   numkong-jit run --help)");
 
     try {

@@ -3,8 +3,8 @@
 #include "ir/spec/cast.hpp"
 #include "tools/command/attention_options.hpp"
 #include "tools/command/error.hpp"
+#include "tools/command/shape_text.hpp"
 
-#include <charconv>
 #include <span>
 #include <vector>
 
@@ -16,10 +16,6 @@ Enumeration parse_name(std::string_view name, std::span<std::string_view const> 
     auto const found = std::ranges::find(names, name);
     if (found == names.end()) fail("unknown ", noun, " '", name, "'; choose from ", join(names));
     return static_cast<Enumeration>(found - names.begin());
-}
-
-[[noreturn]] void reject_shape(std::string_view text, std::string_view form) {
-    fail("--shape '", text, "' is not ", form, " with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
 }
 
 void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
@@ -104,21 +100,12 @@ spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype
 }
 
 Shape parse_shape(std::string_view text, std::string_view form) {
-    Shape shape{};
-    char const *next = text.data(), *const end = next + text.size();
-    for (std::uint64_t *size : {&shape.rows, &shape.columns, &shape.depth}) {
-        if (size != &shape.rows) {
-            if (next == end || (*next != 'x' && *next != 'X')) reject_shape(text, form);
-            ++next;
-        }
-        auto const [stop, error] = std::from_chars(next, end, *size);
-        if (error != std::errc{} || *size == 0 || *size > INT64_MAX) reject_shape(text, form);
-        next = stop;
-    }
-    if (next != end) reject_shape(text, form);
-    if (shape.depth > spec::max_depth)
-        fail("depth ", shape.depth, " in --shape is over the limit of ", spec::max_depth);
-    return shape;
+    std::optional<Shape> const shape = read_shape(text);
+    if (!shape)
+        fail("--shape '", text, "' is not ", form, " with each from 1 to ", INT64_MAX, ", such as 128x4096x768");
+    if (shape->depth > spec::max_depth)
+        fail("depth ", shape->depth, " in --shape is over the limit of ", spec::max_depth);
+    return *shape;
 }
 
 void check_whole(std::uint64_t depth, spec::Dtype const &dtype) {

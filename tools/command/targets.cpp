@@ -2,6 +2,7 @@
 
 #include "tools/command/error.hpp"
 #include "tools/command/options.hpp"
+#include "tools/command/table.hpp"
 
 #include <iostream>
 #include <vector>
@@ -18,18 +19,6 @@ std::string_view describe(spec::Verified verified) {
     case spec::Verified::emulated: return "emulated";
     }
     return {};
-}
-
-void print_table(std::vector<Row> const &rows) {
-    std::vector<std::size_t> widths(rows.front().size());
-    for (Row const &row : rows)
-        for (std::size_t column = 0; column != row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
-    for (Row const &row : rows) {
-        for (std::size_t column = 0; column + 1 != row.size(); ++column)
-            std::cout << row[column] << std::string(widths[column] - row[column].size() + 2, ' ');
-        std::cout << row.back() << '\n';
-    }
 }
 
 void print_devices(spec::Capability const &capability) {

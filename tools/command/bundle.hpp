@@ -1,0 +1,31 @@
+// `numkong-jit bundle` and `numkong-jit inspect`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace nkjit::command {
+
+/// As typed: an option may be repeated, and each value may be a list with commas.
+struct KernelLists {
+    std::vector<std::string> verbs, dtypes, targets;
+};
+
+struct BundleOptions {
+    KernelLists kernels;
+    std::vector<std::string> shapes, devices, manifests;
+    bool any_shape = false;
+    std::string output;
+    unsigned threads = 0;
+};
+
+struct InspectOptions {
+    std::string file;
+    KernelLists filter;
+    bool disassemble = false;
+};
+
+void bundle(BundleOptions const &options);
+void inspect(InspectOptions const &options);
+
+} // namespace nkjit::command

@@ -1,0 +1,334 @@
+#include "tools/command/kernel_list.hpp"
+
+#include "ir/spec/any_shape.hpp"
+#include "ir/spec/attention.hpp"
+#include "ir/spec/cast.hpp"
+#include "ir/spec/family.hpp"
+#include "tools/command/error.hpp"
+#include "tools/command/kernel_words.hpp"
+
+namespace nkjit::command {
+namespace {
+
+using spec::Dtype;
+using spec::Form;
+using spec::Verb;
+using store::Field;
+using store::FieldError;
+
+/// In the order in which their mistakes are reported.
+enum Axis : std::uint8_t { verb_k, dtype_k, to_k, target_k, device_k, shape_k, layout_k, rows_k, columns_k, depth_k };
+constexpr std::array<std::string_view, 10> axis_names{"verb",  "dtype",  "to",   "target",  "device",
+                                                      "shape", "layout", "rows", "columns", "depth"};
+
+std::string_view spell(Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
+
+bool is_cast(Verb verb) { return spec::record_of(verb).form == Form::cast; }
+
+/// Whether kernels of `verb` differ along an axis from `layout_k` on.
+bool depends_on(Verb verb, Axis axis) {
+    Form const form = spec::record_of(verb).form;
+    if (form == Form::cast) return false;
+    if (axis == layout_k) return form != Form::rope;
+    if (axis == depth_k) return form != Form::pack;
+    return form == Form::packed || (axis == rows_k && verb == Verb::attention_packed);
+}
+
+/// The dtypes of a kernel. They differ only in a cast.
+struct Operands {
+    Dtype const *from, *to;
+};
+
+bool serves(Verb verb, Operands operands) {
+    if (is_cast(verb)) return spec::serves(verb, *operands.from, *operands.to);
+    if (spec::is_attention(verb)) return spec::serves(verb, *operands.from);
+    return spec::serves(spec::record_of(verb).metric, *operands.from);
+}
+
+/// A cast that names one dtype goes both ways between it and the working dtypes, and from it to itself.
+std::vector<Operands> operands_of(Verb verb, Dtype const &dtype) {
+    std::vector<Operands> found{{&dtype, &dtype}};
+    if (is_cast(verb))
+        for (Dtype const *other : spec::kernel_dtypes)
+            if (spec::is_working_dtype(*other)) found.insert(found.end(), {{&dtype, other}, {other, &dtype}});
+    std::erase_if(found, [&](Operands operands) { return !serves(verb, operands); });
+    return found;
+}
+
+bool runs_on(spec::GpuDevice const &device, Verb verb, Operands operands) {
+    if (spec::family_of(verb) == spec::Family::products) return device.serves(*operands.from);
+    return (*operands.from != spec::f64 && *operands.to != spec::f64) || device.has(spec::gpu_feature::f64);
+}
+
+template <typename Admits>
+std::string dtypes_where(Admits const &admits) {
+    std::vector<std::string_view> names;
+    for (Dtype const *dtype : spec::kernel_dtypes)
+        if (admits(*dtype)) names.push_back(dtype->name);
+    return join(names);
+}
+
+/// One item of a field's list. A field that is absent has one with no name.
+struct Word {
+    Field field;
+    bool is_used = false;
+    std::optional<FieldError> obstacle{}; // Why a combination that it was part of is no kernel.
+
+    bool is_given() const { return !field.name.empty(); }
+};
+
+} // namespace
+
+/// One cross product. Each `for_each_` function chooses the words of some axes, and leaves the rest to the next.
+class KernelList::Expansion {
+  public:
+    Expansion(KernelList &list, std::span<Field const> fields) : list_(list) {
+        for (Field const &field : fields) take(field);
+        for (Axis const axis : {verb_k, dtype_k})
+            if (words_[axis].empty()) throw FieldError(axis_names[axis], "is missing; `all` stands for every one");
+        for (Axis const axis : {rows_k, columns_k, depth_k})
+            if (!words_[axis].empty() && !words_[shape_k].empty())
+                throw FieldError(axis_names[axis], "is given, but shape gives it too");
+        if (words_[target_k].empty()) take({axis_names[target_k], "native"});
+        for (std::vector<Word> &words : words_)
+            if (words.empty()) words.emplace_back();
+    }
+
+    void run() {
+        for_each_word(verb_k, [&](Field word) {
+            Verbs const verbs = verbs_named(word);
+            for_each_word(dtype_k, [&](Field dtypes) {
+                for (Dtype const *dtype : dtypes_named(dtypes))
+                    for (Verb const verb : verbs.members) for_each_pair({verb, verbs.is_family}, *dtype);
+            });
+        });
+        for (std::vector<Word> const &words : words_)
+            for (Word const &word : words)
+                if (word.is_given() && !word.is_used)
+                    throw word.obstacle.value_or(
+                        FieldError(word.field.name, "means nothing to these verbs and targets"));
+    }
+
+  private:
+    /// A kernel, but for its shape.
+    struct Subject {
+        Verb verb;
+        bool is_of_family;
+        Operands operands{};
+        spec::Capability const *target = native_capability;
+        spec::GpuDevice device{};
+    };
+
+    void take(Field field) {
+        auto const axis = static_cast<Axis>(std::ranges::find(axis_names, field.name) - axis_names.begin());
+        if (axis == axis_names.size()) throw FieldError(field.name, "is no field; choose from " + join(axis_names));
+        // A device's description has commas of its own, so several devices are several fields.
+        if (axis != device_k && !words_[axis].empty())
+            throw FieldError(field.name, "is given twice; list its values with commas, or start a new line");
+        for (std::string_view const value : axis == device_k ? std::vector{field.value} : split_list(field.value)) {
+            Field const word{field.name, value};
+            if (axis == verb_k) verbs_named(word);
+            if (axis == dtype_k || axis == to_k) dtypes_named(word);
+            if (axis == target_k) targets_named(word);
+            if (axis == device_k) device_named(word);
+            if (axis == shape_k) shape_named(word);
+            words_[axis].push_back({word});
+        }
+    }
+
+    bool is_given(Axis axis) const { return words_[axis].front().is_given(); }
+
+    void for_each_word(Axis axis, auto const &visit) {
+        for (Word &word : words_[axis]) {
+            chosen_[axis] = &word;
+            visit(word.field);
+        }
+        chosen_[axis] = nullptr;
+    }
+
+    void count_combination() {
+        if (++list_.combinations_ > most_combinations)
+            fail("the lists make more than ", most_combinations, " combinations; split them among several bundles");
+    }
+
+    /// A fault of the shape or the device says more than that some verb lacks some dtype, so it replaces that.
+    void pass_over(FieldError const &obstacle) {
+        count_combination();
+        for (Word *word : chosen_)
+            if (word && (!word->obstacle || chosen_[target_k])) word->obstacle = obstacle;
+    }
+
+    void refuse_dtype(Axis axis, Dtype const &dtype, std::string const &subject, auto const &admits) {
+        std::string const choices = dtypes_where(admits);
+        pass_over({axis_names[axis], concatenate("is '", dtype.name, "', but ", subject,
+                                                 choices.empty() ? " does not exist" : " takes only " + choices)});
+    }
+
+    void for_each_pair(Subject subject, Dtype const &dtype) {
+        Verb const verb = subject.verb;
+        if (is_cast(verb) && is_given(to_k)) {
+            for_each_word(to_k, [&](Field word) {
+                auto const admits = [&](Dtype const &to) { return serves(verb, {&dtype, &to}); };
+                for (Dtype const *to : dtypes_named(word)) {
+                    subject.operands = {&dtype, to};
+                    if (admits(*to))
+                        for_each_place(subject);
+                    else
+                        refuse_dtype(to_k, *to, concatenate(spell(verb), " from ", dtype.name), admits);
+                }
+            });
+            return;
+        }
+        auto const admits = [&](Dtype const &other) { return !operands_of(verb, other).empty(); };
+        if (!admits(dtype)) refuse_dtype(dtype_k, dtype, std::string(spell(verb)), admits);
+        for (Operands const operands : operands_of(verb, dtype)) {
+            subject.operands = operands;
+            for_each_place(subject);
+        }
+    }
+
+    void for_each_place(Subject subject) {
+        for_each_word(target_k, [&](Field targets) {
+            for (spec::Capability const *target : targets_named(targets)) {
+                subject.target = target;
+                if (target == native_capability || !target->is_gpu()) {
+                    add_with_companions(subject);
+                    continue;
+                }
+                for_each_word(device_k, [&](Field device) {
+                    subject.device = chosen_device(device);
+                    add_with_companions(subject);
+                });
+            }
+        });
+    }
+
+    spec::GpuDevice chosen_device(Field word) const {
+        std::optional<spec::GpuDevice> const described = is_given(device_k) ? device_named(word) : std::nullopt;
+        return described ? *described : list_.machine_.device();
+    }
+
+    void add_with_companions(Subject const &subject) {
+        if (!is_runnable(subject)) {
+            pass_over({"device", concatenate("has no f64, which ", spell(subject.verb), " needs for ",
+                                             subject.operands.from->name)});
+            return;
+        }
+        std::uint64_t const before = added_;
+        std::vector<Field> sizes;
+        for_each_size(subject, layout_k, sizes);
+        if (added_ != before && subject.is_of_family) add_companions(subject);
+    }
+
+    static bool is_runnable(Subject const &subject) {
+        return subject.target == native_capability || !subject.target->is_gpu() ||
+               runs_on(subject.device, subject.verb, subject.operands);
+    }
+
+    /// What a program calls to get its operands ready for `subject`.
+    void add_companions(Subject subject) {
+        Verb const led_by = subject.verb;
+        Dtype const &dtype = *subject.operands.from;
+        auto const add = [&](Verb verb, Operands operands) {
+            subject.verb = verb;
+            subject.operands = operands;
+            if (is_runnable(subject)) insert(subject, {});
+        };
+        if (is_cast(led_by)) {
+            // The Python package changes the order of any dtype's nibbles as those of u4.
+            if (spec::has_nibbles(dtype) && !is_given(to_k)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
+            return;
+        }
+        if (spec::family_of(led_by) == spec::Family::products) add(Verb::dots_pack, {&dtype, &dtype});
+        for (Verb const verb : verbs_named({"verb", "casts"}).members)
+            for (Operands const operands : operands_of(verb, dtype)) add(verb, operands);
+        if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
+    }
+
+    /// Chooses a word for `axis` and each later one that the verb depends on. `sizes` has those of the earlier.
+    void for_each_size(Subject const &subject, unsigned axis, std::vector<Field> &sizes) {
+        if (axis == axis_names.size()) {
+            for_each_shape(subject, sizes);
+        } else if (!is_given(Axis(axis)) || !depends_on(subject.verb, Axis(axis))) {
+            for_each_size(subject, axis + 1, sizes);
+        } else {
+            for_each_word(Axis(axis), [&](Field word) {
+                sizes.push_back(word);
+                for_each_size(subject, axis + 1, sizes);
+                sizes.pop_back();
+            });
+        }
+    }
+
+    void for_each_shape(Subject const &subject, std::vector<Field> const &sizes) {
+        if (!is_given(shape_k) || !depends_on(subject.verb, depth_k)) {
+            try_to_insert(subject, sizes);
+            return;
+        }
+        for_each_word(shape_k, [&](Field word) {
+            common::Shape const shape = shape_named(word);
+            std::array const texts{std::to_string(shape.rows), std::to_string(shape.columns),
+                                   std::to_string(shape.depth)};
+            std::vector<Field> fields = sizes;
+            for (Axis const axis : {rows_k, columns_k, depth_k})
+                if (depends_on(subject.verb, axis)) fields.push_back({axis_names[axis], texts[axis - rows_k]});
+            try_to_insert(subject, fields);
+        });
+    }
+
+    void try_to_insert(Subject const &subject, std::vector<Field> const &sizes) {
+        try {
+            insert(subject, sizes);
+        } catch (FieldError const &error) {
+            std::string const rule =
+                concatenate(error.what(), ", for ", spell(subject.verb), " of ", subject.operands.from->name);
+            if (chosen_[shape_k] && error.field != axis_names[layout_k])
+                pass_over({"shape", concatenate(chosen_[shape_k]->field.value, ": its ", error.field, " ", rule)});
+            else
+                pass_over({error.field, rule});
+            return;
+        }
+        ++added_;
+        for (Word *word : chosen_)
+            if (word) word->is_used = true;
+    }
+
+    spec::Capability const &capability_of(Subject const &subject) const {
+        if (subject.target != native_capability) return *subject.target;
+        for (spec::Capability const *best : rank_capabilities(spec::family_of(subject.verb), *subject.operands.from))
+            if (best->mask() & list_.machine_.capabilities) return *best;
+        fail("this machine has no capability with kernels; name a target");
+    }
+
+    /// It goes by way of the kernel's name, so that the rules of sizes and layouts have one home.
+    void insert(Subject const &subject, std::vector<Field> fields) {
+        count_combination();
+        spec::Capability const &capability = capability_of(subject);
+        fields.insert(
+            fields.end(),
+            {{"verb", spell(subject.verb)}, {"dtype", subject.operands.from->name}, {"target", capability.name}});
+        if (is_cast(subject.verb)) fields.push_back({"to", subject.operands.to->name});
+        store::KernelId kernel = store::kernel_of(fields);
+        if (capability.is_gpu()) kernel.device = subject.device;
+        list_.insert(kernel);
+    }
+
+    KernelList &list_;
+    std::array<std::vector<Word>, axis_names.size()> words_;
+    std::array<Word *, axis_names.size()> chosen_{}; // Null for an axis that the combination at hand does not use.
+    std::uint64_t added_ = 0;
+};
+
+void KernelList::add(std::span<Field const> fields) { Expansion(*this, fields).run(); }
+
+void KernelList::serve_any_shape() {
+    for (auto const &[name, kernel] : std::map(kernels_)) insert(kernel.generic());
+}
+
+void KernelList::insert(store::KernelId const &kernel) {
+    bool const is_new = kernels_.emplace(store::name_of(kernel), kernel).second;
+    if (!is_new || kernel != kernel.generic()) return;
+    for (spec::Key const &key : spec::keys_for_any_shape(kernel.key)) insert({key, kernel.device});
+}
+
+} // namespace nkjit::command

@@ -1,0 +1,45 @@
+// The kernels that lists of verbs, dtypes, targets and shapes stand for.
+#pragma once
+
+#include "runtime/store/kernel_name.hpp"
+
+#include <functional>
+#include <map>
+
+namespace nkjit::command {
+
+/// What decides where a list leaves the target or the device open.
+struct Machine {
+    std::uint64_t capabilities = spec::capabilities.front().mask(); // Of its processor.
+    std::function<spec::GpuDevice()> device = [] { return spec::GpuDevice{}; };
+};
+
+class KernelList {
+  public:
+    /// Of the combinations that one list may ask for, whether or not they exist or repeat.
+    static constexpr std::uint64_t most_combinations = 100'000;
+
+    explicit KernelList(Machine machine = {}) : machine_(std::move(machine)) {}
+
+    /// Adds each combination of the fields' words that is a kernel. Throws store::FieldError if a word is wrong or is
+    /// part of no kernel, by when it may have added others. Throws Error beyond `most_combinations`.
+    void add(std::span<store::Field const> fields);
+
+    /// For each kernel so far, adds those that between them serve every shape.
+    void serve_any_shape();
+
+    /// By name, so their order does not depend on how they were asked for.
+    std::map<std::string, store::KernelId> const &kernels() const { return kernels_; }
+
+  private:
+    class Expansion;
+
+    /// One that names no size brings the others that every shape needs.
+    void insert(store::KernelId const &kernel);
+
+    Machine machine_;
+    std::uint64_t combinations_ = 0;
+    std::map<std::string, store::KernelId> kernels_;
+};
+
+} // namespace nkjit::command

@@ -1,0 +1,41 @@
+#include "tools/command/list_options.hpp"
+
+#include "tools/command/error.hpp"
+#include "tools/command/kernel_words.hpp"
+#include "tools/command/options.hpp"
+
+namespace nkjit::command {
+
+Machine this_machine() {
+    nk_capability_t enabled = 0;
+    check(nk_cpu_capabilities_enabled(&enabled));
+    return {enabled, [found = std::optional<spec::GpuDevice>()]() mutable {
+                if (!found) found = parse_device("", spec::gpu_capabilities.front());
+                return *found;
+            }};
+}
+
+void as_options(std::function<void()> const &read) {
+    try {
+        read();
+    } catch (store::FieldError const &error) {
+        fail("--", error.field, " ", error.what());
+    }
+}
+
+std::string one_list(std::vector<std::string> const &values) { return tighten(join(values, {}, ",")); }
+
+void add_listed(KernelList &list, KernelLists const &lists, std::vector<std::string> const &shapes,
+                std::vector<std::string> const &devices) {
+    std::array<std::pair<char const *, std::string>, 4> const options{{{"verb", one_list(lists.verbs)},
+                                                                       {"dtype", one_list(lists.dtypes)},
+                                                                       {"target", one_list(lists.targets)},
+                                                                       {"shape", one_list(shapes)}}};
+    std::vector<store::Field> fields;
+    for (auto const &[name, value] : options)
+        if (!value.empty()) fields.push_back({name, value});
+    for (std::string const &device : devices) fields.push_back({"device", device});
+    as_options([&] { list.add(fields); });
+}
+
+} // namespace nkjit::command
