@@ -34,8 +34,8 @@ target_link_libraries(nkjit_passes PUBLIC nkjit_dialect nkjit_schedule)
 nkjit_use_mlir(nkjit_passes)
 
 add_library(numkong_jit_compiler MODULE
-    cpu_backend.cpp emit/image.cpp emit/machine_code.cpp emit/spirv_text.cpp kernel_module.cpp pipeline.cpp plugin.cpp
-    vulkan_backend.cpp)
+    cpu_backend.cpp emit/image.cpp emit/machine_code.cpp emit/machine_text.cpp emit/spirv_text.cpp kernel_module.cpp
+    pipeline.cpp plugin.cpp vulkan_backend.cpp)
 target_link_libraries(numkong_jit_compiler PRIVATE nkjit_passes nkjit_templates)
 nkjit_use_mlir(numkong_jit_compiler)
 # The disk cache tells builds apart by this.

@@ -1,5 +1,9 @@
 // The one function that the compiler exports.
+#include "compiler/emit/machine_text.hpp"
+#include "compiler/emit/spirv_text.hpp"
 #include "compiler/pipeline.hpp"
+
+#include <llvm/ADT/StringExtras.h>
 
 namespace nkjit {
 namespace {
@@ -7,6 +11,18 @@ namespace {
 llvm::Expected<LinkedImage> as_reply(llvm::Expected<std::string> text) {
     if (!text) return text.takeError();
     return LinkedImage{std::move(*text), {}};
+}
+
+/// `stage` lists the entry offsets of a CPU's image, with spaces between.
+llvm::Expected<std::string> disassemble(spec::CompilerRequest const &request) {
+    llvm::StringRef const code(request.source, request.source_bytes);
+    spec::Capability const &capability = *spec::capability_with_bit(request.key.capability);
+    if (capability.is_gpu()) return disassemble_spirv(code);
+    std::vector<std::uint64_t> entries;
+    for (llvm::StringRef const entry : llvm::split(request.stage ? request.stage : "", ' '))
+        if (!llvm::to_integer(entry, entries.emplace_back()))
+            return llvm::createStringError("the request does not say where the code starts");
+    return disassemble_image(llvm::arrayRefFromStringRef(code), entries, CpuTarget(capability));
 }
 
 llvm::Expected<LinkedImage> serve(spec::CompilerRequest const &request) {
@@ -22,7 +38,7 @@ llvm::Expected<LinkedImage> serve(spec::CompilerRequest const &request) {
     case spec::Task::emit: return as_reply(emit(request));
     case spec::Task::explain: return as_reply(explain(request));
     case spec::Task::list_stages: return as_reply(list_stages(request));
-    case spec::Task::disassemble: break;
+    case spec::Task::disassemble: return as_reply(disassemble(request));
     }
     return llvm::createStringError("the compiler does not know this task");
 }

@@ -48,8 +48,9 @@ class VulkanBackend : public Backend {
         llvm::SmallVector<std::uint32_t, 0> words;
         if (failed(mlir::spirv::serialize(*module.getOps<mlir::spirv::ModuleOp>().begin(), words)))
             return llvm::createStringError("the kernel has no form in SPIR-V");
-        if (stage == "asm") return disassemble_spirv(words);
-        return std::string(reinterpret_cast<char const *>(words.data()), words.size_in_bytes());
+        std::string bytes(reinterpret_cast<char const *>(words.data()), words.size_in_bytes());
+        if (stage == "asm") return disassemble_spirv(bytes);
+        return bytes;
     }
 
     llvm::Expected<LinkedImage> compile(mlir::ModuleOp module) const override {

@@ -1,10 +1,11 @@
 #include "compiler/emit/spirv_text.hpp"
 
 #include <llvm/ADT/APFloat.h>
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <mlir/Dialect/SPIRV/IR/SPIRVEnums.h>
 #include <mlir/Target/SPIRV/SPIRVBinaryUtils.h>
+
+#include <map>
 
 namespace nkjit {
 namespace {
@@ -76,13 +77,14 @@ constexpr std::string_view glsl_names[] = {
     "SmoothStep",  "Fma",
 };
 
-template <typename Enum>
-std::string name_of(std::uint32_t word) {
-    return std::string(spv::stringifyEnum(static_cast<Enum>(word)));
-}
-
 /// The assembler takes "!word" in place of anything.
 std::string raw(std::uint32_t word) { return "!" + std::to_string(word); }
+
+template <typename Enum>
+std::string name_of(std::uint32_t word) {
+    std::string const name(spv::stringifyEnum(static_cast<Enum>(word)));
+    return name.empty() ? raw(word) : name;
+}
 
 std::string spell_word(char kind, std::uint32_t word, std::uint32_t previous) {
     switch (kind) {
@@ -101,7 +103,7 @@ std::string spell_word(char kind, std::uint32_t word, std::uint32_t previous) {
                           : "MatrixASignedComponentsKHR|MatrixBSignedComponentsKHR|MatrixCSignedComponentsKHR|"
                             "MatrixResultSignedComponentsKHR";
     case 'M': return name_of<spv::MemoryModel>(word);
-    case 'O': return name_of<spv::MemoryAccess>(word);
+    case 'O': return spv::symbolizeMemoryAccess(word) ? name_of<spv::MemoryAccess>(word) : raw(word);
     case 'P': return name_of<spv::PackedVectorFormat>(word);
     case 'S': return name_of<spv::StorageClass>(word);
     case 'X': return name_of<spv::ExecutionModel>(word);
@@ -110,7 +112,12 @@ std::string spell_word(char kind, std::uint32_t word, std::uint32_t previous) {
     }
 }
 
-std::string quote(llvm::StringRef text) {
+/// Takes the string that starts at word `index`.
+std::string quote(llvm::ArrayRef<std::uint32_t> words, unsigned &index) {
+    llvm::StringRef const rest(reinterpret_cast<char const *>(&words[index]),
+                               (words.size() - index) * sizeof(words[0]));
+    llvm::StringRef const text = rest.split('\0').first;
+    index += text.size() / sizeof(words[0]) + 1;
     std::string quoted = "\"";
     for (char const letter : text) quoted.append(letter == '"' || letter == '\\', '\\').push_back(letter);
     return quoted + '"';
@@ -120,7 +127,7 @@ std::string quote(llvm::StringRef text) {
 std::string spell_constant(llvm::ArrayRef<std::uint32_t> words, unsigned float_bits) {
     std::uint64_t const bits = words.front() | (words.size() > 1 ? std::uint64_t{words.back()} << 32 : 0);
     if (float_bits == 0) return std::to_string(bits);
-    if (float_bits >= 32) {
+    if ((float_bits == 32 || float_bits == 64) && float_bits == 32 * words.size()) {
         llvm::APFloat const number(float_bits == 32 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble(),
                                    llvm::APInt(float_bits, bits));
         llvm::SmallString<32> text;
@@ -133,21 +140,21 @@ std::string spell_constant(llvm::ArrayRef<std::uint32_t> words, unsigned float_b
 class Disassembler {
   public:
     std::string line(Opcode opcode, llvm::ArrayRef<std::uint32_t> words) {
-        if (opcode == Opcode::OpTypeFloat) float_bits_[words[0]] = words[1];
+        if (opcode == Opcode::OpTypeFloat && words.size() > 1) float_bits_[words[0]] = words[1];
         auto const *const form = llvm::find_if(forms, [&](Form const &known) { return known.opcode == opcode; });
         std::string_view kinds = form == std::end(forms) ? "tri" : form->operands;
 
         std::string result;
         std::string text = name_of<Opcode>(static_cast<std::uint32_t>(opcode));
         for (unsigned index = 0; index < words.size();) {
-            char const kind = kinds.front();
+            char const kind = kinds.empty() ? 'n' : kinds.front();
             if (kinds.size() > 1) kinds.remove_prefix(1);
             if (kind == 'r')
                 result = "%" + std::to_string(words[index++]) + " =";
             else if (kind == 's')
-                text += " " + quote(spv::decodeStringLiteral(words, index));
+                text += " " + quote(words, index);
             else if (kind == 'k') {
-                text += " " + spell_constant(words.drop_front(index), float_bits_.lookup(words[0]));
+                text += " " + spell_constant(words.drop_front(index), float_bits_[words[0]]);
                 break;
             } else {
                 text += " " + spell_word(kind, words[index], index ? words[index - 1] : 0);
@@ -158,17 +165,28 @@ class Disassembler {
     }
 
   private:
-    llvm::DenseMap<std::uint32_t, unsigned> float_bits_; // By the id of a float type.
+    std::map<std::uint32_t, unsigned> float_bits_; // By the id of a float type.
 };
 
 } // namespace
 
-std::string disassemble_spirv(llvm::ArrayRef<std::uint32_t> words) {
-    std::string text = llvm::formatv("; SPIR-V {0}.{1}\n", words[1] >> 16, words[1] >> 8 & 0xFF);
+llvm::Expected<std::string> disassemble_spirv(llvm::StringRef bytes) {
+    std::vector<std::uint32_t> module(bytes.size() / sizeof(std::uint32_t));
+    if (bytes.size() % sizeof(std::uint32_t) != 0 || module.size() < spv::kHeaderWordCount)
+        return llvm::createStringError("it is not a SPIR-V module");
+    std::memcpy(module.data(), bytes.data(), bytes.size());
+    if (module[0] != spv::kMagicNumber) return llvm::createStringError("it is not a SPIR-V module");
+
+    std::string text = llvm::formatv("; SPIR-V {0}.{1}\n", module[1] >> 16, module[1] >> 8 & 0xFF);
     Disassembler disassembler;
-    for (words = words.drop_front(spv::kHeaderWordCount); !words.empty(); words = words.drop_front(words.front() >> 16))
-        text +=
-            disassembler.line(static_cast<Opcode>(words.front() & 0xFFFF), words.slice(1, (words.front() >> 16) - 1));
+    for (auto words = llvm::ArrayRef(module).drop_front(spv::kHeaderWordCount); !words.empty();) {
+        std::size_t const length = words.front() >> 16;
+        if (length == 0 || length > words.size())
+            return llvm::createStringError("the instruction at word %zu has a wrong length",
+                                           module.size() - words.size());
+        text += disassembler.line(static_cast<Opcode>(words.front() & 0xFFFF), words.slice(1, length - 1));
+        words = words.drop_front(length);
+    }
     return text;
 }
 

@@ -2,13 +2,13 @@
 // so the few forms that kernels use are printed here, with MLIR's names for opcodes and enumerants.
 #pragma once
 
-#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
 
 #include <string>
 
 namespace nkjit {
 
-/// `words` is a module that MLIR serialised.
-std::string disassemble_spirv(llvm::ArrayRef<std::uint32_t> words);
+/// `bytes` may come from a file, so it fails if they do not split into instructions.
+llvm::Expected<std::string> disassemble_spirv(llvm::StringRef bytes);
 
 } // namespace nkjit

@@ -82,7 +82,7 @@ struct Word {
 /// One cross product. Each `for_each_` function chooses the words of some axes, and leaves the rest to the next.
 class KernelList::Expansion {
   public:
-    Expansion(KernelList &list, std::span<Field const> fields) : list_(list) {
+    Expansion(KernelList &list, std::span<Field const> fields, bool is_exact) : list_(list), is_exact_(is_exact) {
         for (Field const &field : fields) take(field);
         for (Axis const axis : {verb_k, dtype_k})
             if (words_[axis].empty()) throw FieldError(axis_names[axis], "is missing; `all` stands for every one");
@@ -310,25 +310,27 @@ class KernelList::Expansion {
         if (is_cast(subject.verb)) fields.push_back({"to", subject.operands.to->name});
         store::KernelId kernel = store::kernel_of(fields);
         if (capability.is_gpu()) kernel.device = subject.device;
-        list_.insert(kernel);
+        if (is_exact_ || kernel != kernel.generic())
+            list_.insert(kernel);
+        else
+            list_.insert_for_any_shape(kernel);
     }
 
     KernelList &list_;
+    bool is_exact_;
     std::array<std::vector<Word>, axis_names.size()> words_;
     std::array<Word *, axis_names.size()> chosen_{}; // Null for an axis that the combination at hand does not use.
     std::uint64_t added_ = 0;
 };
 
-void KernelList::add(std::span<Field const> fields) { Expansion(*this, fields).run(); }
+void KernelList::add(std::span<Field const> fields, bool is_exact) { Expansion(*this, fields, is_exact).run(); }
 
 void KernelList::serve_any_shape() {
-    for (auto const &[name, kernel] : std::map(kernels_)) insert(kernel.generic());
+    for (auto const &[name, kernel] : std::map(kernels_)) insert_for_any_shape(kernel);
 }
 
-void KernelList::insert(store::KernelId const &kernel) {
-    bool const is_new = kernels_.emplace(store::name_of(kernel), kernel).second;
-    if (!is_new || kernel != kernel.generic()) return;
-    for (spec::Key const &key : spec::keys_for_any_shape(kernel.key)) insert({key, kernel.device});
+void KernelList::insert_for_any_shape(store::KernelId const &kernel) {
+    for (spec::Key const &key : spec::keys_for_any_shape(kernel.key.generic())) insert({key, kernel.device});
 }
 
 } // namespace nkjit::command

@@ -23,7 +23,8 @@ class KernelList {
 
     /// Adds each combination of the fields' words that is a kernel. Throws store::FieldError if a word is wrong or is
     /// part of no kernel, by when it may have added others. Throws Error beyond `most_combinations`.
-    void add(std::span<store::Field const> fields);
+    /// A combination with no sizes brings all that serve_any_shape() would, unless `is_exact`.
+    void add(std::span<store::Field const> fields, bool is_exact = false);
 
     /// For each kernel so far, adds those that between them serve every shape.
     void serve_any_shape();
@@ -34,8 +35,8 @@ class KernelList {
   private:
     class Expansion;
 
-    /// One that names no size brings the others that every shape needs.
-    void insert(store::KernelId const &kernel);
+    void insert(store::KernelId const &kernel) { kernels_.emplace(store::name_of(kernel), kernel); }
+    void insert_for_any_shape(store::KernelId const &kernel);
 
     Machine machine_;
     std::uint64_t combinations_ = 0;

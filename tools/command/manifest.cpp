@@ -37,6 +37,8 @@ bool reads_foreign_pack(std::vector<Field> const &fields) {
 }
 
 void add_line(std::vector<Field> fields, Retargeting const &changes, KernelList &list) {
+    // Only a kernel's full name has a layout, and such a line must give what the program that recorded it ran.
+    bool const is_exact = std::ranges::count(fields, "layout", &Field::name) != 0;
     bool const retargets = !changes.targets.empty(), keeps_layout = retargets && reads_foreign_pack(fields);
     if (retargets) {
         drop(fields, "target");
@@ -50,11 +52,11 @@ void add_line(std::vector<Field> fields, Retargeting const &changes, KernelList 
         for (std::string const &device : changes.devices) fields.push_back({"device", device});
     }
     try {
-        if (keeps_layout) list.add(fields);
+        if (keeps_layout) list.add(fields, is_exact);
     } catch (FieldError const &) { // NOLINT(bugprone-empty-catch): the targets that read that layout have been added.
     }
     if (retargets) drop(fields, "layout");
-    list.add(fields);
+    list.add(fields, is_exact);
 }
 
 } // namespace

@@ -1,0 +1,16 @@
+// A CPU's image as text, for people to read.
+#pragma once
+
+#include "compiler/targets/cpu_target.hpp"
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
+
+namespace nkjit {
+
+/// A line for each instruction, with its offset. Constants, and bytes that are no instruction, are printed as bytes.
+/// `entries` are the offsets of the launches.
+llvm::Expected<std::string> disassemble_image(llvm::ArrayRef<std::uint8_t> image, llvm::ArrayRef<std::uint64_t> entries,
+                                              CpuTarget const &target);
+
+} // namespace nkjit
