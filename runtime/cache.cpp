@@ -33,4 +33,11 @@ nk_status_t find_or_compile(KeyWords const &key, Image const *&kernel) noexcept 
     return nk_success_k;
 }
 
+nk_status_t prepare_on_cpu(spec::Key const &key, bool takes_over) noexcept {
+    Image const *kernel = nullptr;
+    NKJIT_TRY(find_or_compile(key, kernel));
+    if (takes_over) let_take_over(images, key);
+    return nk_success_k;
+}
+
 } // namespace nkjit

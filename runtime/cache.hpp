@@ -17,6 +17,10 @@ inline nk_status_t find_or_compile(spec::Key const &key, Image const *&kernel) n
     return find_or_compile(std::bit_cast<KeyWords>(key), kernel);
 }
 
+/// Finds or compiles the kernel for `key`. If it `takes_over`, it is one of any depth, and from now on serves those of
+/// its shapes that have no kernel.
+nk_status_t prepare_on_cpu(spec::Key const &key, bool takes_over) noexcept;
+
 [[gnu::always_inline]] inline nk_status_t run_on_cpu(spec::Key const &key, void const *arguments,
                                                      Workspace workspace = {}) {
     Image const *kernel = nullptr;

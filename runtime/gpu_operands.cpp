@@ -1,5 +1,7 @@
 #include "runtime/gpu_operands.hpp"
 
+#include "ir/spec/family.hpp"
+
 namespace nkjit::gpu {
 namespace {
 
@@ -14,6 +16,19 @@ void translate_scales(Stream &stream, std::string const &owner, spec::Dtype cons
 }
 
 } // namespace
+
+void require_dtypes(Stream const &stream, spec::Key const &key) {
+    spec::Dtype const &from = *spec::dtype_with_code(key.a_dtype), &to = *spec::dtype_with_code(key.b_dtype);
+    DeviceInfo const &device = stream.info();
+    spec::Family const family = spec::family_of(key.verb);
+    if (family == spec::Family::products && !device.features.serves(from))
+        refuse(nk_missing_kernel_k, "the call is for ", from.name, ", which is summed in ", from.sum->name, ", but ",
+               device.name.c_str(), " has no ", from.sum->name);
+    if (family == spec::Family::casts && (from == spec::f64 || to == spec::f64) &&
+        !device.features.has(spec::gpu_feature::f64))
+        refuse(nk_missing_kernel_k, "the call casts ", from.name, " to ", to.name, ", but ", device.name.c_str(),
+               " has no f64");
+}
 
 void require_multiple(char const *name, Piece const &shown, std::uint64_t value, std::uint64_t unit) {
     if (value % unit != 0)

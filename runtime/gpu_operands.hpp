@@ -10,6 +10,9 @@ struct OperandNames {
     char const *pointer, *stride;
 };
 
+/// Refuses a kernel that needs a type which the stream's device lacks.
+void require_dtypes(Stream const &stream, spec::Key const &key);
+
 /// `shown` is `value` as the message should give it.
 void require_multiple(char const *name, Piece const &shown, std::uint64_t value, std::uint64_t unit);
 

@@ -35,11 +35,8 @@ gpu::Region translate_pack(gpu::Stream &stream, spec::PackLayout layout, spec::O
 template <typename Use>
 nk_status_t with_stream_for(spec::Key const &key, nk_stream_t handle, Use const &use) {
     return gpu::with_stream(nk_capability_t{1} << key.capability, handle, [&](gpu::Stream &stream) {
-        spec::Dtype const &dtype = *spec::dtype_with_code(key.a_dtype);
-        if (!stream.info().features.serves(dtype))
-            gpu::refuse(nk_missing_kernel_k, "the call is for ", dtype.name, ", which is summed in ", dtype.sum->name,
-                        ", but ", stream.info().name.c_str(), " has no ", dtype.sum->name);
-        use(stream, dtype);
+        gpu::require_dtypes(stream, key);
+        use(stream, *spec::dtype_with_code(key.a_dtype));
     });
 }
 

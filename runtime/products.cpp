@@ -43,12 +43,10 @@ std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype cons
     return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
 }
 
-[[gnu::always_inline]] inline nk_status_t multiply(spec::Key const &key, spec::Capability const &capability,
-                                                   spec::ProductArguments const &arguments, Workspace workspace,
-                                                   nk_stream_t stream) {
-    if (capability.is_gpu()) [[unlikely]]
-        return gpu_products::multiply(spec::Key(key), arguments, stream); // A copy, so that only this branch stores it.
-    return run_on_cpu(key, &arguments, workspace);
+[[gnu::always_inline]] inline spec::Key key_for(spec::Verb verb, spec::Dtype const &dtype,
+                                                spec::Capability const &capability, spec::PackLayout layout,
+                                                std::uint64_t rows, std::uint64_t columns, std::uint64_t depth) {
+    return spec::generic_key(verb, dtype, capability, layout).specialised(rows, columns, depth);
 }
 
 nk_status_t workspace_size(Plan const &plan, std::uint64_t rows, std::uint64_t depth, nk_size_t *bytes,
@@ -72,6 +70,91 @@ nk_status_t find_pack(Plan const &plan, void const *b_packed, std::uint64_t colu
     NKJIT_TRY(open_pack(plan, b_packed, capabilities, usable_capabilities(capabilities), pack));
     NKJIT_TRY(check_same("columns", columns, pack.columns, "b_packed"));
     return check_same("depth", depth, pack.depth, "b_packed");
+}
+
+/// What a verb does with a call that has passed the checks below.
+struct Multiply {
+    Workspace workspace;
+    nk_stream_t stream;
+
+    [[gnu::always_inline]] nk_status_t operator()(spec::Key const &key, spec::Capability const &capability,
+                                                  spec::ProductArguments const &arguments,
+                                                  std::uint64_t workspace_bytes) const {
+        NKJIT_TRY(check_workspace(workspace, workspace_bytes));
+        if (capability.is_gpu()) [[unlikely]] // With a copy of the key, so that only this branch stores it.
+            return gpu_products::multiply(spec::Key(key), arguments, stream);
+        return run_on_cpu(key, &arguments, workspace);
+    }
+};
+
+/// What a handle does with it.
+struct Keep {
+    std::optional<Call> &call;
+
+    nk_status_t operator()(spec::Key const &key, spec::Capability const &, spec::ProductArguments const &arguments,
+                           std::uint64_t workspace_bytes) const {
+        call = {key, arguments, workspace_bytes};
+        return nk_success_k;
+    }
+};
+
+/// Stands in for memory that is yet to be given. It passes as a matrix of any dtype.
+constexpr nk_u8_t any_byte = 0;
+constexpr nk_nvfp4_cref_t any_matrix{&any_byte, &any_byte, nullptr};
+
+/// Checks a packed product, and calls `use` unless there is nothing to compute.
+[[gnu::always_inline]] inline nk_status_t with_packed_call(Product const &product, void const *a, void const *b_packed,
+                                                           void const *c, nk_size_t rows, nk_size_t columns,
+                                                           nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
+                                                           Window wanted, nk_capability_t capabilities,
+                                                           auto const &use) {
+    Plan const &plan = *product.plan;
+    spec::Dtype const &dtype = *plan.dtype;
+    Choice const *gpu = nullptr; // On the CPU, the pack makes the choice.
+    if (!usable_capabilities(capabilities)) NKJIT_TRY(plan.choose_gpu(capabilities, gpu));
+    NKJIT_TRY(check_depth(dtype, depth));
+    NKJIT_TRY(check_norms_fit(product, depth));
+    Window const window = wanted.clamped(columns);
+    if (rows == 0 || window.size() == 0) return nk_success_k;
+
+    StoredPack stored{};
+    NKJIT_TRY(find_pack(plan, b_packed, columns, depth, capabilities, gpu, stored));
+    spec::ProductArguments arguments{
+        {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
+    NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
+    NKJIT_TRY(check_rows({"c", "c_stride", c, c_stride, rows, window.size(), product.result}, arguments.c));
+
+    // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
+    arguments.c.address -= product.result->bytes(window.begin);
+
+    spec::Capability const &capability = *stored.capability;
+    return use(key_for(product.packed, dtype, capability, stored.layout, rows, window.size(), depth), capability,
+               arguments, workspace_for(capability, dtype, rows, depth));
+}
+
+/// The same for a symmetric product.
+[[gnu::always_inline]] inline nk_status_t with_symmetric_call(Product const &product, void const *vectors,
+                                                              nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
+                                                              void const *result, nk_size_t result_stride,
+                                                              Window wanted, nk_capability_t capabilities,
+                                                              auto const &use) {
+    spec::Dtype const &dtype = *product.plan->dtype;
+    Choice const *choice = nullptr;
+    NKJIT_TRY(begin(*product.plan, capabilities, depth, choice));
+    NKJIT_TRY(check_norms_fit(product, depth));
+    Window const window = wanted.clamped(vector_count);
+    if (window.size() == 0) return nk_success_k;
+
+    // No row of the window has a cell of the upper triangle to the left of its first.
+    spec::ProductArguments arguments{{}, {}, {}, window.begin, window.end, window.begin, vector_count, depth};
+    NKJIT_TRY(check_matrix({"vectors", "stride", vectors, stride, vector_count, depth, &dtype}, arguments.a));
+    NKJIT_TRY(check_rows({"result", "result_stride", result, result_stride, vector_count, vector_count, product.result},
+                         arguments.c));
+    arguments.b = arguments.a;
+
+    spec::Capability const &capability = *choice->capability;
+    return use(key_for(product.symmetric, dtype, capability, choice->layout, window.size(), vector_count, depth),
+               capability, arguments, workspace_for(capability, dtype, window.size(), depth));
 }
 
 } // namespace
@@ -107,8 +190,7 @@ nk_status_t pack(Plan const &plan, void const *b, nk_size_t columns, nk_size_t d
     if (window.end == columns)
         arguments.columns_end += (layout.panel_columns - columns % layout.panel_columns) % layout.panel_columns;
 
-    spec::Key const key = spec::generic_key(spec::Verb::dots_pack, dtype, *choice->capability, layout)
-                              .specialised(0, window.size(), depth);
+    spec::Key const key = key_for(spec::Verb::dots_pack, dtype, *choice->capability, layout, 0, window.size(), depth);
     spec::PackHeader const header{
         .dtype = dtype.code, .capability = choice->mask, .columns = columns, .depth = depth, .layout = layout};
     if (choice->capability->is_gpu()) return gpu_products::pack(key, arguments, header, stream);
@@ -148,29 +230,8 @@ nk_status_t packed_workspace_size(Plan const &plan, nk_size_t rows, nk_size_t, n
                                             nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end,
                                             void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
                                             nk_capability_t capabilities) noexcept {
-    Plan const &plan = *product.plan;
-    spec::Dtype const &dtype = *plan.dtype;
-    Choice const *gpu = nullptr; // On the CPU, the pack makes the choice.
-    if (!usable_capabilities(capabilities)) NKJIT_TRY(plan.choose_gpu(capabilities, gpu));
-    NKJIT_TRY(check_depth(dtype, depth));
-    NKJIT_TRY(check_norms_fit(product, depth));
-    Window const window = Window{columns_begin, columns_end}.clamped(columns);
-    if (rows == 0 || window.size() == 0) return nk_success_k;
-
-    StoredPack stored{};
-    NKJIT_TRY(find_pack(plan, b_packed, columns, depth, capabilities, gpu, stored));
-    spec::ProductArguments arguments{
-        {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
-    NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
-    NKJIT_TRY(check_rows({"c", "c_stride", c, c_stride, rows, window.size(), product.result}, arguments.c));
-    NKJIT_TRY(check_workspace({workspace, workspace_bytes}, workspace_for(*stored.capability, dtype, rows, depth)));
-
-    // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
-    arguments.c.address -= product.result->bytes(window.begin);
-
-    spec::Key const key = spec::generic_key(product.packed, dtype, *stored.capability, stored.layout);
-    return multiply(key.specialised(rows, window.size(), depth), *stored.capability, arguments,
-                    {workspace, workspace_bytes}, stream);
+    return with_packed_call(product, a, b_packed, c, rows, columns, depth, a_stride, c_stride,
+                            {columns_begin, columns_end}, capabilities, Multiply{{workspace, workspace_bytes}, stream});
 }
 
 nk_status_t symmetric_workspace_size(Plan const &plan, nk_size_t vector_count, nk_size_t depth, nk_size_t rows_begin,
@@ -182,25 +243,33 @@ nk_status_t symmetric(Product const &product, void const *vectors, nk_size_t vec
                       nk_size_t stride, void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
                       void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
                       nk_capability_t capabilities) noexcept {
-    spec::Dtype const &dtype = *product.plan->dtype;
+    return with_symmetric_call(product, vectors, vector_count, depth, stride, result, result_stride,
+                               {rows_begin, rows_end}, capabilities, Multiply{{workspace, workspace_bytes}, stream});
+}
+
+nk_status_t plan_packed(Product const &product, void const *b_packed, nk_size_t rows, nk_size_t columns,
+                        nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, nk_capability_t capabilities,
+                        std::optional<Call> &call) noexcept {
+    return with_packed_call(product, &any_matrix, b_packed, &any_matrix, rows, columns, depth, a_stride, c_stride,
+                            {0, columns}, capabilities, Keep{call});
+}
+
+nk_status_t plan_symmetric(Product const &product, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
+                           nk_size_t result_stride, Window rows, nk_capability_t capabilities,
+                           std::optional<Call> &call) noexcept {
+    return with_symmetric_call(product, &any_matrix, vector_count, depth, stride, &any_matrix, result_stride, rows,
+                               capabilities, Keep{call});
+}
+
+nk_status_t warm_up(Product const &product, spec::Verb verb, WarmShape shape, nk_stream_t stream,
+                    nk_capability_t capabilities) noexcept {
     Choice const *choice = nullptr;
-    NKJIT_TRY(begin(*product.plan, capabilities, depth, choice));
-    NKJIT_TRY(check_norms_fit(product, depth));
-    Window const window = Window{rows_begin, rows_end}.clamped(vector_count);
-    if (window.size() == 0) return nk_success_k;
-
-    // No row of the window has a cell of the upper triangle to the left of its first.
-    spec::ProductArguments arguments{{}, {}, {}, window.begin, window.end, window.begin, vector_count, depth};
-    NKJIT_TRY(check_matrix({"vectors", "stride", vectors, stride, vector_count, depth, &dtype}, arguments.a));
-    NKJIT_TRY(check_rows({"result", "result_stride", result, result_stride, vector_count, vector_count, product.result},
-                         arguments.c));
-    NKJIT_TRY(
-        check_workspace({workspace, workspace_bytes}, workspace_for(*choice->capability, dtype, window.size(), depth)));
-    arguments.b = arguments.a;
-
-    spec::Key const key = spec::generic_key(product.symmetric, dtype, *choice->capability, choice->layout);
-    return multiply(key.specialised(window.size(), vector_count, depth), *choice->capability, arguments,
-                    {workspace, workspace_bytes}, stream);
+    NKJIT_TRY(begin(*product.plan, capabilities, shape.depth, choice));
+    NKJIT_TRY(check_norms_fit(product, shape.depth));
+    if (verb == product.packed && (shape.rows == 0 || shape.columns == 0) && !shape.is_every()) return nk_success_k;
+    spec::Key const key = key_for(verb, *product.plan->dtype, *choice->capability, choice->layout, shape.rows,
+                                  shape.columns, shape.depth);
+    return nkjit::warm_up(key, shape, stream);
 }
 
 } // namespace nkjit::products

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/plan.hpp"
+#include "runtime/warm_up.hpp"
 
 namespace nkjit::products {
 
@@ -39,5 +40,24 @@ nk_status_t symmetric(Product const &product, void const *vectors, nk_size_t vec
                       nk_size_t stride, void *result, nk_size_t result_stride, nk_size_t rows_begin, nk_size_t rows_end,
                       void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
                       nk_capability_t capabilities) noexcept;
+
+/// A product that has passed every check but those of its workspace and of the pointers to A and C, which it lacks.
+struct Call {
+    spec::Key key;
+    spec::ProductArguments arguments;
+    std::uint64_t workspace_bytes; // As reported for its shape.
+};
+
+// These leave `call` empty if there is nothing to compute.
+nk_status_t plan_packed(Product const &product, void const *b_packed, nk_size_t rows, nk_size_t columns,
+                        nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, nk_capability_t capabilities,
+                        std::optional<Call> &call) noexcept;
+nk_status_t plan_symmetric(Product const &product, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
+                           nk_size_t result_stride, Window rows, nk_capability_t capabilities,
+                           std::optional<Call> &call) noexcept;
+
+/// `verb` is packing, or either form of `product`.
+nk_status_t warm_up(Product const &product, spec::Verb verb, WarmShape shape, nk_stream_t stream,
+                    nk_capability_t capabilities) noexcept;
 
 } // namespace nkjit::products

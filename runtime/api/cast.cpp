@@ -1,9 +1,11 @@
-// nk_jit_cast and nk_jit_tensor_scale. Each checks all of its arguments and finds its kernel before it writes anything.
+// nk_jit_cast, nk_jit_tensor_scale and their warm-up. Each checks all of its arguments and finds its kernel before it
+// writes anything.
 #include "ir/spec/cast.hpp"
 
 #include "runtime/cache.hpp"
 #include "runtime/gpu_operands.hpp"
 #include "runtime/plan.hpp"
+#include "runtime/warm_up.hpp"
 
 using namespace nkjit;
 
@@ -12,6 +14,8 @@ namespace {
 struct Pair {
     spec::Dtype const *from, *to;
     spec::Capability const *capability;
+
+    spec::Key key_for(spec::Verb verb) const { return spec::conversion_key(verb, *from, *to, *capability); }
 };
 
 nk_status_t find_dtype(char const *name, nk_dtype_t given, spec::Dtype const *&dtype) {
@@ -48,6 +52,18 @@ nk_status_t read_flags(nk_jit_cast_flags_t flags, Pair const &pair, bool &swappe
     return fail(nk_unexpected_dimensions_k, "flags is ", in_hex(flags), ", but ", in_hex(unknown), " is no flag");
 }
 
+nk_status_t find_cast(nk_dtype_t from, nk_dtype_t to, nk_jit_cast_flags_t flags, nk_capability_t capabilities,
+                      Pair &pair, spec::Verb &verb) {
+    NKJIT_TRY(find_pair(from, to, capabilities, pair));
+    if (!spec::casts(*pair.from, *pair.to))
+        return fail(nk_missing_kernel_k, "from_dtype is ", pair.from->name, " and to_dtype is ", pair.to->name,
+                    ", but one must be f32 or bf16, or both the same 4-bit dtype");
+    bool swapped = false;
+    NKJIT_TRY(read_flags(flags, pair, swapped));
+    verb = swapped ? spec::Verb::swapped_cast : spec::Verb::cast;
+    return nk_success_k;
+}
+
 void translate(gpu::Stream &stream, spec::Verb verb, Pair const &pair, spec::CastArguments &arguments) {
     gpu::translate_rows(stream, {"from", "from_stride"}, *pair.from, arguments.depth, arguments.from);
     if (verb != spec::Verb::tensor_scale) {
@@ -60,12 +76,10 @@ void translate(gpu::Stream &stream, spec::Verb verb, Pair const &pair, spec::Cas
 }
 
 nk_status_t run(spec::Verb verb, Pair const &pair, spec::CastArguments arguments, nk_stream_t handle) {
-    spec::Key const key = spec::conversion_key(verb, *pair.from, *pair.to, *pair.capability);
+    spec::Key const key = pair.key_for(verb);
     if (!pair.capability->is_gpu()) return run_on_cpu(key, &arguments);
     return gpu::with_stream(pair.capability->mask(), handle, [&](gpu::Stream &stream) {
-        if ((*pair.from == spec::f64 || *pair.to == spec::f64) && !stream.info().features.has(spec::gpu_feature::f64))
-            gpu::refuse(nk_missing_kernel_k, "the call casts ", pair.from->name, " to ", pair.to->name, ", but ",
-                        stream.info().name.c_str(), " has no f64");
+        gpu::require_dtypes(stream, key);
         translate(stream, verb, pair, arguments);
         stream.launch(key, std::as_bytes(std::span(&arguments, 1)),
                       {{0, arguments.rows_end}, {0, arguments.depth}, spec::gpu_spans(verb)});
@@ -78,12 +92,8 @@ nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_d
                         nk_size_t depth, nk_size_t from_stride, nk_size_t to_stride, nk_jit_cast_flags_t flags,
                         nk_capability_t capabilities, nk_stream_t stream) {
     Pair pair{};
-    NKJIT_TRY(find_pair(from_dtype, to_dtype, capabilities, pair));
-    if (!spec::casts(*pair.from, *pair.to))
-        return fail(nk_missing_kernel_k, "from_dtype is ", pair.from->name, " and to_dtype is ", pair.to->name,
-                    ", but one must be f32 or bf16, or both the same 4-bit dtype");
-    bool swapped = false;
-    NKJIT_TRY(read_flags(flags, pair, swapped));
+    spec::Verb verb{};
+    NKJIT_TRY(find_cast(from_dtype, to_dtype, flags, capabilities, pair, verb));
     NKJIT_TRY(check_depth(*pair.from, depth));
     NKJIT_TRY(check_depth(*pair.to, depth));
     if (rows == 0 || depth == 0) return nk_success_k;
@@ -91,7 +101,7 @@ nk_status_t nk_jit_cast(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_d
     spec::CastArguments arguments{{}, {}, 0, rows, depth};
     NKJIT_TRY(check_matrix({"from", "from_stride", from, from_stride, rows, depth, pair.from}, arguments.from));
     NKJIT_TRY(check_matrix({"to", "to_stride", to, to_stride, rows, depth, pair.to}, arguments.to));
-    return run(swapped ? spec::Verb::swapped_cast : spec::Verb::cast, pair, arguments, stream);
+    return run(verb, pair, arguments, stream);
 }
 
 nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtype_t to_dtype, nk_f32_t *tensor_scale,
@@ -115,4 +125,14 @@ nk_status_t nk_jit_tensor_scale(nk_dtype_t from_dtype, void const *from, nk_dtyp
         arguments.depth = depth;
     }
     return run(spec::Verb::tensor_scale, pair, arguments, stream);
+}
+
+nk_status_t nk_jit_warm_up_cast(nk_dtype_t from_dtype, nk_dtype_t to_dtype, nk_jit_cast_flags_t flags,
+                                nk_capability_t capabilities, nk_stream_t stream) {
+    Pair pair{};
+    spec::Verb verb{};
+    NKJIT_TRY(find_cast(from_dtype, to_dtype, flags, capabilities, pair, verb));
+    NKJIT_TRY(warm_up(pair.key_for(verb), stream));
+    if (!spec::serves(spec::Verb::tensor_scale, *pair.from, *pair.to)) return nk_success_k;
+    return warm_up(pair.key_for(spec::Verb::tensor_scale), stream);
 }

@@ -1,6 +1,8 @@
 // The entry points of numkong/dots.h, spatials.h and sets.h, for each dtype of the table.
 #include "runtime/products.hpp"
 
+#include "runtime/api/kinds.hpp"
+
 using namespace nkjit;
 
 namespace {
@@ -73,15 +75,8 @@ nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void 
                                   nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
                                   nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end, void *workspace,
                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream) {
-#define NKJIT_KIND(METRIC, family) nk_kernel_##METRIC##_packed_k,
-    static constexpr std::array kinds{NKJIT_METRICS(NKJIT_KIND)};
-#undef NKJIT_KIND
-    auto const *const found = std::ranges::find(kinds, kind);
-    if (found == kinds.end())
-        return fail(nk_missing_kernel_k, "kind is ", in_hex(static_cast<unsigned>(kind)),
-                    ", but must be a packed product's, such as nk_kernel_dots_packed_k");
-    std::size_t index = 0;
-    NKJIT_TRY(find_product(static_cast<spec::Metric>(found - kinds.begin()), dtype, index));
-    return products::packed_columns(all_products[index], a, b_packed, c, rows, columns, depth, a_stride, c_stride,
-                                    columns_begin, columns_end, workspace, workspace_bytes, stream, capabilities);
+    Product const *found = nullptr;
+    NKJIT_TRY(find_product(kind, spec::Form::packed, dtype, found));
+    return products::packed_columns(*found, a, b_packed, c, rows, columns, depth, a_stride, c_stride, columns_begin,
+                                    columns_end, workspace, workspace_bytes, stream, capabilities);
 }

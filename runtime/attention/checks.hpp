@@ -18,13 +18,23 @@ inline nk_status_t check_count(char const *name, std::uint64_t count) {
     return check_range(name, count, 0, UINT32_MAX);
 }
 
+inline nk_status_t check_head_depth(spec::Dtype const &dtype, std::uint64_t depth) {
+    NKJIT_TRY(check_range("depth", depth, 1, spec::max_head_depth));
+    return check_depth(dtype, depth);
+}
+
+inline nk_status_t check_rope_depth(std::uint64_t depth) {
+    NKJIT_TRY(check_range("depth", depth, 0, spec::max_head_depth));
+    if (depth % 2 == 0) return nk_success_k;
+    return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but must be even, since channels turn in pairs");
+}
+
 /// What every verb that takes the shape of a pack's keys starts with.
 inline nk_status_t begin(Plan const &plan, nk_capability_t capabilities, std::uint64_t key_heads, std::uint64_t depth,
                          Choice const *&choice) {
     NKJIT_TRY(plan.choose(capabilities, choice));
     NKJIT_TRY(check_range("key_value_head_count", key_heads, 1, UINT32_MAX));
-    NKJIT_TRY(check_range("depth", depth, 1, spec::max_head_depth));
-    return check_depth(*plan.dtype, depth);
+    return check_head_depth(*plan.dtype, depth);
 }
 
 /// Refuses `segments` + 1 offsets that decrease, and counts the segments that are not empty.

@@ -13,9 +13,7 @@ nk_status_t rope(Plan const &plan, void const *x, nk_f32_t const *cos, nk_f32_t 
     NKJIT_TRY(plan.choose(capabilities, choice));
     NKJIT_TRY(check_count("rows", rows));
     NKJIT_TRY(check_count("head_count", heads));
-    NKJIT_TRY(check_range("depth", depth, 0, spec::max_head_depth));
-    if (depth % 2 != 0)
-        return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but must be even, since channels turn in pairs");
+    NKJIT_TRY(check_rope_depth(depth));
     if (rows == 0 || heads == 0 || depth == 0) return nk_success_k;
 
     spec::RopeArguments arguments{{}, {}, {}, {}, 0, rows, heads, depth};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/attention/plan.hpp"
+#include "runtime/warm_up.hpp"
 
 namespace nkjit::attention {
 
@@ -44,5 +45,9 @@ nk_status_t gradients(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk
 nk_status_t rope(Plan const &plan, void const *x, nk_f32_t const *cos, nk_f32_t const *sin, void *y, nk_size_t rows,
                  nk_size_t heads, nk_size_t depth, nk_size_t x_stride, nk_size_t y_stride, nk_stream_t stream,
                  nk_capability_t capabilities) noexcept;
+
+/// For any of the verbs above that has a kernel.
+nk_status_t warm_up(Plan const &plan, spec::Verb verb, WarmShape shape, nk_stream_t stream,
+                    nk_capability_t capabilities) noexcept;
 
 } // namespace nkjit::attention

@@ -59,6 +59,9 @@ class Stream {
     /// The bytes from the start of `region`, which must lie within one allocation, to that allocation's end.
     virtual std::uint64_t bytes_left(Region region) = 0;
 
+    /// Gets the kernel of `key` onto the device, and queues nothing. `takes_over` is as for prepare_on_cpu().
+    virtual void prepare(spec::Key const &key, bool takes_over) = 0;
+
     /// Queues the kernel of `key`, compiling it if need be, over the grid that `planner` lays out for its tiles.
     virtual void launch_planned(spec::Key const &key, std::span<std::byte const> arguments, Planner const &planner) = 0;
 

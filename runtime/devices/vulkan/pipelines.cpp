@@ -31,6 +31,11 @@ Pipeline const &Pipelines::find_or_compile(spec::Key const &key) {
     return *static_cast<Pipeline const *>(pipeline);
 }
 
+void Pipelines::prepare(spec::Key const &key, bool takes_over) {
+    find_or_compile(key);
+    if (takes_over) let_take_over(kernels_, key);
+}
+
 std::unique_ptr<Pipeline> Pipelines::create(spec::Key const &key, std::string_view code,
                                             spec::Launch const &launch) const {
     std::vector<std::uint32_t> words(code.size() / 4);

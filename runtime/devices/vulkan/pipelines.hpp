@@ -21,6 +21,9 @@ class Pipelines {
 
     Pipeline const &find_or_compile(spec::Key const &key);
 
+    /// As gpu::Stream::prepare().
+    void prepare(spec::Key const &key, bool takes_over);
+
   private:
     std::unique_ptr<Pipeline> create(spec::Key const &key, std::string_view code, spec::Launch const &launch) const;
 

@@ -17,6 +17,7 @@ class Stream final : public gpu::Stream {
     void free(void *pointer) override { device_.memory.free(pointer); }
     std::uint64_t device_address(gpu::Region region) override { return device_.memory.find(region).address; }
     std::uint64_t bytes_left(gpu::Region region) override { return device_.memory.rest_of(region).second; }
+    void prepare(spec::Key const &key, bool takes_over) override { device_.pipelines.prepare(key, takes_over); }
     void launch_planned(spec::Key const &key, std::span<std::byte const> arguments,
                         gpu::Planner const &planner) override;
     void write(gpu::Region region, std::span<std::byte const> bytes) override;
