@@ -18,7 +18,7 @@ add_library(numkong_jit SHARED
     api/memory.cpp api/products.cpp api/settings.cpp api/text.cpp
     attention/growing_cache.cpp attention/pack.cpp attention/passes.cpp attention/plan.cpp attention/rope.cpp
     attention/stored_cache.cpp attention/warm_up.cpp
-    api/bound_product.cpp api/warm_up.cpp bound_product.cpp warm_up.cpp
+    api/bound_product.cpp api/warm_up.cpp bound_product.cpp os/debugger.cpp os/perf_map.cpp symbols.cpp warm_up.cpp
     devices/attention_launch.cpp devices/cpu.cpp devices/gpu.cpp devices/groups.cpp
     bundles.cpp cache.cpp counters.cpp disk_cache.cpp locks.cpp misses.cpp settings.cpp used_kernels.cpp
     checks.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp report.cpp stored_pack.cpp)

@@ -2,13 +2,18 @@
 
 #include "runtime/counters.hpp"
 #include "runtime/misses.hpp"
+#include "runtime/symbols.hpp"
 
 namespace nkjit {
 namespace {
 
 constinit KernelTable images;
 
-void const *load_image(spec::Key const &, Code const &code) { return new Image(code); }
+void const *load_image(spec::Key const &key, Code const &code) {
+    auto const *const image = new Image(code);
+    symbols::add(key, *image);
+    return image;
+}
 
 /// Only a miss can throw, so this is where exceptions stop on their way to a C caller.
 [[gnu::cold, gnu::noinline]] nk_status_t try_serve_miss(KeyWords const &key, Image const *&kernel) noexcept {

@@ -4,6 +4,7 @@
 #include "runtime/bundles.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/symbols.hpp"
 #include "runtime/used_kernels.hpp"
 
 #include <system_error>
@@ -17,6 +18,7 @@ nk_status_t nk_jit_set(nk_jit_setting_t setting, char const *value) {
         if (setting == nk_jit_manifest_k && value && *value) used_kernels::write_manifest(value);
         NKJIT_TRY(settings::set(setting, value));
         if (setting == nk_jit_bundles_k) bundles::load_listed();
+        if (setting == nk_jit_symbols_k) symbols::catch_up();
         return nk_success_k;
     } catch (std::system_error const &error) {
         return fail(nk_unexpected_dimensions_k, "value must name a manifest that can be written: ", error.what());

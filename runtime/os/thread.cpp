@@ -69,4 +69,6 @@ UncancellableScope::~UncancellableScope() { pthread_setcancelstate(previous_, nu
 
 void around_fork(void (*before)(), void (*after)()) noexcept { pthread_atfork(before, after, after); }
 
+void in_forked_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }
+
 } // namespace nkjit::os

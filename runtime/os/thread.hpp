@@ -26,4 +26,7 @@ class UncancellableScope {
 /// Has every fork call `before`, and then `after` in both the parent and the child.
 void around_fork(void (*before)(), void (*after)()) noexcept;
 
+/// Has every fork call `handler` in the child, before it returns. An allocator may still be locked then.
+void in_forked_child(void (*handler)()) noexcept;
+
 } // namespace nkjit::os
