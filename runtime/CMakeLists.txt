@@ -40,3 +40,13 @@ target_include_directories(numkong_jit SYSTEM PRIVATE ${NUMKONG_JIT_VULKAN_HEADE
 target_link_options(numkong_jit PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 set_target_properties(numkong_jit PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# gdb finds the names of kernels through two local symbols, so installing with --strip must spare them.
+if(CMAKE_STRIP)
+    file(CONFIGURE OUTPUT strip @ONLY CONTENT [[#!/bin/sh
+exec "@CMAKE_STRIP@" --keep-symbol=__jit_debug_descriptor --keep-symbol=__jit_debug_register_code "$@"
+]])
+    set(CMAKE_STRIP ${CMAKE_CURRENT_BINARY_DIR}/strip)
+    file(CHMOD ${CMAKE_STRIP}
+        PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+endif()

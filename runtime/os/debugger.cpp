@@ -9,6 +9,11 @@
 
 namespace nkjit::os {
 
+/// The linker's name for this library's own ELF header.
+extern "C" [[gnu::visibility("hidden")]] ElfW(Ehdr) const own_elf_header asm("__ehdr_start");
+
+namespace {
+
 // The debugger fixes these two layouts.
 struct DebugEntry {
     DebugEntry *next, *previous;
@@ -21,21 +26,11 @@ struct DebugList {
     DebugEntry *changed, *first;
 };
 
-// Every JIT gives these two the same names, and a debugger reads each library's own. The names are exported so that
-// they survive stripping, but under a version that is not the default, to which no other library can bind.
-#pragma GCC visibility push(default)
-extern "C" {
-constinit DebugList nkjit_debug_list{1, 0, nullptr, nullptr};
-[[gnu::noinline]] void nkjit_debug_list_changed() { asm volatile("" : : "r"(&nkjit_debug_list) : "memory"); }
-}
-#pragma GCC visibility pop
-asm(".symver nkjit_debug_list, __jit_debug_descriptor@NUMKONG_JIT_DEBUGGER");
-asm(".symver nkjit_debug_list_changed, __jit_debug_register_code@NUMKONG_JIT_DEBUGGER");
-
-/// The linker's name for this library's own ELF header.
-extern "C" [[gnu::visibility("hidden")]] ElfW(Ehdr) const own_elf_header asm("__ehdr_start");
-
-namespace {
+// Every JIT gives these two the same names, and a debugger reads each library's own. They must stay local: another JIT
+// could bind to exported ones, and gdb takes an exported list for a copy of the program's, if that has one.
+[[gnu::used]] constinit DebugList list asm("__jit_debug_descriptor"){1, 0, nullptr, nullptr};
+[[gnu::used, gnu::noinline]] void list_changed() asm("__jit_debug_register_code");
+void list_changed() { asm volatile("" : : "r"(&list) : "memory"); }
 
 constexpr std::uint32_t action_register = 1;
 
@@ -105,12 +100,11 @@ struct NamedCode {
 
 void name_for_debugger(std::string_view name, std::string_view code) {
     auto &[entry, object] = *new NamedCode{{}, describe_function(name, code)};
-    DebugList &list = nkjit_debug_list;
     entry = {list.first, nullptr, object.data(), object.size()};
     if (list.first) list.first->previous = &entry;
     list.first = list.changed = &entry;
     list.action = action_register;
-    nkjit_debug_list_changed();
+    list_changed();
 }
 
 } // namespace nkjit::os

@@ -3,9 +3,6 @@
 execute_process(COMMAND ${NM} --dynamic --defined-only ${LIBRARY} OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "[^ \n]+\n" exported "${table}")
 list(TRANSFORM exported STRIP)
-list(TRANSFORM exported REPLACE "@@NUMKONG_JIT_0$" "")
-# Some linkers list the versions themselves. No program can bind to the debugger's two names, since they have one @.
-list(FILTER exported EXCLUDE REGEX "^NUMKONG_JIT_|^__jit_debug_[a-z_]+@NUMKONG_JIT_DEBUGGER$")
 
 set(declared "")
 file(GLOB headers ${HEADERS}/*.h)
