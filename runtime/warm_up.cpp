@@ -23,7 +23,8 @@ nk_status_t warm_up(spec::Key const &key, nk_stream_t stream) noexcept { return 
 nk_status_t warm_up(spec::Key const &key, WarmShape shape, nk_stream_t stream) noexcept {
     if (!shape.is_every()) return warm_up(key, stream);
     try {
-        for (spec::Key const &needed : spec::keys_for_any_shape(key.generic())) NKJIT_TRY(prepare(needed, true, stream));
+        for (spec::Key const &needed : spec::keys_for_any_shape(key.generic()))
+            NKJIT_TRY(prepare(needed, true, stream));
         return nk_success_k;
     } catch (std::exception const &error) {
         return fail(nk_bad_alloc_k, "the system refused what warming up needs: ", error.what());

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "numkong/cpp/attention_passes.hpp"
+#include "numkong/cpp/jit.hpp"
 #include "numkong/cpp/kv_cache.hpp"
 #include "numkong/cpp/rope.hpp"

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "numkong/attention.hpp"
+#include "numkong/cpp/bound_product.hpp"
 #include "numkong/cpp/products.hpp"
 #include "numkong/numkong.h"

@@ -17,7 +17,8 @@ void check(nk_status_t status) {
     bool const is_bad_value =
         status == nk_unexpected_dimensions_k || status == nk_misaligned_k || status == nk_pack_mismatch_k;
     PyObject *const other = status == nk_bad_alloc_k ? PyExc_MemoryError : PyExc_RuntimeError;
-    PyErr_SetString(is_bad_value ? PyExc_ValueError : other, nk_jit_last_error());
+    // Unlike PyErr_SetString, this takes a sentence with a path that is not in UTF-8.
+    PyErr_Format(is_bad_value ? PyExc_ValueError : other, "%s", nk_jit_last_error());
     throw nb::python_error();
 }
 
@@ -107,9 +108,31 @@ nb::object find(int kind, int dtype, nk_capability_t capabilities) {
     throw nb::value_error("that verb has no binding");
 }
 
+void define_settings_and_counters(nb::module_ &module) {
+    nb::dict const settings, counters;
+#define NKJIT_LIST(table, name) (table)[#name] = static_cast<int>(nk_jit_##name##_k)
+    NKJIT_LIST(settings, bundles);
+    NKJIT_LIST(settings, cache);
+    NKJIT_LIST(settings, cache_limit);
+    NKJIT_LIST(settings, compile);
+    NKJIT_LIST(settings, log);
+    NKJIT_LIST(settings, manifest);
+    NKJIT_LIST(settings, symbols);
+    NKJIT_LIST(settings, vulkan_device);
+    NKJIT_LIST(counters, hits);
+    NKJIT_LIST(counters, bundle_loads);
+    NKJIT_LIST(counters, disk_loads);
+    NKJIT_LIST(counters, compiles);
+#undef NKJIT_LIST
+    module.attr("settings") = settings;
+    module.attr("counters") = counters;
+    module.def("nk_jit_get", [](int setting) { return nb::bytes(nk_jit_get(static_cast<nk_jit_setting_t>(setting))); });
+}
+
 } // namespace
 
 void define_calls(nb::module_ &module) {
+    define_settings_and_counters(module);
     nb::dict const kinds;
     for (Verb const &verb : verbs) kinds[verb.name] = static_cast<int>(verb.kind);
     module.attr("kinds") = kinds;
@@ -122,6 +145,7 @@ void define_calls(nb::module_ &module) {
     NKJIT_FUNCTION(nk_attention_packed_segments);
     NKJIT_FUNCTION(nk_cpu_capabilities_enabled);
     NKJIT_FUNCTION(nk_jit_cast);
+    NKJIT_FUNCTION(nk_jit_count);
     NKJIT_FUNCTION(nk_jit_device_name);
     NKJIT_FUNCTION(nk_jit_kv_cache_append);
     NKJIT_FUNCTION(nk_jit_kv_cache_close);
@@ -130,8 +154,13 @@ void define_calls(nb::module_ &module) {
     NKJIT_FUNCTION(nk_jit_kv_cache_room);
     NKJIT_FUNCTION(nk_jit_kv_cache_size);
     NKJIT_FUNCTION(nk_jit_kv_cache_truncate);
+    NKJIT_FUNCTION(nk_jit_load_bundle);
+    NKJIT_FUNCTION(nk_jit_load_bundle_from_memory);
     NKJIT_FUNCTION(nk_jit_packed_columns);
+    NKJIT_FUNCTION(nk_jit_set);
     NKJIT_FUNCTION(nk_jit_tensor_scale);
+    NKJIT_FUNCTION(nk_jit_warm_up);
+    NKJIT_FUNCTION(nk_jit_warm_up_cast);
     NKJIT_FUNCTION(nk_memory_allocate_unified_best);
     NKJIT_FUNCTION(nk_memory_free_unified_best);
     NKJIT_FUNCTION(nk_stream_synchronize_best);

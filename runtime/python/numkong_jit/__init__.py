@@ -3,9 +3,10 @@
 from . import _native
 from ._attention import PackedAttention, attention_pack, attention_packed, attention_packed_gradients
 from ._cache import KeyValueCache, attention_cache
-from ._casts import astype
+from ._casts import astype, warm_up_cast
 from ._command import emit, explain
 from ._devices import devices
+from ._jit import Counters, counters, get_setting, load_bundle, set_setting, warm_up
 from ._products import (
     PackedMatrix,
     angulars_packed,
@@ -27,6 +28,7 @@ from ._rope import attention_rope
 __version__ = _native.version
 
 __all__ = [
+    "Counters",
     "KeyValueCache",
     "PackedAttention",
     "PackedMatrix",
@@ -39,6 +41,7 @@ __all__ = [
     "attention_packed",
     "attention_packed_gradients",
     "attention_rope",
+    "counters",
     "devices",
     "dots_pack",
     "dots_packed",
@@ -47,11 +50,16 @@ __all__ = [
     "euclideans_packed",
     "euclideans_symmetric",
     "explain",
+    "get_setting",
     "hammings_pack",
     "hammings_packed",
     "hammings_symmetric",
     "jaccards_packed",
     "jaccards_symmetric",
+    "load_bundle",
+    "set_setting",
+    "warm_up",
+    "warm_up_cast",
 ]
 
 # A pickle names a class or a function by its module, and only this one is sure to stay.

@@ -26,6 +26,10 @@ def _is_low_first(operand: Operand) -> bool:
     return isinstance(operand, QuantizedArray) and operand.low_nibble_first
 
 
+def _nibble_flags(from_low_first: bool, to_low_first: bool) -> int:
+    return bool(from_low_first) * _native.from_low_nibble_first | bool(to_low_first) * _native.to_low_nibble_first
+
+
 def _find_tensor_scale(source: Matrix, dtype: Dtype, device: Device, threads: int) -> float:
     scales: list[Array] = []
 
@@ -156,7 +160,7 @@ def astype(
         return result
 
     target = cells.on(where, keep=False)
-    flags = _is_low_first(operand) * _native.from_low_nibble_first | _is_low_first(result) * _native.to_low_nibble_first
+    flags = _nibble_flags(_is_low_first(operand), _is_low_first(result))
 
     def convert(begin: int, end: int) -> None:
         operands = origin.code, placed.pointer(begin), to.code, target.pointer(begin)
@@ -166,3 +170,32 @@ def astype(
     run(convert, split(0, rows, threads), threads)
     where.finish(*zip(target.arrays, cells.arrays, strict=True))
     return result
+
+
+def warm_up_cast(
+    from_dtype: DTypeLike,
+    to_dtype: DTypeLike,
+    /,
+    *,
+    from_low_nibble_first: bool = False,
+    to_low_nibble_first: bool = False,
+    device: str = "cpu",
+) -> None:
+    """Loads or compiles the kernels that `astype` needs between two dtypes, which serve every shape."""
+    where, origin, to = find_device(device), find_dtype(from_dtype), find_dtype(to_dtype)
+
+    def warm_up(source: Dtype, result: Dtype, from_low_first: bool, to_low_first: bool) -> None:
+        flags = _nibble_flags(from_low_first, to_low_first)
+        _native.nk_jit_warm_up_cast(source.code, result.code, flags, where.mask, where.stream)
+
+    if origin is to:
+        is_direct = from_low_nibble_first != to_low_nibble_first  # Otherwise NumPy copies the codes.
+        goes_by_f32 = to.has_tensor_scale  # The result may have another.
+    else:
+        is_direct = origin in _WORKING or to in _WORKING
+        goes_by_f32 = not is_direct
+    if is_direct:
+        warm_up(origin, to, from_low_nibble_first, to_low_nibble_first)
+    if goes_by_f32:
+        warm_up(origin, DTYPES["f32"], from_low_nibble_first, False)
+        warm_up(DTYPES["f32"], to, False, to_low_nibble_first)

@@ -14,6 +14,12 @@ to_low_nibble_first: int
 kinds: dict[str, int]
 """The nk_kernel_kind_t of each verb."""
 
+settings: dict[str, int]
+"""The nk_jit_setting_t of each setting."""
+
+counters: dict[str, int]
+"""The nk_jit_counter_t of each counter."""
+
 capabilities: dict[str, int]
 """The mask of each capability that has kernels."""
 
@@ -21,6 +27,7 @@ dtypes: list[tuple[str, int, int, int, bool, dict[str, str]]]
 """Name, nk_dtype_t, bits, block, whether there is a tensor scale, and the result of each metric that takes it."""
 
 def find(kind: int, dtype: int, capabilities: int, /) -> Callable[..., None]: ...
+def nk_jit_get(setting: int, /) -> bytes: ...
 def address_of(buffer: object, /) -> int: ...
 def stored_bytes(pack: object, /) -> int:
     """The size that a valid header implies."""
@@ -31,6 +38,7 @@ def open_dlpack(capsule: object, /) -> tuple[object, int, bool, list[int], list[
 nk_attention_packed_segments: Callable[..., None]
 nk_cpu_capabilities_enabled: Callable[..., None]
 nk_jit_cast: Callable[..., None]
+nk_jit_count: Callable[..., None]
 nk_jit_device_name: Callable[..., None]
 nk_jit_kv_cache_append: Callable[..., None]
 nk_jit_kv_cache_close: Callable[..., None]
@@ -39,8 +47,13 @@ nk_jit_kv_cache_reserve: Callable[..., None]
 nk_jit_kv_cache_room: Callable[..., None]
 nk_jit_kv_cache_size: Callable[..., None]
 nk_jit_kv_cache_truncate: Callable[..., None]
+nk_jit_load_bundle: Callable[..., None]
+nk_jit_load_bundle_from_memory: Callable[..., None]
 nk_jit_packed_columns: Callable[..., None]
+nk_jit_set: Callable[..., None]
 nk_jit_tensor_scale: Callable[..., None]
+nk_jit_warm_up: Callable[..., None]
+nk_jit_warm_up_cast: Callable[..., None]
 nk_memory_allocate_unified_best: Callable[..., None]
 nk_memory_free_unified_best: Callable[..., None]
 nk_stream_synchronize_best: Callable[..., None]

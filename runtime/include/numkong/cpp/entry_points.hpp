@@ -38,6 +38,7 @@ using result_of = c_metric<metric, Type>::result_t;
     struct c_metric<metric_t::METRIC, TYPE##_t> {                                                                      \
         using result_t = TYPE##_t::RESULT##_result_t;                                                                  \
         static constexpr auto packed_kind = nk_kernel_##METRIC##_packed_k;                                             \
+        static constexpr auto symmetric_kind = nk_kernel_##METRIC##_symmetric_k;                                       \
         static constexpr auto packed = nk_##METRIC##_packed_##NAME##_best;                                             \
         static constexpr auto packed_workspace_size = nk_##METRIC##_packed_workspace_size_##NAME##_best;               \
         static constexpr auto symmetric = nk_##METRIC##_symmetric_##NAME##_best;                                       \

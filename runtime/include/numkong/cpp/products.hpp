@@ -36,11 +36,23 @@ struct product {
         return refuse_shape("a has the shape ", a.shape(), ", but the pack has the depth ", b.depth());
     }
 
-    static status_t packed(tensor_view<Type> const &a, packed_matrix<Type> const &b, tensor_span<result_t> const &c,
-                           context_t const &given) noexcept {
+    static expected<context_t> check_operands(tensor_view<Type> const &a, packed_matrix<Type> const &b,
+                                              tensor_span<result_t> const &c, context_t const &given) noexcept {
         expected<context_t> const context = check_operands(a, b, given);
         NUMKONG_DETAIL_TRY(context.status);
         NUMKONG_DETAIL_TRY(check_shape("c", c.shape(), {a.extent(0), b.rows()}));
+        return context;
+    }
+
+    static status_t check_operands(tensor_view<Type> const &vectors, tensor_span<result_t> const &result) noexcept {
+        NUMKONG_DETAIL_TRY(check_rank("vectors", vectors.shape(), 2));
+        return check_shape("result", result.shape(), {vectors.extent(0), vectors.extent(0)});
+    }
+
+    static status_t packed(tensor_view<Type> const &a, packed_matrix<Type> const &b, tensor_span<result_t> const &c,
+                           context_t const &given) noexcept {
+        expected<context_t> const context = check_operands(a, b, c, given);
+        NUMKONG_DETAIL_TRY(context.status);
         return packed(a.start(), b.data(), c.start(), a.extent(0), b.rows(), b.depth(), a.row_stride(), c.row_stride(),
                       {}, context.value);
     }
@@ -63,10 +75,8 @@ struct product {
 
     static status_t symmetric(tensor_view<Type> const &vectors, tensor_span<result_t> const &result,
                               context_t const &context) noexcept {
-        std::size_t const count = vectors.extent(0);
-        NUMKONG_DETAIL_TRY(check_rank("vectors", vectors.shape(), 2));
-        NUMKONG_DETAIL_TRY(check_shape("result", result.shape(), {count, count}));
-        return symmetric(vectors.start(), count, vectors.extent(1), vectors.row_stride(), result.start(),
+        NUMKONG_DETAIL_TRY(check_operands(vectors, result));
+        return symmetric(vectors.start(), vectors.extent(0), vectors.extent(1), vectors.row_stride(), result.start(),
                          result.row_stride(), {}, context);
     }
 
