@@ -43,9 +43,11 @@ std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype cons
     return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
 }
 
-[[gnu::always_inline]] inline spec::Key key_for(spec::Verb verb, spec::Dtype const &dtype,
-                                                spec::Capability const &capability, spec::PackLayout layout,
-                                                std::uint64_t rows, std::uint64_t columns, std::uint64_t depth) {
+/// With any call left in it, the key would be stored piecemeal and read back whole, which small products feel.
+[[gnu::always_inline, gnu::flatten]] inline spec::Key key_for(spec::Verb verb, spec::Dtype const &dtype,
+                                                              spec::Capability const &capability,
+                                                              spec::PackLayout layout, std::uint64_t rows,
+                                                              std::uint64_t columns, std::uint64_t depth) {
     return spec::generic_key(verb, dtype, capability, layout).specialised(rows, columns, depth);
 }
 
@@ -78,9 +80,7 @@ struct Multiply {
     nk_stream_t stream;
 
     [[gnu::always_inline]] nk_status_t operator()(spec::Key const &key, spec::Capability const &capability,
-                                                  spec::ProductArguments const &arguments,
-                                                  std::uint64_t workspace_bytes) const {
-        NKJIT_TRY(check_workspace(workspace, workspace_bytes));
+                                                  spec::ProductArguments const &arguments, std::uint64_t) const {
         if (capability.is_gpu()) [[unlikely]] // With a copy of the key, so that only this branch stores it.
             return gpu_products::multiply(spec::Key(key), arguments, stream);
         return run_on_cpu(key, &arguments, workspace);
@@ -90,6 +90,7 @@ struct Multiply {
 /// What a handle does with it.
 struct Keep {
     std::optional<Call> &call;
+    Workspace workspace{}; // It comes with each run.
 
     nk_status_t operator()(spec::Key const &key, spec::Capability const &, spec::ProductArguments const &arguments,
                            std::uint64_t workspace_bytes) const {
@@ -103,11 +104,10 @@ constexpr nk_u8_t any_byte = 0;
 constexpr nk_nvfp4_cref_t any_matrix{&any_byte, &any_byte, nullptr};
 
 /// Checks a packed product, and calls `use` unless there is nothing to compute.
-[[gnu::always_inline]] inline nk_status_t with_packed_call(Product const &product, void const *a, void const *b_packed,
-                                                           void const *c, nk_size_t rows, nk_size_t columns,
-                                                           nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride,
-                                                           Window wanted, nk_capability_t capabilities,
-                                                           auto const &use) {
+[[gnu::always_inline, gnu::flatten]] inline nk_status_t
+with_packed_call(Product const &product, void const *a, void const *b_packed, void const *c, nk_size_t rows,
+                 nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t c_stride, Window wanted,
+                 nk_capability_t capabilities, auto const &use) {
     Plan const &plan = *product.plan;
     spec::Dtype const &dtype = *plan.dtype;
     Choice const *gpu = nullptr; // On the CPU, the pack makes the choice.
@@ -123,21 +123,22 @@ constexpr nk_nvfp4_cref_t any_matrix{&any_byte, &any_byte, nullptr};
         {}, pack_words(b_packed, stored.layout, dtype, columns, depth), {}, 0, rows, window.begin, window.end, depth};
     NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, &dtype}, arguments.a));
     NKJIT_TRY(check_rows({"c", "c_stride", c, c_stride, rows, window.size(), product.result}, arguments.c));
+    spec::Capability const &capability = *stored.capability;
+    std::uint64_t const workspace_bytes = workspace_for(capability, dtype, rows, depth);
+    NKJIT_TRY(check_workspace(use.workspace, workspace_bytes));
 
     // Kernels index C from column 0, which may lie before the caller's memory. That is no pointer, but a fine integer.
     arguments.c.address -= product.result->bytes(window.begin);
 
-    spec::Capability const &capability = *stored.capability;
     return use(key_for(product.packed, dtype, capability, stored.layout, rows, window.size(), depth), capability,
-               arguments, workspace_for(capability, dtype, rows, depth));
+               arguments, workspace_bytes);
 }
 
 /// The same for a symmetric product.
-[[gnu::always_inline]] inline nk_status_t with_symmetric_call(Product const &product, void const *vectors,
-                                                              nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
-                                                              void const *result, nk_size_t result_stride,
-                                                              Window wanted, nk_capability_t capabilities,
-                                                              auto const &use) {
+[[gnu::always_inline, gnu::flatten]] inline nk_status_t
+with_symmetric_call(Product const &product, void const *vectors, nk_size_t vector_count, nk_size_t depth,
+                    nk_size_t stride, void const *result, nk_size_t result_stride, Window wanted,
+                    nk_capability_t capabilities, auto const &use) {
     spec::Dtype const &dtype = *product.plan->dtype;
     Choice const *choice = nullptr;
     NKJIT_TRY(begin(*product.plan, capabilities, depth, choice));
@@ -153,8 +154,10 @@ constexpr nk_nvfp4_cref_t any_matrix{&any_byte, &any_byte, nullptr};
     arguments.b = arguments.a;
 
     spec::Capability const &capability = *choice->capability;
+    std::uint64_t const workspace_bytes = workspace_for(capability, dtype, window.size(), depth);
+    NKJIT_TRY(check_workspace(use.workspace, workspace_bytes));
     return use(key_for(product.symmetric, dtype, capability, choice->layout, window.size(), vector_count, depth),
-               capability, arguments, workspace_for(capability, dtype, window.size(), depth));
+               capability, arguments, workspace_bytes);
 }
 
 } // namespace
