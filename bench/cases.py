@@ -64,6 +64,7 @@ DTYPES = {
 # The contenders. native.cpp and peers.py know them by these names, and a distance's by its metric.
 OURS, NO_WORKSPACE, SYMMETRIC = "numkong-jit", "no workspace", "symmetric"
 BUNDLED = "from a bundle"
+HANDLE = "handle"
 SPATIALS, SETS = ("angulars", "euclideans"), ("hammings", "jaccards")
 COMPILE, SLOWEST_COMPILE = "compile", "slowest compile"
 TO_F32, FROM_F32 = "to f32", "from f32"
@@ -185,6 +186,15 @@ GROUPS = {
         (Goal("Time over oneDNN's", OURS, ONEDNN, "time", {"bf16": 0.5, "i8": 0.5}),),
         seconds=0.3,
         unit="ns",
+    ),
+    "handle": Group(
+        "A tiny product through a handle",
+        lambda _: [Shape(1, 16, 32)],
+        (HANDLE, OURS),
+        (Goal("Time over the verb's", HANDLE, OURS, "time", {}),),
+        seconds=0.3,
+        unit="ns",
+        dtypes=("bf16", "i8", "mxfp4"),
     ),
     "spatials": Group(
         "Distances against dots",

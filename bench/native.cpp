@@ -40,6 +40,7 @@ Contenders native_contenders(std::string const &name) {
     constexpr spec::Metric dots = spec::Metric::dots;
     if (name == "numkong-jit") return {packed_product(name, problem, dots, pack, Workspace::reported)};
     if (name == "no workspace") return {packed_product(name, problem, dots, pack, Workspace::none)};
+    if (name == "handle") return {bound_dots(name, problem, pack)};
     if (name == "symmetric") return {symmetric_product(name, problem, dots, Workspace::reported)};
     if (auto const metric = metric_named(name))
         return {packed_product(name, problem, *metric, pack, Workspace::reported)};

@@ -53,6 +53,19 @@ Contender packed_product(std::string name, Problem const &problem, spec::Metric 
                            spec::product_verb(metric, spec::Form::packed));
 }
 
+Contender bound_dots(std::string name, Problem const &problem, Pack const &pack) {
+    auto const [rows, columns, depth] = problem.shape;
+    nk_jit_product_t *made = nullptr;
+    check(nk_jit_product_bind_packed(nk_kernel_dots_packed_k, common::code_of(problem.dtype), pack.buffer.get(), rows,
+                                     columns, depth, problem.a.stride, problem.result_stride(), &made,
+                                     problem.capability.mask(), nullptr));
+    auto call = [&problem, a = problem.a.operand(),
+                 handle = std::shared_ptr<nk_jit_product_t>(made, nk_jit_product_free)] {
+        return nk_jit_product_run(handle.get(), a.pointer(), problem.c.get(), nullptr, 0);
+    };
+    return problem.checked(calling(std::move(name), problem.capability, std::move(call)), spec::Verb::dots_packed);
+}
+
 Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace) {
     common::Kernels const kernels = kernels_for(problem, metric);
     Shape const shape = problem.shape;

@@ -29,6 +29,8 @@ Pack pack_for(Problem const &problem);
 Contender packing(std::string name, Problem const &problem, Pack const &pack);
 Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
                          Workspace workspace, common::FindKernel library = nk_find_kernel_punned);
+/// Through a handle, with no workspace. `pack` must outlive it too.
+Contender bound_dots(std::string name, Problem const &problem, Pack const &pack);
 Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace);
 
 } // namespace nkjit::measure
