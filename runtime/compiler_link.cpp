@@ -46,6 +46,25 @@ std::string size_and_time_of(fs::path const &plug_in) {
            std::to_string(fs::last_write_time(plug_in, error).time_since_epoch().count());
 }
 
+/// Another LLVM that the process exports would stand in for parts of ours. Symbol versions do not prevent it: a static
+/// copy has none, and neither have libMLIR's copies of LLVM's templates.
+os::Symbol load_apart_from_other_llvm(fs::path const &plug_in) {
+    std::string const exporter = os::exporter_of("_ZN4llvm11raw_ostream5writeEPKcm"); // Every release has it.
+    os::Binding binding = os::Binding::at_once;
+    if (!exporter.empty() && !exporter.starts_with("libLLVM.so.22.")) {
+        if (!os::replaces_allocator())
+            binding = os::Binding::own_first;
+        else if (!exporter.starts_with("libLLVM"))
+            return {nullptr, exporter +
+                                 " exports an LLVM of its own, which cannot be kept apart from ours in a process "
+                                 "that also replaces the allocator. Hide its symbols, or load a bundle"};
+    }
+    os::Symbol symbol = os::load_symbol(plug_in.string(), spec::compiler_entry_name, binding);
+    if (symbol.error.find("libLLVM") != std::string::npos || symbol.error.find("libMLIR") != std::string::npos)
+        symbol.error += ". It needs LLVM and MLIR 22. On Debian, run: sudo apt-get install libllvm22 libmlir-22";
+    return symbol;
+}
+
 struct LoadedCompiler {
     void *entry;
     std::string build;
@@ -61,9 +80,7 @@ os::Symbol compiler_entry() {
     if (plug_in.empty()) return {nullptr, error};
 
     std::string const size_and_time = size_and_time_of(plug_in);
-    os::Symbol symbol = os::load_symbol(plug_in.string(), spec::compiler_entry_name);
-    if (symbol.error.find("libLLVM") != std::string::npos || symbol.error.find("libMLIR") != std::string::npos)
-        symbol.error += ". It needs LLVM and MLIR 22. On Debian, run: sudo apt-get install libllvm22 libmlir-22";
+    os::Symbol symbol = load_apart_from_other_llvm(plug_in);
     if (!symbol.address) return symbol;
 
     std::string const id = os::build_id_of_loaded(symbol.address);

@@ -1,5 +1,6 @@
 #include "runtime/report.hpp"
 
+#include "runtime/os/thread.hpp"
 #include "runtime/settings.hpp"
 
 #include <charconv>
@@ -28,6 +29,7 @@ void join(Sentence &sentence, std::initializer_list<Piece> pieces) {
 void print(char const *label, std::initializer_list<Piece> pieces) {
     Sentence line;
     join(line, pieces);
+    os::UncancellableScope const whole;
     std::fprintf(stderr, "numkong-jit: %s%s\n", label, line.data());
 }
 

@@ -1,23 +1,38 @@
 #include "runtime/os/library.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <filesystem>
 #include <span>
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 namespace nkjit::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char const *program_file = "/proc/self/exe";
+
+fs::path without_links(fs::path const &file) {
+    std::error_code error;
+    fs::path const resolved = fs::canonical(file, error);
+    return error ? file : resolved;
+}
+
+} // namespace
 
 std::string library_file_name(std::string_view name, unsigned version) {
     return "lib" + std::string(name) + ".so" + (version ? "." + std::to_string(version) : "");
 }
 
 std::string own_folder() {
-    namespace fs = std::filesystem;
     static char const landmark = 0;
-    fs::path file = "/proc/self/exe";
+    fs::path file = program_file;
 
     Dl_info info;
     void *module = nullptr;
@@ -27,17 +42,45 @@ std::string own_folder() {
         if (dlinfo(module, RTLD_DI_ORIGIN, origin.data()) != 0) return {};
         file = origin.data() / fs::path(info.dli_fname).filename();
     }
-    std::error_code error;
-    fs::path const resolved = fs::canonical(file, error);
-    return (error ? file : resolved).parent_path().string();
+    return without_links(file).parent_path().string();
 }
 
-Symbol load_symbol(std::string const &path, char const *name) {
-    void *const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+Symbol load_symbol(std::string const &path, char const *name, Binding binding) {
+    constexpr std::array modes{RTLD_LAZY, RTLD_NOW, RTLD_NOW | RTLD_DEEPBIND};
+    void *const library = dlopen(path.c_str(), modes[static_cast<std::size_t>(binding)] | RTLD_LOCAL);
     void *const address = library ? dlsym(library, name) : nullptr;
     if (address) return {address, {}};
     char const *const error = dlerror();
     return {nullptr, error ? error : path + " has no " + name};
+}
+
+std::string exporter_of(char const *name) {
+    // RTLD_DEFAULT would also search whatever was opened along with this library.
+    void *const address = dlsym(dlopen(nullptr, RTLD_LAZY), name);
+    Dl_info info;
+    void *module = nullptr;
+    if (!address || !dladdr1(address, &info, &module, RTLD_DL_LINKMAP)) {
+        dlerror(); // Or the host would take it for its own.
+        return {};
+    }
+    char const *const library = static_cast<link_map *>(module)->l_name;
+    return without_links(*library ? library : program_file).filename().string();
+}
+
+bool replaces_allocator() {
+    // A program that only takes the address of malloc seems to export it, and few take this one's.
+    std::string const operator_new = exporter_of("_Znwm");
+    return !exporter_of("posix_memalign").starts_with("libc.so") ||
+           !(operator_new.empty() || operator_new.starts_with("libstdc++.so"));
+}
+
+bool is_called_by_loader() noexcept {
+    std::array<void *, 256> callers{};
+    std::size_t const count = backtrace(callers.data(), callers.size());
+    return std::ranges::any_of(std::span(callers).first(count), [](void const *caller) {
+        Dl_info info;
+        return dladdr(caller, &info) && reinterpret_cast<std::uintptr_t>(info.dli_fbase) == getauxval(AT_BASE);
+    });
 }
 
 bool pin_code(void const *start, std::size_t bytes) noexcept {

@@ -1,6 +1,7 @@
 // Shared libraries that are loaded at run time.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -17,8 +18,24 @@ struct Symbol {
     std::string error; // Why the address is null.
 };
 
+/// How a library, and those that it needs, find the symbols that they use.
+enum class Binding : std::uint8_t {
+    lazy,
+    at_once,  // So that libraries that are opened later have no say.
+    own_first // At once, and among themselves before the rest of the process.
+};
+
 /// Loads the library at `path` for good, keeping its symbols from the rest of the process, and finds `name` in it.
-Symbol load_symbol(std::string const &path, char const *name);
+Symbol load_symbol(std::string const &path, char const *name, Binding binding = Binding::lazy);
+
+/// The name of the file, without folders or links, that offers the symbol to the whole process. Empty if none does.
+std::string exporter_of(char const *name);
+
+/// Whether the process has its own malloc or operator new, which Binding::own_first would pass over.
+bool replaces_allocator();
+
+/// Whether the dynamic loader is among this thread's callers, as it is in a library's constructor.
+bool is_called_by_loader() noexcept;
 
 /// Whether these bytes are code of the program or of a shared library. If so, that library is never unloaded.
 bool pin_code(void const *start, std::size_t bytes) noexcept;

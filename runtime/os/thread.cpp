@@ -1,11 +1,17 @@
 #include "runtime/os/thread.hpp"
 
+#include "runtime/os/library.hpp"
+#include "runtime/os/process.hpp"
+
+#include <cerrno>
 #include <cfenv>
 #include <csignal>
 #include <exception>
 #include <system_error>
 
 #include <pthread.h>
+#include <sys/mman.h>
+#include <ucontext.h>
 
 namespace nkjit::os {
 namespace {
@@ -50,16 +56,39 @@ int start(pthread_t &thread, std::size_t stack_bytes, Job &job) {
     return error;
 }
 
+void run_on_new_thread(std::size_t stack_bytes, Job &job) {
+    pthread_t thread{};
+    if (int const error = start(thread, stack_bytes, job))
+        throw std::system_error(error, std::generic_category(), "cannot start a thread");
+    pthread_join(thread, nullptr);
+}
+
+/// Switching back restores the signal mask and the floating-point mode.
+void run_on_this_thread(std::size_t stack_bytes, Job &job) {
+    constexpr std::size_t guard_bytes = 1 << 16;
+    ReservedAddresses const addresses = reserve_addresses(guard_bytes + stack_bytes);
+    std::byte *const stack = addresses.get() + guard_bytes;
+    if (mprotect(stack, stack_bytes, PROT_READ | PROT_WRITE) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot map a stack");
+
+    thread_local Job *handed_over = nullptr; // A context's function takes no pointers.
+    handed_over = &job;
+    ucontext_t caller{}, deep{};
+    getcontext(&deep);
+    deep.uc_link = &caller;
+    deep.uc_stack.ss_sp = stack;
+    deep.uc_stack.ss_size = stack_bytes;
+    deep.uc_sigmask = asynchronous_signals();
+    makecontext(&deep, [] { run_job(handed_over); }, 0);
+    swapcontext(&caller, &deep);
+}
+
 } // namespace
 
 void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work) {
     Job job{&work, nullptr};
-    pthread_t thread{};
-    if (int const error = start(thread, stack_bytes, job))
-        throw std::system_error(error, std::generic_category(), "cannot start a thread");
-
     UncancellableScope const whole; // Cancelling the caller in the join would pull `job` from under the thread.
-    pthread_join(thread, nullptr);
+    (is_called_by_loader() ? run_on_this_thread : run_on_new_thread)(stack_bytes, job);
     if (job.thrown) std::rethrow_exception(job.thrown);
 }
 

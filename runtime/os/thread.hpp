@@ -1,6 +1,8 @@
 // Threads and forks.
 #pragma once
 
+#include "runtime/os/float_mode.hpp"
+
 #include <cstddef>
 #include <functional>
 
@@ -9,9 +11,13 @@ namespace nkjit::os {
 /// Runs `work` on a new thread with a stack of `stack_bytes`, waits for it, and rethrows what it threw. The thread
 /// takes none of the program's signals and starts in the default floating-point mode. Throws std::system_error if no
 /// thread can be started.
+///
+/// Inside dlopen only the stack is new. The caller then holds the loader's lock, which another thread would need to
+/// open a library or to make a thread-local object.
 void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work);
 
-/// Puts off the cancelling of this thread while it lives.
+/// For calling other people's code on a host's thread. While it lives, cancelling the thread is put off, and arithmetic
+/// traps on nothing: even joining two paths multiplies by 1.5.
 class UncancellableScope {
   public:
     UncancellableScope() noexcept;
@@ -20,6 +26,7 @@ class UncancellableScope {
     UncancellableScope &operator=(UncancellableScope const &) = delete;
 
   private:
+    DefaultFloatMode mode_;
     int previous_ = 0;
 };
 
