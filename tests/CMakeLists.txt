@@ -42,6 +42,10 @@ add_subdirectory(cpp)
 if(NUMKONG_JIT_BUILD_PYTHON AND NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE)
     add_subdirectory(python)
 endif()
+# These bring sanitizers of their own, or limit the process in ways that a sanitizer cannot live with.
+if(NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE)
+    add_subdirectory(guest)
+endif()
 add_subdirectory(docs)
 # These link this build's objects again, with none of its flags.
 if(TARGET nkjit_passes AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)

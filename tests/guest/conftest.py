@@ -1,0 +1,8 @@
+import pytest
+
+pytest.register_assert_rewrite("driver", "hosts")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
