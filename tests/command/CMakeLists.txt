@@ -17,8 +17,11 @@ foreach(module IN LISTS modules)
     add_command_test(${name} ${module} -m "not full")
 endforeach()
 
-add_command_test(command.metrics_full ${CMAKE_CURRENT_SOURCE_DIR}/test_metrics.py -m full)
-set_tests_properties(command.metrics_full PROPERTIES LABELS full)
+foreach(name every_kernel metrics)
+    add_command_test(command.${name}_full ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py -m full)
+    set_tests_properties(command.${name}_full PROPERTIES LABELS full)
+endforeach()
+set_tests_properties(command.every_kernel_full PROPERTIES COST 200)
 
 foreach(name spirv vulkan)
     add_command_test(command.${name}_full ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py -m full)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("driver", "formats", "spirv", "tensors")
+pytest.register_assert_rewrite("bundles", "documented_bundle", "driver", "formats", "spirv", "tensors")
 
 
 def pytest_configure(config):

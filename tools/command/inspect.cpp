@@ -82,10 +82,11 @@ void inspect(InspectOptions const &options) {
         for (BundledKernel const &kernel : bundle.kernels) kernel.require_intact();
         std::size_t const count = bundle.kernels.size();
         apply_filter(options.filter, bundle.kernels);
+        if (bundle.kernels.empty() && count != 0)
+            fail("no kernel in ", options.file, " has that verb, dtype and target");
 
         std::cout << "Made by " << bundle.producer << ": " << count_of(count, "kernel") << " in " << bytes.size()
                   << " bytes, and every checksum holds.\n\n";
-        if (bundle.kernels.empty() && count != 0) fail("none of its kernels has that verb, dtype and target");
         print_kernels(bundle.kernels);
         if (options.disassemble) std::ranges::for_each(bundle.kernels, print_code);
     } catch (store::BadBundle const &error) {

@@ -282,6 +282,8 @@ class KernelList::Expansion {
         } catch (FieldError const &error) {
             std::string const rule =
                 concatenate(error.what(), ", for ", spell(subject.verb), " of ", subject.operands.from->name);
+            // A size that a verb cannot have is harmless to skip, but not one that was forgotten.
+            if (std::ranges::count(sizes, error.field, &Field::name) == 0) throw FieldError(error.field, rule);
             if (chosen_[shape_k] && error.field != axis_names[layout_k])
                 pass_over({"shape", concatenate(chosen_[shape_k]->field.value, ": its ", error.field, " ", rule)});
             else

@@ -1,0 +1,70 @@
+"""Every verb, dtype and target gives code or a message, and never ends the process. Nothing here is run."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+from bundles import bundle, refuse_bundle, table
+from formats import DTYPES, PAIRS
+from tensors import ATTENTION_DTYPES, GRADIENT_DTYPES
+from test_spirv import DEVICES
+from test_usage import TARGETS
+
+WORKING, NIBBLES = ["f32", "bf16"], ["e2m1", "i4", "u4", "nvfp4", "mxfp4"]
+CASTS = [pair for pair in itertools.product(DTYPES, DTYPES) if {*pair} & {*WORKING}] + [
+    (each, each) for each in NIBBLES
+]
+
+# Each is a verb, a dtype and, for a cast, the dtype that it writes.
+KERNELS = [
+    *(("dots_pack", dtype) for dtype in DTYPES),
+    *((f"{metric}_{form}", dtype) for metric, dtype in PAIRS for form in ("packed", "symmetric")),
+    *itertools.product(["attention_pack", "attention_append", "attention_packed"], ATTENTION_DTYPES),
+    *(("attention_packed_gradients", dtype) for dtype in GRADIENT_DTYPES),
+    *(("attention_rope", dtype) for dtype in ("f32", "bf16", "e4m3")),
+    *(("cast", *pair) for pair in CASTS),
+    *(("swapped_cast", *pair) for pair in CASTS if {*pair} & {*NIBBLES}),
+    *(("tensor_scale", dtype, "nvfp4") for dtype in WORKING),
+]
+VERBS = sorted({verb for verb, *_ in KERNELS})
+PLACES = {target: f"target={target}" for target in TARGETS} | {
+    device: f"target=vulkan device={','.join(DEVICES[device])}" for device in ("least with f64", "like NVIDIA")
+}
+
+
+def line_of(verb, dtype, to=None):
+    return f"verb={verb} dtype={dtype}" + (f" to={to}" if to else "")
+
+
+def check(lines, kernels):
+    Path("m.txt").write_text("\n".join(lines))
+    made = bundle("--manifest m.txt")
+    assert table(made, "verb", "dtype", "to") == {" ".join(kernel) for kernel in kernels}
+    assert all(kernel.code and kernel.launches for kernel in made)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_each_verb_on_each_target(place):
+    """Dtypes and classes of rows take turns."""
+    turn, lines, kernels = list(PLACES).index(place), [], []
+    for index, verb in enumerate(VERBS):
+        choices = [kernel for kernel in KERNELS if kernel[0] == verb]
+        kernels.append(choices[(7 * turn + 3 * index) % len(choices)])
+        rows = f"rows={1 + (turn + index) % 6}" if verb.endswith("_packed") else ""
+        lines.append(f"{line_of(*kernels[-1])} {PLACES[place]} {rows}")
+    check(lines, kernels)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("place", PLACES)
+def test_all_on_each_target(place):
+    check([f"verb=all dtype=all {PLACES[place]}"], KERNELS)
+
+
+def test_all_others_get_a_message():
+    every = [(verb, dtype) for verb in VERBS for dtype in DTYPES if "cast" not in verb and verb != "tensor_scale"]
+    every += itertools.product(["cast", "swapped_cast", "tensor_scale"], DTYPES, DTYPES)
+    lines = [f"{line_of(*kernel)} target=all" for kernel in sorted({*every} - {*KERNELS})]
+    for first in range(0, len(lines), 10):
+        Path("m.txt").write_text("\n".join(some := lines[first : first + 10]))
+        assert refuse_bundle("--manifest m.txt").count("numkong-jit: m.txt:") == len(some)
