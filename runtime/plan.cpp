@@ -21,7 +21,7 @@ constexpr Choice make_choice(spec::Capability const &capability, spec::Dtype con
     return choice;
 }
 
-constexpr Plan make_plan(spec::Family family, spec::Dtype const &dtype) {
+constexpr Plan make_plan(spec::Family family, spec::Dtype const &dtype) noexcept {
     return Plan::of(family, dtype, [&](spec::Capability const &capability) { return make_choice(capability, dtype); });
 }
 

@@ -96,8 +96,9 @@ class IndexReader {
 
     template <typename Number>
     Number number() {
-        Number value{};
-        std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
+        Number value;
+        std::string_view const bytes = take(sizeof(value));
+        std::memcpy(&value, bytes.data(), bytes.size());
         return value;
     }
 

@@ -18,7 +18,7 @@ inline CodeKind code_kind_of(KernelId const &kernel) { return kernel.is_gpu() ? 
 
 struct BundledKernel {
     std::string name; // As name_of() spells it.
-    CodeKind kind{};
+    CodeKind kind = CodeKind::x86_64;
     std::string_view code;
     std::vector<spec::Launch> launches;
     std::uint32_t checksum = 0; // Of the code, as it was read. Writing works it out.

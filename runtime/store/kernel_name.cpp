@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 9> field_names{"verb", "dtype",   "to",  
                                                       "rows", "columns", "depth", "device"};
 
 std::string spell(SizeClass size) {
-    std::string const least = std::to_string(size.least);
+    std::string least = std::to_string(size.least);
     if (size.most == size.least) return least;
     return least + "-" + (size.most == spec::any_size.most ? "" : std::to_string(size.most));
 }

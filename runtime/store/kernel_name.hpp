@@ -43,6 +43,6 @@ std::vector<Field> split_fields(std::string_view line);
 
 /// The inverse of name_of(). A missing layout is today's default, and a count of rows or columns stands for the class
 /// that holds it. Throws FieldError, which a name from a later release may also cause.
-KernelId kernel_of(std::span<Field const> fields);
+KernelId kernel_of(std::span<Field const> given);
 
 } // namespace nkjit::store
