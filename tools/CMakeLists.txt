@@ -22,6 +22,7 @@ add_executable(numkong-jit
     command/attention_options.cpp
     command/bench.cpp
     command/bundle.cpp
+    command/cache.cpp
     command/channel.cpp
     command/convert.cpp
     command/emit.cpp

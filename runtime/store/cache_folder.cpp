@@ -43,6 +43,8 @@ bool is_our_name(std::string_view name) {
 
 std::uint64_t footprint_of(std::uint64_t bytes) { return (bytes + block_bytes - 1) / block_bytes * block_bytes; }
 
+CacheKey key_in(Bundle const &entry) { return {entry.producer, entry.kernels.front().name}; }
+
 /// Null if only this user and root can change the file.
 char const *reason_to_distrust(os::FileStatus const &status) {
     if (status.owner == Owner::another_user) return "belongs to another user";
@@ -94,7 +96,7 @@ std::optional<BundledKernel> CacheFolder::find(CacheKey const &key, std::string 
     std::optional<os::FileStatus> const status = folder_.status_of(name);
     if (!status) return std::nullopt;
     Bundle bundle = read({name, *status}, bytes);
-    if (key != CacheKey{bundle.producer, bundle.kernels.front().name}) throw BadBundle("has another key");
+    if (key != key_in(bundle)) throw BadBundle("has another key");
     if (is_ours_) folder_.touch(name);
     return std::move(bundle.kernels.front());
 }
@@ -128,8 +130,9 @@ std::vector<CacheFile> CacheFolder::files() const {
 
 CacheKey CacheFolder::key_of(CacheFile const &file) const {
     std::string bytes;
-    Bundle const bundle = read(file, bytes);
-    return {bundle.producer, bundle.kernels.front().name};
+    CacheKey key = key_in(read(file, bytes));
+    if (key.file_name() != file.name) throw BadBundle("has another file's key");
+    return key;
 }
 
 bool CacheFolder::looks_ours(CacheFile const &file) const {
@@ -137,8 +140,8 @@ bool CacheFolder::looks_ours(CacheFile const &file) const {
         // Nothing is flushed to the disk, so a loss of power can leave zeros.
         std::string const start = folder_.read(file.name, block_bytes);
         return starts_like_bundle(start) || start.find_first_not_of('\0') == std::string::npos;
-    } catch (std::system_error const &) {
-        return false;
+    } catch (std::system_error const &error) {
+        return error.code() == std::errc::no_such_file_or_directory; // Another process deleted it.
     }
 }
 

@@ -3,6 +3,7 @@
 #include "ir/spec/attention.hpp"
 #include "tools/command/bench.hpp"
 #include "tools/command/bundle.hpp"
+#include "tools/command/cache.hpp"
 #include "tools/command/emit.hpp"
 #include "tools/command/error.hpp"
 #include "tools/command/kernel_words.hpp"
@@ -360,6 +361,19 @@ void add_inspect(CLI::App &app) {
     command.callback([options] { inspect(*options); });
 }
 
+void add_cache(CLI::App &app) {
+    CLI::App &command = *app.add_subcommand("cache", "Show or clear the kernels that are kept on disk");
+    command.require_subcommand(1);
+    command.add_subcommand("info", "Say where the cache is, and how full")->callback(describe_cache);
+    command.add_subcommand("list", "List its entries, the least recently used first")->callback(list_cache);
+    command.add_subcommand("clear", "Delete its entries, and no other file")->callback(clear_cache);
+    command.footer(R"(NUMKONG_JIT_CACHE names the folder. Default: numkong-jit in XDG_CACHE_HOME, or else in ~/.cache
+
+Examples:
+  numkong-jit cache info
+  NUMKONG_JIT_CACHE=/var/cache/my-service numkong-jit cache clear)");
+}
+
 /// CLI11's own message, but with the valid names or the way to them.
 std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
     std::string words;
@@ -391,6 +405,7 @@ int dispatch(int count, char **arguments) {
     add_bench(app);
     add_bundle(app);
     add_inspect(app);
+    add_cache(app);
     app.footer(R"(Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
   numkong-jit run angulars queries.npy corpus.npy --top-k 10 -o nearest.npy
