@@ -1,5 +1,4 @@
 /* Takes each of its arguments as a step, and fails if one does. */
-#define _GNU_SOURCE
 #include <numkong/jit.h>
 #include <numkong/numkong.h>
 
@@ -10,12 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Another JIT's, which must stay empty. */
+/* Another JIT's, which must stay empty. The debugger fixes the names, and wants them exported. */
+/* NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage) */
 struct {
     nk_u32_t version, action;
     void *changed, *first;
 } __jit_debug_descriptor = {1, 0, NULL, NULL};
 void __jit_debug_register_code(void) { abort(); }
+/* NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage) */
 
 static int multiply(int repeats) {
     enum { count = 64, depth = 96 };
