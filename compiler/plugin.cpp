@@ -13,7 +13,6 @@ llvm::Expected<LinkedImage> as_reply(llvm::Expected<std::string> text) {
     return LinkedImage{std::move(*text), {}};
 }
 
-/// `stage` lists the entry offsets of a CPU's image, with spaces between.
 llvm::Expected<std::string> disassemble(spec::CompilerRequest const &request) {
     llvm::StringRef const code(request.source, request.source_bytes);
     spec::Capability const &capability = *spec::capability_with_bit(request.key.capability);

@@ -24,7 +24,7 @@ struct CompilerRequest {
     std::uint32_t version = compiler_interface_version;
     Task task = Task::compile;
     Key key{};
-    char const *stage = nullptr;
+    char const *stage = nullptr;  // To disassemble a CPU's image, its entry offsets instead, with spaces between.
     char const *source = nullptr; // Tile IR to take in place of the key's template; only the capability is then read.
     std::size_t source_bytes = 0;
     char const *source_name = nullptr; // For messages.

@@ -26,6 +26,7 @@ KERNELS = [
     *(("swapped_cast", *pair) for pair in CASTS if {*pair} & {*NIBBLES}),
     *(("tensor_scale", dtype, "nvfp4") for dtype in WORKING),
 ]
+ROWS = [*(f"rows={count}" for count in range(1, 7)), ""]
 VERBS = sorted({verb for verb, *_ in KERNELS})
 PLACES = {target: f"target={target}" for target in TARGETS} | {
     device: f"target=vulkan device={','.join(DEVICES[device])}" for device in ("least with f64", "like NVIDIA")
@@ -36,7 +37,12 @@ def line_of(verb, dtype, to=None):
     return f"verb={verb} dtype={dtype}" + (f" to={to}" if to else "")
 
 
-def check(lines, kernels):
+def check(place, kernels):
+    """A packed verb has seven kernels, so its classes of rows take turns."""
+    turns = itertools.islice(itertools.cycle(ROWS), list(PLACES).index(place), None)
+    lines = (
+        f"{line_of(*each)} {PLACES[place]} {next(turns) if each[0].endswith('_packed') else ''}" for each in kernels
+    )
     Path("m.txt").write_text("\n".join(lines))
     made = bundle("--manifest m.txt")
     assert table(made, "verb", "dtype", "to") == {" ".join(kernel) for kernel in kernels}
@@ -45,20 +51,22 @@ def check(lines, kernels):
 
 @pytest.mark.parametrize("place", PLACES)
 def test_each_verb_on_each_target(place):
-    """Dtypes and classes of rows take turns."""
-    turn, lines, kernels = list(PLACES).index(place), [], []
-    for index, verb in enumerate(VERBS):
-        choices = [kernel for kernel in KERNELS if kernel[0] == verb]
-        kernels.append(choices[(7 * turn + 3 * index) % len(choices)])
-        rows = f"rows={1 + (turn + index) % 6}" if verb.endswith("_packed") else ""
-        lines.append(f"{line_of(*kernels[-1])} {PLACES[place]} {rows}")
-    check(lines, kernels)
+    """Dtypes take turns."""
+    turn = list(PLACES).index(place)
+    choices = ([kernel for kernel in KERNELS if kernel[0] == verb] for verb in VERBS)
+    check(place, [kernels[(7 * turn + 3 * index) % len(kernels)] for index, kernels in enumerate(choices)])
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("place", PLACES)
-def test_all_on_each_target(place):
-    check([f"verb=all dtype=all {PLACES[place]}"], KERNELS)
+def test_each_verb_and_dtype_on_each_target(place):
+    check(place, KERNELS)
+
+
+def test_all_stands_for_each_verb_or_dtype():
+    made = bundle("--verb all --dtype u1 --shape 1x1x8")
+    assert table(made, "verb", "dtype", "to") == {" ".join(kernel) for kernel in KERNELS if "u1" in kernel}
+    assert table(bundle("--verb dots_pack --dtype all"), "dtype") == set(DTYPES)
 
 
 def test_all_others_get_a_message():

@@ -108,6 +108,7 @@ std::vector<spec::Capability const *> targets_named(store::Field word) {
     if (word.value == "native") return {native_capability};
     if (spec::Capability const *const capability = spec::capability_named(word.value)) return {capability};
     std::vector<spec::Capability const *> every;
+    every.reserve(spec::capabilities.size() + spec::gpu_capabilities.size());
     for (spec::Capability const &capability : spec::capabilities) every.push_back(&capability);
     if (word.value == "cpus") return every;
     for (spec::Capability const &capability : spec::gpu_capabilities) every.push_back(&capability);

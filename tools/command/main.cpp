@@ -334,9 +334,10 @@ void add_bundle(CLI::App &app) {
              "FILE");
     add_text(command, "-o,--output", options->output, "The bundle to write")->required();
     add_threads_option(command, options->threads);
-    command.footer(
-        list_kernel_words() +
-        R"(A LIST has commas. Repeat --device and --manifest for several. --target and --device replace a manifest's own.
+    command.get_option("--threads")->description("Kernels to compile at once. Default: the cores available");
+    command.footer(list_kernel_words() +
+                   R"(A LIST has commas. Repeat --device and --manifest for several.
+--target and --device replace a manifest's own.
 
 Examples:
   numkong-jit bundle --verb dots --dtype bf16 --target native -o kernels.bundle
