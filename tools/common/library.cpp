@@ -1,5 +1,9 @@
 #include "tools/common/library.hpp"
 
+#include "tools/common/device.hpp"
+
+#include <utility>
+
 namespace nkjit::common {
 
 static_assert(spec::gpu_capabilities.size() == 1, "The devices and streams here are Vulkan's");
@@ -34,11 +38,20 @@ std::shared_ptr<void> open_stream(spec::Capability const &capability) {
     return {stream, nk_vulkan_stream_free};
 }
 
+CurrentDevice::CurrentDevice(spec::Capability const &capability, std::size_t ordinal) {
+    if (capability.is_gpu()) check(nk_vulkan_stream_init(ordinal, &current));
+}
+
+CurrentDevice::~CurrentDevice() {
+    if (current) (void)nk_vulkan_stream_free(std::exchange(current, nullptr));
+}
+
 std::shared_ptr<void> allocate_unified(std::uint64_t bytes, nk_capability_t mask) {
     if (bytes == 0) return nullptr;
     void *memory = nullptr;
-    check(nk_memory_allocate_unified_best(bytes, &memory, mask, nullptr));
-    return {memory, [bytes, mask](void *pointer) { (void)nk_memory_free_unified_best(pointer, bytes, mask, nullptr); }};
+    nk_stream_t stream = CurrentDevice::stream();
+    check(nk_memory_allocate_unified_best(bytes, &memory, mask, stream));
+    return {memory, [=](void *pointer) { (void)nk_memory_free_unified_best(pointer, bytes, mask, stream); }};
 }
 
 } // namespace nkjit::common

@@ -1,9 +1,10 @@
-# Timing, built-in data and the core's limits, for `numkong-jit bench` and for bench/.
+# Timing, built-in data and the core's limits, for `numkong-jit bench`, tools/verify and bench/.
 add_library(nkjit_measure STATIC
     attention.cpp
     attention_problem.cpp
     buffer.cpp
     casts.cpp
+    codes.cpp
     compile.cpp
     kernels.cpp
     limits.cpp

@@ -28,7 +28,7 @@ Contender unchecked_packing(std::string name, AttentionProblem const &problem, P
         AttentionShape const &shape = problem.shape;
         return kernel(shape.key_heads, shape.depth, problem.key_offsets.get(), nullptr, shape.segments, keys.pointer(),
                       problem.keys.stride, values.pointer(), problem.values.stride, pack.buffer.get(), 0, every_task,
-                      nullptr);
+                      stream());
     };
     return calling(std::move(name), problem.capability, std::move(call));
 }
@@ -42,7 +42,7 @@ Contender forward(std::string name, AttentionProblem const &problem, Pack const 
         return kernel(shape.heads, shape.key_heads, shape.depth, problem.query_offsets.get(), problem.query_tokens(),
                       problem.scale, shape.band.before, shape.band.after, queries.pointer(), problem.queries.stride,
                       pack.buffer.get(), problem.output.row(0), problem.output.stride, problem.log_sum_exp.row(0), 0,
-                      every_task, scratch.buffer.get(), scratch.bytes, nullptr);
+                      every_task, scratch.buffer.get(), scratch.bytes, stream());
     };
     Contender contender = calling(std::move(name), problem.capability, std::move(call));
     problem.output.spoil();
@@ -65,7 +65,7 @@ Contender gradients(std::string name, AttentionProblem const &problem, Pack cons
                       pack.buffer.get(), problem.output.row(0), problem.output_gradient.row(0), problem.output.stride,
                       problem.log_sum_exp.row(0), problem.query_gradient.row(0), problem.query_gradient.stride,
                       problem.key_gradient.row(0), problem.value_gradient.row(0), problem.key_gradient.stride, 0,
-                      shape.segments * shape.key_heads, scratch.buffer.get(), scratch.bytes, nullptr);
+                      shape.segments * shape.key_heads, scratch.buffer.get(), scratch.bytes, stream());
     };
     Contender contender = calling(std::move(name), problem.capability, std::move(call));
     for (Floats const *floats : {&problem.query_gradient, &problem.key_gradient, &problem.value_gradient})
@@ -88,7 +88,7 @@ class GrowingCache {
         pack_ = {allocate(bytes, mask), bytes};
         nk_jit_kv_cache_t *cache = nullptr;
         check(nk_jit_kv_cache_reserve(dtype, shape.key_heads, shape.depth, problem.key_tokens(), shape.segments,
-                                      shape.keys, pack_.buffer.get(), bytes, &cache, mask, nullptr));
+                                      shape.keys, pack_.buffer.get(), bytes, &cache, mask, stream()));
         cache_ = {cache, nk_jit_kv_cache_close};
     }
 
@@ -99,9 +99,9 @@ class GrowingCache {
         Matrix const &keys = problem_.keys, &values = problem_.values;
         for (std::uint64_t segment = 0; segment != problem_.shape.segments; ++segment) {
             std::uint64_t const row = segment * problem_.shape.keys + range.begin;
-            check(nk_jit_kv_cache_truncate(cache_.get(), segment, range.begin, nullptr));
+            check(nk_jit_kv_cache_truncate(cache_.get(), segment, range.begin, stream()));
             check(nk_jit_kv_cache_append(cache_.get(), segment, keys.operand(row).pointer(), keys.stride,
-                                         values.operand(row).pointer(), values.stride, range.size(), nullptr));
+                                         values.operand(row).pointer(), values.stride, range.size(), stream()));
         }
         return nk_success_k;
     }

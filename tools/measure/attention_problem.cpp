@@ -56,6 +56,14 @@ std::vector<Row> sample(std::uint64_t tokens, std::uint64_t heads) {
     return rows;
 }
 
+std::vector<Row> covered(Coverage coverage, std::uint64_t tokens, std::uint64_t heads) {
+    if (coverage == Coverage::sample) return sample(tokens, heads);
+    std::vector<Row> rows;
+    rows.reserve(tokens * heads);
+    for (std::uint64_t index = 0; index != tokens * heads; ++index) rows.push_back({index / heads, index % heads});
+    return rows;
+}
+
 /// A sum, and the same over absolute values.
 struct Sum {
     double value = 0, magnitude = 0;
@@ -218,8 +226,8 @@ Floats::Floats(std::uint64_t row_count, std::uint64_t columns, spec::Capability 
 void Floats::spoil() const { std::fill_n(buffer.get(), rows * stride, std::byte{0xFF}); }
 
 AttentionProblem::AttentionProblem(spec::Verb verb, spec::Dtype const &operand_dtype, AttentionShape const &sizes,
-                                   spec::Capability const &target)
-    : dtype(operand_dtype), shape(feasible(verb, dtype, sizes)), capability(target),
+                                   spec::Capability const &target, Coverage checked)
+    : dtype(operand_dtype), shape(feasible(verb, dtype, sizes)), capability(target), coverage(checked),
       queries(dtype, query_tokens(), shape.heads * shape.depth, capability, /*seed=*/1),
       keys(dtype, key_tokens(), shape.key_heads * shape.depth, capability, /*seed=*/2),
       values(dtype, key_tokens(), shape.key_heads * shape.depth, capability, /*seed=*/3),
@@ -246,17 +254,19 @@ double AttentionProblem::multiply_adds(spec::Verb verb) const {
 }
 
 std::string AttentionProblem::output_mistake() const {
-    return first_mistake(*this, sample(query_tokens(), shape.heads), &Reference::check_output);
+    return first_mistake(*this, covered(coverage, query_tokens(), shape.heads), &Reference::check_output);
 }
 
 std::string AttentionProblem::log_sum_exp_mistake() const {
-    return first_mistake(*this, sample(query_tokens(), shape.heads), &Reference::check_log_sum_exp);
+    return first_mistake(*this, covered(coverage, query_tokens(), shape.heads), &Reference::check_log_sum_exp);
 }
 
 std::string AttentionProblem::gradient_mistake() const {
-    std::string mistake = first_mistake(*this, sample(query_tokens(), shape.heads), &Reference::check_query_gradient);
+    std::string mistake =
+        first_mistake(*this, covered(coverage, query_tokens(), shape.heads), &Reference::check_query_gradient);
     if (!mistake.empty()) return mistake;
-    return first_mistake(*this, sample(key_tokens(), shape.key_heads), &Reference::check_key_and_value_gradients);
+    return first_mistake(*this, covered(coverage, key_tokens(), shape.key_heads),
+                         &Reference::check_key_and_value_gradients);
 }
 
 } // namespace nkjit::measure

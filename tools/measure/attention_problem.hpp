@@ -1,4 +1,4 @@
-// Attention to time, on built-in data, and the check of a sample of its results against a plain sum in f64.
+// Attention to time, on built-in data, and the check of its results against a plain sum in f64.
 #pragma once
 
 #include "tools/common/attention.hpp"
@@ -22,16 +22,20 @@ struct Floats {
     void spoil() const;
 };
 
+/// Which rows of the results are checked.
+enum class Coverage : std::uint8_t { sample, whole };
+
 /// Every matrix has a row for each token, with the heads side by side.
 class AttentionProblem {
   public:
     /// The gradients have rows only if `verb` computes them.
     AttentionProblem(spec::Verb verb, spec::Dtype const &operand_dtype, AttentionShape const &sizes,
-                     spec::Capability const &target);
+                     spec::Capability const &target, Coverage checked = Coverage::sample);
 
     spec::Dtype const &dtype;
     AttentionShape const shape;
     spec::Capability const &capability;
+    Coverage const coverage;
     Matrix const queries, keys, values;
     std::shared_ptr<nk_u32_t> const query_offsets, key_offsets;
     float const scale;
@@ -41,7 +45,7 @@ class AttentionProblem {
     std::uint64_t key_tokens() const { return shape.segments * shape.keys; }
     double multiply_adds(spec::Verb verb) const;
 
-    // Each describes the first sampled cell that is outside the bound of docs/attention.md, or is empty.
+    // Each describes the first covered cell that is outside the bound of docs/attention.md, or is empty.
     std::string output_mistake() const;
     std::string log_sum_exp_mistake() const;
     /// Like the library, it takes the output and the log-sum-exp as given.

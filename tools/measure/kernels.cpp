@@ -14,7 +14,7 @@ Contender unchecked_packing(std::string name, Problem const &problem, Pack const
                    [&problem, pack, kernel = kernels_for(problem).pack, b = problem.b.operand()] {
                        Shape const shape = problem.shape;
                        return kernel(b.pointer(), shape.columns, shape.depth, problem.b.stride, pack.buffer.get(), 0,
-                                     shape.columns, nullptr);
+                                     shape.columns, stream());
                    });
 }
 
@@ -47,7 +47,7 @@ Contender packed_product(std::string name, Problem const &problem, spec::Metric 
     Buffer const scratch = allocate(bytes, problem.capability.mask());
     auto call = [=, &problem, a = problem.a.operand(), c_stride = problem.result_stride()] {
         return kernels.packed(a.pointer(), pack.buffer.get(), problem.c.get(), shape.rows, shape.columns, shape.depth,
-                              problem.a.stride, c_stride, scratch.get(), bytes, nullptr);
+                              problem.a.stride, c_stride, scratch.get(), bytes, stream());
     };
     return problem.checked(calling(std::move(name), problem.capability, std::move(call)),
                            spec::product_verb(metric, spec::Form::packed));
@@ -75,7 +75,7 @@ Contender symmetric_product(std::string name, Problem const &problem, spec::Metr
     Buffer const scratch = allocate(bytes, problem.capability.mask());
     auto call = [=, &problem, a = problem.a.operand(), c_stride = problem.result_stride()] {
         return kernels.symmetric(a.pointer(), shape.rows, shape.depth, problem.a.stride, problem.c.get(), c_stride, 0,
-                                 shape.rows, scratch.get(), bytes, nullptr);
+                                 shape.rows, scratch.get(), bytes, stream());
     };
     return problem.checked(calling(std::move(name), problem.capability, std::move(call)),
                            spec::product_verb(metric, spec::Form::symmetric));

@@ -2,18 +2,21 @@
 // and its result is checked before it is handed out.
 #pragma once
 
+#include "tools/common/device.hpp"
 #include "tools/measure/problem.hpp"
 
 namespace nkjit::measure {
 
 enum class Workspace : std::uint8_t { none, reported };
 
+inline nk_stream_t stream() { return common::CurrentDevice::stream(); }
+
 /// `call` returns a status. A GPU's calls only queue, so a batch ends by waiting for them.
 template <typename Call>
 Contender calling(std::string name, spec::Capability const &capability, Call call) {
     return {std::move(name), [mask = capability.mask(), call = std::move(call)](std::uint64_t repeats) {
                 for (std::uint64_t index = 0; index != repeats; ++index) check(call());
-                check(nk_stream_synchronize_best(mask, nullptr));
+                check(nk_stream_synchronize_best(mask, stream()));
             }};
 }
 

@@ -1,5 +1,7 @@
 #include "tools/measure/matrix.hpp"
 
+#include "tools/measure/codes.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -51,15 +53,6 @@ std::vector<Element> elements_for(spec::Dtype const &dtype, std::uint64_t depth)
     return floats_between(dtype, -most, most);
 }
 
-/// Of elements that share a byte, the first is in its top bits. `row` starts as zeros.
-void store(spec::Dtype const &dtype, std::byte *row, std::uint64_t index, std::uint64_t code) {
-    std::uint64_t const bit = index * dtype.bits;
-    if (dtype.bits < 8)
-        row[bit / 8] |= static_cast<std::byte>(code << (8 - dtype.bits - bit % 8));
-    else
-        std::memcpy(row + bit / 8, &code, dtype.bytes());
-}
-
 class Dice {
   public:
     explicit Dice(std::uint64_t seed) : state_(seed) {}
@@ -91,7 +84,7 @@ Matrix::Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth
         for (std::uint64_t index = 0; index != depth; ++index) {
             Element const element = dice.pick(elements);
             values_[row * depth + index] = static_cast<std::int16_t>(element.value);
-            store(dtype, codes.get() + row * stride, index, element.code);
+            store_code(dtype, codes.get() + row * stride, index, element.code);
         }
     }
     repeat_rows(codes, rows, stride);
@@ -108,7 +101,7 @@ Matrix::Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth
     for (std::uint64_t row = 0; row != distinct_rows(); ++row) {
         for (std::uint64_t block = 0; block != depth / dtype.block; ++block) {
             Element const factor = dice.pick(factors);
-            store(*dtype.scale, scales.get() + row * scale_stride_, block, factor.code);
+            store_code(*dtype.scale, scales.get() + row * scale_stride_, block, factor.code);
             for (std::int16_t &value : std::span(values_).subspan(row * depth + block * dtype.block, dtype.block))
                 value = static_cast<std::int16_t>(value * factor.value * common_factor);
         }

@@ -1,5 +1,6 @@
 #include "tools/measure/rope.hpp"
 
+#include "tools/measure/codes.hpp"
 #include "tools/measure/kernels.hpp"
 
 #include <cmath>
@@ -28,25 +29,20 @@ std::string first_mistake(spec::Dtype const &dtype, Matrix const &x, Buffer cons
     double const rounding = std::ldexp(1, -1 - static_cast<int>(dtype.mantissa_bits));
     double const least_normal = std::ldexp(1, 1 - dtype.exponent_bias());
     double const summing = nk_attention_rope_error_bound(common::code_of(dtype));
-    std::vector<float> found(width);
     for (std::uint64_t token = 0; token != shape.segments * shape.queries; ++token) {
         std::byte const *const row = y.get() + token * x.stride;
-        if (dtype == spec::f32)
-            std::copy_n(reinterpret_cast<float const *>(row), width, found.data());
-        else
-            check(nk_jit_cast(common::code_of(dtype), row, nk_f32_k, found.data(), 1, width, x.stride,
-                              spec::f32.bytes(width), 0, nk_cap_cpus_k, nullptr));
         for (std::uint64_t column = 0; column != width; ++column) {
+            double const found = value_of(dtype, load_code(dtype, row, column));
             bool const is_low = column % shape.depth < half;
             double const own = x.values(token)[column];
             double const other = is_low ? -x.values(token)[column + half] : x.values(token)[column - half];
             std::uint64_t const angle = token * half + column % half;
             double const first = own * angles.cos.row(0)[angle], second = other * angles.sin.row(0)[angle];
-            double const truth = first + second, error = std::abs(found[column] - truth);
+            double const truth = first + second, error = std::abs(found - truth);
             if (error <= rounding * (std::abs(truth) + least_normal) + summing * (std::abs(first) + std::abs(second)))
                 continue;
             std::ostringstream text;
-            text << "token " << token << ", column " << column << " is " << found[column] << " and should be " << truth;
+            text << "token " << token << ", column " << column << " is " << found << " and should be " << truth;
             return text.str();
         }
     }
@@ -67,7 +63,7 @@ Rotation rotation_of(std::string name, spec::Dtype const &dtype, AttentionShape 
     Angles const angles = make_angles(tokens * shape.depth / 2, capability);
     auto call = [=, kernel = common::find_attention_kernels(dtype, capability).rope] {
         return kernel(x.codes.get(), angles.cos.row(0), angles.sin.row(0), y.get(), tokens, shape.heads, shape.depth,
-                      x.stride, x.stride, nullptr);
+                      x.stride, x.stride, stream());
     };
     Contender const contender = calling(std::move(name), capability, std::move(call));
     contender.run(1);
