@@ -8,6 +8,7 @@ add_library(nkjit_common STATIC common/attention.cpp common/kernels.cpp common/l
 target_link_libraries(nkjit_common PUBLIC nkjit_spec numkong::jit)
 
 add_subdirectory(measure)
+add_subdirectory(verify)
 
 # Reads lists of kernels. It needs neither the library nor a device.
 add_library(nkjit_manifest STATIC
@@ -53,6 +54,7 @@ add_executable(numkong-jit
     command/tensor_run.cpp
     command/tiling.cpp
     command/top_k.cpp
+    command/verify.cpp
 )
 set_source_files_properties(command/bundle.cpp command/main.cpp PROPERTIES
     COMPILE_DEFINITIONS NKJIT_VERSION="${PROJECT_VERSION}")
@@ -64,6 +66,7 @@ target_link_libraries(numkong-jit PRIVATE
     nkjit_measure
     nkjit_spec
     nkjit_store
+    nkjit_verify
     nlohmann_json::nlohmann_json
     numkong::jit
     Threads::Threads

@@ -23,13 +23,15 @@ foreach(name every_kernel metrics)
 endforeach()
 set_tests_properties(command.every_kernel_full PROPERTIES COST 200)
 
-foreach(name spirv vulkan)
+foreach(name spirv verify vulkan)
     add_command_test(command.${name}_full ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py -m full)
     set_tests_properties(command.${name}_full PROPERTIES LABELS full)
     # If a driver or a tool was missing and nothing failed, ctest lists the module as skipped.
     set_tests_properties(command.${name} command.${name}_full PROPERTIES
         SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
 endforeach()
+
+set_tests_properties(command.verify_full PROPERTIES COST 60)
 
 # It downloads a model.
 set_tests_properties(command.embeddings PROPERTIES LABELS full)

@@ -12,6 +12,7 @@
 #include "tools/command/run_attention.hpp"
 #include "tools/command/run_rope.hpp"
 #include "tools/command/targets.hpp"
+#include "tools/command/verify.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -375,6 +376,22 @@ Examples:
   NUMKONG_JIT_CACHE=/var/cache/my-service numkong-jit cache clear)");
 }
 
+void add_verify(CLI::App &app) {
+    auto const options = std::make_shared<VerifyOptions>();
+    CLI::App &command = *app.add_subcommand("verify", "Check kernels against known answers, on every device present");
+    add_text(command, "--bundle", options->bundle, "Check this bundle's kernels, and compile none");
+    add_list(command, "--verb", options->kernels.verbs, "Verbs, or families. Default: all");
+    add_list(command, "--dtype", options->kernels.dtypes, "Dtypes. Default: all");
+    add_list(command, "--target", options->kernels.targets, "Capabilities, native or cpus. Default: all that are here");
+    command.footer(list_kernel_words() + R"(The status is 1 if a kernel fails, or if none was checked.
+
+Examples:
+  numkong-jit verify
+  numkong-jit verify --verb dots,attention --dtype bf16 --target vulkan
+  numkong-jit verify --bundle kernels.bundle)");
+    command.callback([options] { verify(*options, "numkong-jit " NKJIT_VERSION); });
+}
+
 /// CLI11's own message, but with the valid names or the way to them.
 std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
     std::string words;
@@ -407,6 +424,7 @@ int dispatch(int count, char **arguments) {
     add_bundle(app);
     add_inspect(app);
     add_cache(app);
+    add_verify(app);
     app.footer(R"(Examples:
   numkong-jit emit dots_packed --dtype bf16 --target genoa --stage asm
   numkong-jit run angulars queries.npy corpus.npy --top-k 10 -o nearest.npy

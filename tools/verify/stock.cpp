@@ -1,0 +1,33 @@
+#include "tools/verify/stock.hpp"
+
+#include "ir/spec/any_shape.hpp"
+#include "runtime/store/device_fit.hpp"
+
+namespace nkjit::verify {
+
+Stock::Stock(store::Bundle const &bundle, spec::Capability const &capability, spec::GpuDevice const &device)
+    : held_(std::in_place) {
+    for (store::BundledKernel const &kernel : bundle.kernels) {
+        std::optional<store::KernelId> const id = kernel.id();
+        if (!id || id->key.capability != capability.bit || !store::runs_on(id->device, device)) continue;
+        // Of one kernel's versions for several GPUs, the library only ever runs the best.
+        if (std::ranges::count(*held_, id->key) == 0) held_->push_back(id->key);
+    }
+}
+
+std::vector<spec::Key> Stock::forms_of(spec::Key const &key) const {
+    if (!held_) return {key.generic()};
+    std::vector<spec::Key> forms;
+    for (spec::Key const &held : *held_)
+        if (held.verb == key.verb && held.a_dtype == key.a_dtype && held.b_dtype == key.b_dtype) forms.push_back(held);
+    return forms;
+}
+
+std::optional<spec::Key> Stock::form_for(spec::Key const &key) const {
+    if (!held_) return key.generic();
+    for (spec::Key const &form : {key, spec::by_rows_alone(key), key.generic()})
+        if (std::ranges::count(*held_, form) != 0) return form;
+    return std::nullopt;
+}
+
+} // namespace nkjit::verify

@@ -1,0 +1,27 @@
+// The kernels that one device can be given: any, by the compiler, or only those of a bundle.
+#pragma once
+
+#include "runtime/store/bundle.hpp"
+
+namespace nkjit::verify {
+
+class Stock {
+  public:
+    /// The compiler's.
+    Stock() = default;
+
+    Stock(store::Bundle const &bundle, spec::Capability const &capability, spec::GpuDevice const &device);
+
+    bool is_empty() const { return held_ && held_->empty(); }
+
+    /// Its kernels of the verb and the dtypes of `key`. The compiler's are all represented by the generic form.
+    std::vector<spec::Key> forms_of(spec::Key const &key) const;
+
+    /// The one of them that would serve a call that asks for `key`.
+    std::optional<spec::Key> form_for(spec::Key const &key) const;
+
+  private:
+    std::optional<std::vector<spec::Key>> held_;
+};
+
+} // namespace nkjit::verify
