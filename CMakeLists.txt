@@ -11,6 +11,7 @@ option(NUMKONG_JIT_WERROR "Treat warnings as errors" OFF)
 set(NUMKONG_JIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)
+include(cmake/LinkBundle.cmake)
 include(cmake/Missing.cmake)
 include(cmake/Options.cmake)
 

@@ -12,13 +12,14 @@ if(NUMKONG_JIT_BUILD_TOOLS)
     install(TARGETS numkong-jit RUNTIME COMPONENT command)
 endif()
 
-# For find_package. The library has no public dependency, so its exported target is the whole configuration.
+# For find_package.
 include(CMakePackageConfigHelpers)
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/numkong_jit)
 write_basic_package_version_file(numkong_jitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(EXPORT numkong_jit NAMESPACE numkong:: FILE numkong_jitConfig.cmake
+install(EXPORT numkong_jit NAMESPACE numkong:: FILE numkong_jitTargets.cmake
     DESTINATION ${cmake_folder} COMPONENT development)
-install(FILES ${PROJECT_BINARY_DIR}/numkong_jitConfigVersion.cmake DESTINATION ${cmake_folder} COMPONENT development)
+install(FILES cmake/numkong_jitConfig.cmake cmake/LinkBundle.cmake cmake/linked_bundle.c.in
+    ${PROJECT_BINARY_DIR}/numkong_jitConfigVersion.cmake DESTINATION ${cmake_folder} COMPONENT development)
 
 # For pkg-config.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -8,8 +8,16 @@ function(add_install_test name marks)
     set_property(TEST "install.${name}" PROPERTY LABELS $<$<STREQUAL:${marks},full>:full>)
 endfunction()
 
-add_install_test("a moved prefix, archives and Debian packages" "not full" --ignore=test_wheel.py)
-add_install_test("FetchContent and other configurations" full --ignore=test_wheel.py)
+set(without_llvm test_linked_bundle.py test_runtime_alone.py)
+list(TRANSFORM without_llvm PREPEND --ignore= OUTPUT_VARIABLE the_rest)
+list(APPEND the_rest --ignore=test_wheel.py)
+
+add_install_test("a moved prefix, archives and Debian packages" "not full" ${the_rest})
+add_install_test("FetchContent and other configurations" full ${the_rest})
+add_install_test("the runtime alone, and linked bundles" "not full" ${without_llvm})
+add_install_test("the runtime alone, fetched and for aarch64" full ${without_llvm})
+set_tests_properties("install.the runtime alone, fetched and for aarch64" PROPERTIES
+    COST 170 SKIP_REGULAR_EXPRESSION "\n[0-9]+ passed, [0-9]+ skipped")
 if(TARGET numkong_jit_python)
     add_install_test("a wheel" "not full" test_wheel.py)
     add_install_test("pip from a git URL" full test_wheel.py)

@@ -11,7 +11,7 @@ import reuse_object
 
 pytest.register_assert_rewrite("user")
 
-from user import User  # noqa: E402
+from user import WHOLE_COMMAND, User  # noqa: E402
 
 
 def pytest_configure(config):
@@ -45,3 +45,22 @@ def builder(tmp_path_factory, toolchain):
     builder.get_source()
     builder.follow("From source")
     return builder
+
+
+@pytest.fixture(scope="session")
+def deployer(tmp_path_factory, toolchain):
+    """Has built and installed the runtime and the command, with no compiler."""
+    deployer = User(tmp_path_factory.mktemp("deployer"), toolchain)
+    deployer.get_source()
+    deployer.follow("The runtime alone")
+    return deployer
+
+
+@pytest.fixture(scope="session")
+def bundles(tmp_path_factory):
+    """A folder of bundles for `serial`. `f32.bundle` serves main.c."""
+    maker = User(tmp_path_factory.mktemp("maker"), {})
+    for dtype in ("f32", "i8"):
+        lists = f"--verb euclideans_symmetric --dtype {dtype} --target serial"
+        maker.run(WHOLE_COMMAND, "bundle", *lists.split(), "-o", f"{dtype}.bundle")
+    return maker.folder

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
+WHOLE_COMMAND = Path(os.environ["NKJIT_TEST_BUILD"], "bin/numkong-jit")  # It has the compiler.
 PROGRAM_PRINTS = "0 5 13\n"
 FILE_OF = {"c": "main.c", "cmake": "CMakeLists.txt"}
 
@@ -48,14 +49,14 @@ class User:
         assert result.returncode > 0, result.stdout
         return result.stdout
 
-    def follow(self, heading):
+    def follow(self, heading, only_files=False):
         """Saves a section's files and runs its commands. Gives what they printed."""
         printed = ""
         for language, text in SECTIONS[heading]:
-            if language == "sh":
-                printed += self.run("bash", "-e", "-c", text)
-            else:
+            if language != "sh":
                 (self.folder / FILE_OF[language]).write_text(text)
+            elif not only_files:
+                printed += self.run("bash", "-e", "-c", text)
         return printed
 
     def get_source(self):
