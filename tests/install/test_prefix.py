@@ -48,6 +48,7 @@ def test_libraries_are_never_sought_in_the_current_folder(builder, file):
 
 
 def test_missing_llvm_is_reported_with_its_packages(owner):
+    owner.environment["NUMKONG_JIT_CACHE"] = "off"  # Or the first run would spare the later ones LLVM.
     owner.follow("With pkg-config")
     plug_in = owner.prefix / "lib/libnumkong_jit_compiler.so"
     whole = plug_in.read_bytes()
