@@ -9,3 +9,4 @@ add_python_test("on the CPU" cpu "not full" ${programs})
 # The driver takes ten times as long over a kernel as we do, so it keeps a cache of its own from test to test.
 add_python_test("on the system's lavapipe" vulkan "not full" ${programs} ${system_driver}
     MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/drivers-cache)
+set_tests_properties("disk_cache.on the CPU" PROPERTIES COST 20)

@@ -22,9 +22,10 @@ int refuse(int error) {
 } // namespace
 
 // These have the C library's symbols but names of their own, so that they cannot clash with its declarations.
-[[gnu::visibility("default")]] ssize_t faulty_write(int file, char const *bytes, std::size_t count) asm("write");
-[[gnu::visibility("default")]] int faulty_rename(int from_folder, char const *from, int to_folder,
-                                                 char const *to) asm("renameat");
+extern "C" [[gnu::visibility("default")]] ssize_t faulty_write(int file, char const *bytes,
+                                                               std::size_t count) asm("write");
+extern "C" [[gnu::visibility("default")]] int faulty_rename(int from_folder, char const *from, int to_folder,
+                                                            char const *to) asm("renameat");
 
 ssize_t faulty_write(int file, char const *bytes, std::size_t count) {
     auto *const real = reinterpret_cast<decltype(faulty_write) *>(dlsym(RTLD_NEXT, "write"));

@@ -39,6 +39,10 @@ def test_list_gives_the_least_recently_used_first_and_is_no_use_itself(warm):
         assert {"verb=dots_symmetric", "dtype=i8", f"depth={depth}"} <= set(row["kernel"].split())
 
 
+def test_an_entry_is_a_bundle(warm):
+    assert "dots_symmetric" in command("inspect", warm[1])[0]
+
+
 def test_what_is_damaged_or_half_written_is_shown_and_cleared(cache, warm):
     os.truncate(warm[1], 100)
     shutil.copy(warm[3], warm[2])

@@ -30,6 +30,9 @@ every_device = pytest.mark.every_device
 # lavapipe brings an LLVM of its own.
 COMPILER = ("libnumkong_jit_compiler", "libMLIR") + (() if ON_GPU else ("libLLVM",))
 
+# lavapipe would take seconds to compile these.
+GRADIENTS = " --output-gradient x.npy --query-gradient gradient.npy"
+
 
 @every_device
 def test_a_second_process_never_loads_the_compiler():
@@ -46,7 +49,7 @@ def test_a_second_process_never_loads_the_compiler():
     "line",
     [
         "angulars x.npy x.npy --dtype mxfp4",
-        "attention x.npy x.npy x.npy --causal --output-gradient x.npy --query-gradient gradient.npy",
+        "attention x.npy x.npy x.npy --causal" + ("" if ON_GPU else GRADIENTS),
         "rope x.npy",
     ],
 )
@@ -122,6 +125,13 @@ def test_an_upgrade_under_a_running_process_does_not_get_the_old_compilers_code(
     rewrite_build_id(tmp_path / "lib" / PLUG_IN.name, first_byte=lambda byte: byte ^ 1)
     assert outcome_of(running).counts == (2, 0)
     assert [run(2, **copied).counts, run(2).counts] == [COMPILED, LOADED]
+
+
+def test_the_cache_serves_where_llvm_is_missing(warm, tmp_path):
+    copied, plug_in = install(tmp_path / "lib", LIBRARY, PLUG_IN), tmp_path / "lib" / PLUG_IN.name
+    plug_in.write_bytes(plug_in.read_bytes().replace(b"libLLVM.so.", b"libGONE.so."))
+    assert run(1, **copied).counts == LOADED
+    assert "libGONE.so." in finish(start(4, **copied), 1)[1]
 
 
 def test_with_no_compiler_no_entry_is_used(warm, tmp_path):

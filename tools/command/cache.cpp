@@ -102,7 +102,10 @@ bool has_cache() {
 
 void describe_cache() {
     std::string const path = cache_path(), build = compiler_build();
-    if (path.empty()) return print_table(std::vector<Row>{{"folder", concatenate("none: ", why_there_is_no_cache())}});
+    if (path.empty()) {
+        std::cout << "folder  none: " << why_there_is_no_cache() << '\n';
+        return;
+    }
 
     auto const folder = open_cache();
     std::vector<Entry> const entries = folder ? entries_of(*folder, build) : std::vector<Entry>{};
