@@ -121,7 +121,16 @@ def test_only_root_clears_roots_folder(warm):
     assert "only root can clear it" in command(*words, "cache", "clear", status=1, program=program)[1]
 
 
-@pytest.mark.parametrize("words", [[], ["purge"], ["clear", "list"], ["clear", "folder"], ["clear", "--dry-run"]])
-def test_a_wrong_line_deletes_nothing(cache, warm, words):
-    assert "--help`" in command("cache", *words, status=2)[1]
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", "name a subcommand: info, list, clear"),
+        ("purge", "'purge'; choose from info, list, clear"),
+        ("clear list", "not expected: list"),
+        ("clear folder", "not expected: folder"),
+        ("clear --dry-run", "not expected: --dry-run"),
+    ],
+)
+def test_a_wrong_line_deletes_nothing(cache, warm, line, expected):
+    assert expected in command("cache", *line.split(), status=2)[1]
     assert len(names(cache)) == 3

@@ -395,12 +395,16 @@ Examples:
 /// CLI11's own message, but with the valid names or the way to them.
 std::string describe_usage_error(CLI::App &app, CLI::ParseError const &error) {
     std::string words;
-    for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = chosen.front()->get_subcommands())
-        words += chosen.front()->get_name() + ' ';
-    if (!words.empty()) return concatenate(error.what(), "; see `numkong-jit ", words, "--help`");
-    std::string const choices = join(app.get_subcommands([](CLI::App *) { return true; }), &CLI::App::get_name);
-    if (app.remaining().empty()) return "name a subcommand: " + choices + "; see `numkong-jit --help`";
-    return "unknown subcommand '" + app.remaining().front() + "'; choose from " + choices;
+    CLI::App *last = &app;
+    for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = last->get_subcommands()) {
+        last = chosen.front();
+        words += last->get_name() + ' ';
+    }
+    std::string const help = "; see `numkong-jit " + words + "--help`";
+    std::string const choices = join(last->get_subcommands([](CLI::App *) { return true; }), &CLI::App::get_name);
+    if (choices.empty()) return error.what() + help;
+    if (last->remaining().empty()) return "name a subcommand: " + choices + help;
+    return "unknown subcommand '" + last->remaining().front() + "'; choose from " + choices;
 }
 
 int report(std::string_view message, int status) {
