@@ -20,6 +20,7 @@ function(nkjit_build_tests_unoptimised target)
     set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
 endfunction()
 
+# ctest starts with the greatest COST, a rough count of seconds, so that no long test is left to run alone at the end.
 add_subdirectory(runtime)
 add_subdirectory(simulated)
 if(TARGET nkjit_simulated) # It takes the library's place at load time, so it needs the same name.
@@ -29,10 +30,12 @@ add_subdirectory(vulkan)
 if(TARGET nkjit_schedule) # Not when the plug-in is built apart.
     add_subdirectory(ir)
 endif()
-# Python loads the library, which a sanitized one does not allow.
+if(NUMKONG_JIT_BUILD_COMPILER)
+    add_subdirectory(cast)
+endif()
+# Python loads the library, and a sanitized one only with the help that tests/cast gives it.
 if(NUMKONG_JIT_BUILD_COMPILER AND NOT NUMKONG_JIT_SANITIZE)
     add_subdirectory(attention)
-    add_subdirectory(cast)
     add_subdirectory(symbols)
 endif()
 if(NUMKONG_JIT_BUILD_TOOLS)
@@ -53,4 +56,8 @@ add_subdirectory(docs)
 # These link this build's objects again, with none of its flags.
 if(TARGET nkjit_passes AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)
     add_subdirectory(install)
+endif()
+
+if(NUMKONG_JIT_SANITIZE)
+    include(precompiled.cmake)
 endif()

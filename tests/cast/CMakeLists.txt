@@ -1,5 +1,15 @@
 include(../harness/python_tests.cmake)
 
+# No C++ test casts, so these run under AddressSanitizer too. Python must load its library first, and leaks by design.
+if(NUMKONG_JIT_SANITIZE)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+        OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(NUMKONG_JIT_SANITIZE MATCHES address AND IS_ABSOLUTE "${asan}")
+        add_python_device("the CPU" cpu LD_PRELOAD=${asan} LSAN_OPTIONS=detect_leaks=0)
+    endif()
+    return()
+endif()
+
 add_python_device("the CPU" cpu)
 if(TARGET nkjit_simulated)
     add_python_device("a simulated x86" cpu NKJIT_TEST_LIBRARY=$<TARGET_FILE:nkjit_simulated> NUMKONG_JIT_CACHE=off)

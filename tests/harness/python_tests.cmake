@@ -14,7 +14,7 @@ function(add_python_test name group marks)
         ENVIRONMENT "NKJIT_TEST_LIBRARY=$<TARGET_FILE:numkong_jit>;NKJIT_TEST_GROUP=${group};${ARGN}"
         LABELS "$<$<STREQUAL:${group},vulkan>:vulkan>;$<$<NOT:$<STREQUAL:${marks},not full>>:full>"
         SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in "
-        FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-")
+        FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" COST 60)
 endfunction()
 
 function(add_python_device name group)

@@ -6,6 +6,7 @@ function(add_install_test name marks)
                 -m ${marks} ${ARGN})
     set_property(TEST "install.${name}" PROPERTY ENVIRONMENT NKJIT_TEST_BUILD=${PROJECT_BINARY_DIR})
     set_property(TEST "install.${name}" PROPERTY LABELS $<$<STREQUAL:${marks},full>:full>)
+    set_property(TEST "install.${name}" PROPERTY COST 100)
 endfunction()
 
 set(without_llvm test_linked_bundle.py test_runtime_alone.py)

@@ -35,7 +35,7 @@ function(add_vulkan_test name tag features)
     set_tests_properties("vulkan.${name}" PROPERTIES
         ENVIRONMENT "${validated};NKJIT_TEST_FEATURES=${features};${ARGN}"
         LABELS "vulkan;$<$<OR:$<STREQUAL:${tag},full>,$<STREQUAL:${tag},every>>:full>"
-        SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" TIMEOUT 3000)
+        SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" TIMEOUT 3000 COST 30)
 endfunction()
 
 # Each device takes its turn at a share of the dtypes and metrics.

@@ -1,0 +1,21 @@
+# Halves the time of a sanitized build. The default build goes without, and so still notices a missing #include.
+set(standard algorithm array atomic chrono filesystem functional map memory mutex optional span sstream string thread
+    vector)
+
+function(nkjit_precompile target)
+    if(TARGET ${target})
+        set(headers ${standard} ${ARGN})
+        list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+        target_precompile_headers(${target} PRIVATE ${headers})
+        target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+    endif()
+endfunction()
+
+nkjit_precompile(numkong_jit)
+nkjit_precompile(numkong-jit)
+nkjit_precompile(nkjit_test_support catch2/catch.hpp)
+foreach(target runtime_tests vulkan_tests)
+    nkjit_precompile(${target} catch2/catch.hpp)
+    target_compile_options(${target} PRIVATE -O0) # The header must be built as the tests are.
+endforeach()
+target_compile_options(nkjit_test_main PRIVATE -O0)
