@@ -126,6 +126,16 @@ def test_a_manifest_gets_each_kernel_once(tmp_path):
     assert kernels_in(tmp_path / "first") == [line_for(1), line_for(2)]
 
 
+@in_fresh_process(NUMKONG_JIT_MANIFEST="used")
+def test_a_relative_manifest_stays_one_file(tmp_path):
+    for depth in 1, 2:
+        (tmp_path / str(depth)).mkdir()
+        os.chdir(tmp_path / str(depth))
+        multiply(depth)
+    assert list(tmp_path.glob("*/used")) == [tmp_path / "1/used"]
+    assert kernels_in(tmp_path / "1/used") == [line_for(1), line_for(2)]
+
+
 def test_what_is_no_bundle(tmp_path):
     with pytest.raises(FileNotFoundError):
         nk.load_bundle(tmp_path / "missing")
