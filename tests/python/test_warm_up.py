@@ -72,6 +72,15 @@ def test_no_shape_serves_every_product(rng, device):
         nk.warm_up("dots_packed", "u8", device=device)
 
 
+@in_fresh_process()
+def test_an_operand_may_have_the_low_nibble_first():
+    values = np.float32([[1, 2, 3, -4], [0, 7, -8, 5]])
+    vectors = nk.astype(values, "i4", low_nibble_first=True)
+    nk.warm_up("dots_symmetric", "i4")
+    with only_hits():
+        assert_close(nk.dots_symmetric(vectors), np.triu(values @ values.T))
+
+
 @pytest.mark.gpu
 @in_fresh_process()
 def test_attention_at_one_depth(rng, device):

@@ -1,5 +1,6 @@
 """Where kernels come from: the settings, the counters, bundles and warm-up."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 from numpy.typing import DTypeLike
 
 from . import _native
+from ._casts import warm_up_cast
 from ._devices import find_device
 from ._dtypes import find_dtype
 from ._files import PathLike
@@ -96,5 +98,9 @@ def warm_up(verb: str, dtype: DTypeLike, /, shape: Sequence[int] | None = None, 
     sizes = [0, 0, 0] if shape is None else [as_count("a size of shape", size) for size in shape]
     if len(sizes) != 3:
         raise ValueError(f"shape is {shape!r}, but must be (rows, columns, depth)")
-    where = find_device(device)
-    _native.nk_jit_warm_up(_native.kinds[verb], find_dtype(dtype).code, *sizes, where.mask, where.stream)
+    where, found = find_device(device), find_dtype(dtype)
+    _native.nk_jit_warm_up(_native.kinds[verb], found.code, *sizes, where.mask, where.stream)
+    if found.bits == 4:
+        # The CPU reorders an operand that has the low nibble first. Few do, so a bundle may well lack that kernel.
+        with contextlib.suppress(RuntimeError):
+            warm_up_cast("u4", "u4", from_low_nibble_first=True)
