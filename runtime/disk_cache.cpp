@@ -30,8 +30,10 @@ Location const &locate() {
 
 /// Once for a folder, since every miss would say the same.
 void complain(char const *consequence, std::exception const &error) {
-    if (known && !std::exchange(known->has_complained, true))
-        log_line({"the disk cache ", consequence, ": ", error.what()});
+    if (!known || std::exchange(known->has_complained, true)) return;
+    // Whoever names a folder counts on it, and a container's volume is often open to its group.
+    bool const is_mistake = !known->setting.empty() && dynamic_cast<store::UntrustedFolder const *>(&error);
+    (is_mistake ? warn : log_line)({"the disk cache ", consequence, ": ", error.what()});
 }
 
 std::optional<CompilerResult> read_entry(store::CacheFolder const &folder, store::CacheKey const &key) {

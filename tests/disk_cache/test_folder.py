@@ -69,7 +69,7 @@ def check_distrusted(cache, reason):
     before = snapshot()
     outcome = run(1, 4)
     assert outcome.counts == (2, 0)
-    assert outcome.log.count(f"'{cache}' {reason}, so it is not trusted") == 1
+    assert outcome.log.count(f"warning: the disk cache is not used: '{cache}' {reason}, so it is not trusted") == 1
     assert snapshot() == before
 
 
