@@ -5,6 +5,7 @@
 #include "tools/command/error.hpp"
 #include "tools/command/shape_text.hpp"
 
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,14 @@ void check_gpu(spec::Capability const &capability, spec::Dtype const &dtype) {
     if (!gpus.front().device.serves(dtype))
         fail(gpus.front().name, " has no ", dtype.sum->name, ", in which ", dtype.name,
              " is summed; choose another --dtype, or leave out --target to run on the CPU");
+}
+
+/// Only the library can say, since it prefers what the bundles have.
+spec::Capability const &native_for_products(spec::Dtype const &dtype) {
+    nk_kernel_punned_t unused = nullptr;
+    nk_capability_t chosen = 0;
+    common::check(nk_dots_find_kernel(nk_kernel_dots_pack_k, common::code_of(dtype), nk_cap_cpus_k, &unused, &chosen));
+    return *spec::capability_with_bit(std::countr_zero(chosen));
 }
 
 spec::Key parse_conversion_key(spec::Verb verb, spec::Dtype const &to, KernelOptions const &options) {
@@ -90,6 +99,7 @@ spec::Capability const &parse_target(std::string_view name, spec::Dtype const &d
 }
 
 spec::Capability const &parse_runnable_target(std::string_view name, spec::Dtype const &dtype) {
+    if (name == native_target) return native_for_products(dtype);
     spec::Capability const &capability = parse_target(name, dtype);
     if (capability.is_gpu()) check_gpu(capability, dtype);
     if (machine_has(capability)) return capability;
