@@ -20,13 +20,22 @@ def test_a_family_serves_every_shape(rng, monkeypatch):
     assert table(kernels, "verb", "dtype", "to", "rows", "columns", "depth") == {
         *(f"{verb} bf16" for verb in ("dots_pack", "dots_packed", "dots_symmetric")),
         *(f"dots_packed bf16 {rows}" for rows in FEW_ROWS),
-        *(f"cast {pair}" for pair in ("bf16 bf16", "bf16 f32", "f32 bf16")),
+        "cast f32 bf16",
+        *(f"cast {held} {to}" for held in ("f64", "f16", "bf16", "i8", "u8") for to in ("f32", "bf16")),
     }
     use_only(monkeypatch)
     for rows, columns, depth in [(1, 70, 33), (3, 5, 1), (20, 99, 300), (130, 40, 7)]:
         a, b = small_integers(rng, (rows, depth)), small_integers(rng, (columns, depth))
         assert_array_equal(dots(a, b, "--dtype", "bf16"), exact_dots(a, b))
     assert_array_equal(dots(b, "--dtype", "bf16"), exact_dots(b))
+
+
+def test_a_family_for_a_lesser_target_serves_any_common_input(rng, monkeypatch):
+    bundle("--verb dots --dtype e4m3 --target serial --shape 3x3x8")
+    use_only(monkeypatch)
+    values = rng.integers(0, 2, (3, 8))
+    for held in np.float64, np.float32, np.float16, np.int64, np.int8, np.uint8, np.bool_:
+        assert_array_equal(dots(values.astype(held), values.astype(held), "--dtype", "e4m3"), values @ values.T)
 
 
 def test_shapes_serve_only_themselves_unless_asked(rng, monkeypatch):

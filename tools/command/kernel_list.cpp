@@ -21,6 +21,9 @@ enum Axis : std::uint8_t { verb_k, dtype_k, to_k, target_k, device_k, shape_k, l
 constexpr std::array<std::string_view, 10> axis_names{"verb",  "dtype",  "to",   "target",  "device",
                                                       "shape", "layout", "rows", "columns", "depth"};
 
+/// What arrays and checkpoints commonly hold besides f32. The command and Python convert these by way of f32.
+constexpr std::array input_dtypes{&spec::f64, &spec::f16, &spec::bf16, &spec::i8, &spec::u8};
+
 std::string_view spell(Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
 
 bool is_cast(Verb verb) { return spec::record_of(verb).form == Form::cast; }
@@ -242,6 +245,10 @@ class KernelList::Expansion {
         if (spec::family_of(led_by) == spec::Family::products) add(Verb::dots_pack, {&dtype, &dtype});
         for (Verb const verb : verbs_named({"verb", "casts"}).members)
             for (Operands const operands : operands_of(verb, dtype)) add(verb, operands);
+        for (Dtype const *input : input_dtypes) {
+            add(Verb::cast, {input, &spec::f32});
+            if (spec::is_working_dtype(dtype)) add(Verb::cast, {input, &dtype});
+        }
         if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
     }
 
