@@ -19,13 +19,10 @@ using store::KernelId;
 /// What a filter tells kernels apart by.
 auto kind_of(spec::Key const &key) { return std::tuple{key.verb, key.a_dtype, key.b_dtype, key.capability}; }
 
-/// Keeps, in any shape and for any device, the kernels that `bundle` would make with the same options.
-void apply_filter(KernelLists filter, std::vector<BundledKernel> &kernels) {
+/// Keeps, in any shape and for any device, the kernels that the options stand for.
+void apply_filter(KernelLists const &filter, std::vector<BundledKernel> &kernels) {
     if (filter.verbs.empty() && filter.dtypes.empty() && filter.targets.empty()) return;
-    for (std::vector<std::string> *list : {&filter.verbs, &filter.dtypes, &filter.targets})
-        if (list->empty()) list->emplace_back("all");
-    KernelList list({this_machine().capabilities, [] { return spec::GpuDevice{.features = spec::gpu_feature::f64}; }});
-    add_listed(list, filter, {}, {});
+    KernelList const list = kernels_matching(filter);
 
     std::set<decltype(kind_of({}))> wanted;
     for (auto const &[name, kernel] : list.kernels()) wanted.insert(kind_of(kernel.key));

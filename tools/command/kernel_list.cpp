@@ -245,11 +245,12 @@ class KernelList::Expansion {
         if (spec::family_of(led_by) == spec::Family::products) add(Verb::dots_pack, {&dtype, &dtype});
         for (Verb const verb : verbs_named({"verb", "casts"}).members)
             for (Operands const operands : operands_of(verb, dtype)) add(verb, operands);
+        if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
+        if (list_.purpose_ == Purpose::filter) return;
         for (Dtype const *input : input_dtypes) {
             add(Verb::cast, {input, &spec::f32});
             if (spec::is_working_dtype(dtype)) add(Verb::cast, {input, &dtype});
         }
-        if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
     }
 
     /// Chooses a word for `axis` and each later one that the verb depends on. `sizes` has those of the earlier.

@@ -19,7 +19,11 @@ class KernelList {
     /// Of the combinations that one list may ask for, whether or not they exist or repeat.
     static constexpr std::uint64_t most_combinations = 100'000;
 
-    explicit KernelList(Machine machine = {}) : machine_(std::move(machine)) {}
+    /// To `build` a family takes the casts from common inputs too. They would make a `filter` match other dtypes.
+    enum class Purpose : std::uint8_t { build, filter };
+
+    explicit KernelList(Machine machine = {}, Purpose purpose = Purpose::build)
+        : machine_(std::move(machine)), purpose_(purpose) {}
 
     /// Adds each combination of the fields' words that is a kernel. Throws store::FieldError if a word is wrong or is
     /// part of no kernel, by when it may have added others. Throws Error beyond `most_combinations`.
@@ -39,6 +43,7 @@ class KernelList {
     void insert_for_any_shape(store::KernelId const &kernel);
 
     Machine machine_;
+    Purpose purpose_;
     std::uint64_t combinations_ = 0;
     std::map<std::string, store::KernelId> kernels_;
 };

@@ -38,4 +38,13 @@ void add_listed(KernelList &list, KernelLists const &lists, std::vector<std::str
     as_options([&] { list.add(fields); });
 }
 
+KernelList kernels_matching(KernelLists filter) {
+    for (std::vector<std::string> *list : {&filter.verbs, &filter.dtypes, &filter.targets})
+        if (list->empty()) list->emplace_back("all");
+    auto const device_with_every_kernel = [] { return spec::GpuDevice{.features = spec::gpu_feature::f64}; };
+    KernelList list({this_machine().capabilities, device_with_every_kernel}, KernelList::Purpose::filter);
+    add_listed(list, filter, {}, {});
+    return list;
+}
+
 } // namespace nkjit::command

@@ -18,4 +18,7 @@ void add_listed(KernelList &list, KernelLists const &lists, std::vector<std::str
 /// The values of a repeated option as one list, with no spaces about its commas.
 std::string one_list(std::vector<std::string> const &values);
 
+/// For any GPU. A list that is empty stands for `all`.
+KernelList kernels_matching(KernelLists filter);
+
 } // namespace nkjit::command

@@ -15,13 +15,8 @@ void require_named_targets(std::string const &list) {
         if (spec::capability_named(word)) parse_runnable_target(word, spec::i8);
 }
 
-std::vector<spec::Key> kernels_listed(KernelLists lists) {
-    for (std::vector<std::string> *list : {&lists.verbs, &lists.dtypes, &lists.targets})
-        if (list->empty()) list->emplace_back("all");
-    Machine machine = this_machine();
-    machine.device = [] { return spec::GpuDevice{.features = spec::gpu_feature::f64}; }; // It can have every kernel.
-    KernelList listed(std::move(machine));
-    add_listed(listed, lists, {}, {});
+std::vector<spec::Key> kernels_listed(KernelLists const &lists) {
+    KernelList const listed = kernels_matching(lists);
     require_named_targets(one_list(lists.targets));
 
     std::vector<spec::Key> keys;
