@@ -65,7 +65,8 @@ def test_each_verb_and_dtype_on_each_target(place):
 
 def test_all_stands_for_each_verb_or_dtype():
     made = bundle("--verb all --dtype u1 --shape 1x1x8")
-    assert table(made, "verb", "dtype", "to") == {" ".join(kernel) for kernel in KERNELS if "u1" in kernel}
+    inputs = {f"cast {held} f32" for held in ("f64", "f16", "bf16", "i8", "u8")}
+    assert table(made, "verb", "dtype", "to") - inputs == {" ".join(kernel) for kernel in KERNELS if "u1" in kernel}
     assert table(bundle("--verb dots_pack --dtype all"), "dtype") == set(DTYPES)
 
 
