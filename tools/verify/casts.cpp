@@ -97,6 +97,8 @@ class Side {
 /// Finite inputs that are no subnormal f32, since a GPU need not keep the others.
 class Dice {
   public:
+    explicit Dice(std::uint64_t seed) : random_(seed) {}
+
     void fill(Side const &from, Dtype const &to, std::uint64_t rows, std::uint64_t depth) {
         bool const is_wide = from.dtype.exponent_bits >= spec::f32.exponent_bits;
         // The exponents reach past both ends of a narrow result's range, and each block has a range of its own.
@@ -133,7 +135,7 @@ class Dice {
         return head << dtype.mantissa_bits | fraction;
     }
 
-    std::mt19937_64 random_; // NOLINT(bugprone-random-generator-seed): every run must check the same numbers.
+    std::mt19937_64 random_;
 };
 
 /// Of the block that starts at `first`.
@@ -190,7 +192,7 @@ std::string cast_mistake(spec::Key const &key, std::uint64_t rows, std::uint64_t
         flags = spec::has_nibbles(from_dtype) ? nk_jit_from_low_nibble_first_k : nk_jit_to_low_nibble_first_k;
     Side const from(from_dtype, capability, rows, depth, flags == nk_jit_from_low_nibble_first_k);
     Side const to(to_dtype, capability, rows, depth, flags == nk_jit_to_low_nibble_first_k);
-    Dice().fill(from, to_dtype, rows, depth);
+    Dice(/*seed=*/depth).fill(from, to_dtype, rows, depth);
 
     bool const finds_scale = key.verb == spec::Verb::tensor_scale;
     auto const call = [&, source = from.operand(), target = to.operand()] {
