@@ -12,6 +12,9 @@ static_assert(std::endian::native == std::endian::little, "numbers are stored as
 
 constexpr std::array<char, 8> bundle_magic{'N', 'K', 'J', 'B', 'N', 'D', 'L', '\0'};
 
+/// Room for several hundred thousand kernels.
+constexpr std::uint32_t most_index_bytes = 64 << 20;
+
 struct Header {
     std::array<char, 8> magic = bundle_magic;
     std::uint32_t version = bundle_version;
@@ -85,6 +88,9 @@ Header read_header(std::string_view start, std::uint64_t size) {
     if (size < header.total_bytes) throw BadBundle("is truncated: " + sizes);
     if (size > header.total_bytes) refuse_damage(sizes);
     if (header.index_bytes > size - sizeof(header)) refuse_damage("its index is longer than it is");
+    if (header.index_bytes > most_index_bytes)
+        refuse_damage("its index has " + std::to_string(header.index_bytes) + " bytes, over the limit of " +
+                      std::to_string(most_index_bytes));
     return header;
 }
 
@@ -122,14 +128,14 @@ class IndexReader {
 };
 
 /// Code lies in the order of the index, from `free_offset` on, so no byte is checked or copied twice.
-BundledKernel read_kernel(IndexReader &index, std::string_view bytes, std::uint64_t &free_offset) {
+BundledKernel read_kernel(IndexReader &index, std::string_view bytes, std::uint64_t total, std::uint64_t &free_offset) {
     BundledKernel kernel;
     kernel.name = index.text();
     kernel.kind = index.number<CodeKind>();
     auto const offset = index.number<std::uint64_t>(), size = index.number<std::uint64_t>();
-    if (offset < free_offset || offset > bytes.size() || size > bytes.size() - offset || offset != aligned(offset))
+    if (offset < free_offset || offset > total || size > total - offset || offset != aligned(offset))
         refuse_damage("the code of '" + kernel.name + "' is out of place");
-    kernel.code = bytes.substr(offset, size);
+    if (offset <= bytes.size()) kernel.code = bytes.substr(offset, size);
     free_offset = offset + size;
     kernel.checksum = index.number<std::uint32_t>();
 
@@ -141,6 +147,19 @@ BundledKernel read_kernel(IndexReader &index, std::string_view bytes, std::uint6
     }
     if (kernel.launches.empty()) refuse_damage("'" + kernel.name + "' has no launch");
     return kernel;
+}
+
+/// `bytes` may end with the index, and the kernels then have no code.
+Bundle read_index(Header const &header, std::string_view bytes) {
+    std::string_view const index_bytes = bytes.substr(std::min(sizeof(header), bytes.size()), header.index_bytes);
+    if (checksum_of(header, index_bytes) != header.checksum) refuse_damage("its index does not have its checksum");
+
+    IndexReader index(index_bytes);
+    Bundle bundle{index.text(), {}};
+    std::uint64_t free_offset = sizeof(header) + header.index_bytes;
+    while (!index.is_done()) bundle.kernels.push_back(read_kernel(index, bytes, header.total_bytes, free_offset));
+    if (bundle.kernels.size() != header.kernel_count) refuse_damage("its header miscounts its kernels");
+    return bundle;
 }
 
 } // namespace
@@ -177,22 +196,13 @@ bool starts_like_bundle(std::string_view bytes) {
     return bytes_of(bundle_magic).starts_with(bytes.substr(0, bundle_magic.size()));
 }
 
-Bundle read_bundle(std::string_view bytes) {
-    Header const header = read_header(bytes, bytes.size());
-    std::string_view const index_bytes = bytes.substr(sizeof(header), header.index_bytes);
-    if (checksum_of(header, index_bytes) != header.checksum) refuse_damage("its index does not have its checksum");
-
-    IndexReader index(index_bytes);
-    Bundle bundle{index.text(), {}};
-    std::uint64_t free_offset = sizeof(header) + header.index_bytes;
-    while (!index.is_done()) bundle.kernels.push_back(read_kernel(index, bytes, free_offset));
-    if (bundle.kernels.size() != header.kernel_count) refuse_damage("its header miscounts its kernels");
-    return bundle;
-}
+Bundle read_bundle(std::string_view bytes) { return read_index(read_header(bytes, bytes.size()), bytes); }
 
 std::string read_bundle_file(std::string const &path) {
     os::File const file = os::File::open(path);
-    return file.read(0, read_header(file.read(0, sizeof(Header)), file.size()).total_bytes);
+    Header const header = read_header(file.read(0, sizeof(Header)), file.size());
+    read_index(header, file.read(0, sizeof(Header) + header.index_bytes));
+    return file.read(0, header.total_bytes);
 }
 
 } // namespace nkjit::store

@@ -50,7 +50,8 @@ bool starts_like_bundle(std::string_view bytes);
 /// Throws BadBundle.
 Bundle read_bundle(std::string_view bytes);
 
-/// The bytes of a bundle's file. It reads only the header of any other file. Throws BadBundle or std::system_error.
+/// The bytes of a bundle's file. It reads past the header and the index only if they are sound. Throws BadBundle or
+/// std::system_error.
 std::string read_bundle_file(std::string const &path);
 
 } // namespace nkjit::store

@@ -119,6 +119,8 @@ WRONG_FILES = {
     "expected descr": npy("{'descr': '<f4'}"),
     "expected a size": npy("{'descr': '<f4', 'fortran_order': False, 'shape': (-5, 7)}"),
     "too large": npy(f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({2**62}, 4)}}"),
+    "0) is too large": npy(f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({2**40}, {2**40}, 0)}}"),
+    "type 'i\\x1b[2J'": npy("{'descr': '<i\x1b[2J'}"),
     "truncated": npy(f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({2**40}, 4)}}"),
     "over the limit": struct.pack("<Q", 2**60) + b"{}",
     "not valid JSON": struct.pack("<Q", 3) + b"{,}",
@@ -199,9 +201,32 @@ def test_tensor_names_are_listed():
     assert refuse_dots("m.safetensors:words").endswith("from\n  words.weight\n")
 
 
+def test_names_in_any_script_are_listed_but_cannot_steer_a_terminal():
+    safetensors.numpy.save_file({"a\x1b[2J": A, "b\x9b": A, "\u6743\u91cd": A}, "m.safetensors")
+    assert refuse_dots("m.safetensors").endswith("from\n  a\\x1b[2J\n  b\\xc2\\x9b\n  \u6743\u91cd\n")
+
+
+def test_a_long_list_of_names_is_cut():
+    safetensors.numpy.save_file({f"w{index:03}": A for index in range(230)}, "m.safetensors")
+    assert "  w199\n  and 30 more;" in refuse_dots("m.safetensors")
+
+
+def test_fields_that_the_format_lacks_are_passed_over():
+    other = {"dtype": "U8", "shape": [1], "w": {"shape": [2]}}
+    entry = {"shape": [5, 7], "more": other, "list": [[1], 2], "dtype": "F32", "data_offsets": [0, A.nbytes]}
+    Path("m.safetensors").write_bytes(tensors({"v": other, "w": entry, "x": other, "__metadata__": other}, A.tobytes()))
+    assert_array_equal(dots("m.safetensors:w"), exact_dots(A))
+
+
 @pytest.mark.parametrize(
     ("entry", "expected"),
     [
+        *(
+            ({"dtype": "U8", "shape": shape, "data_offsets": [0, 1]}, "needs a dtype")
+            for shape in (1, [[1]], [[], 1], [1, {}], [1.0], ["1"], [None, 1], {"a": 1}, {"a": [1]})
+        ),
+        ({"dtype": ["U8"], "shape": [1], "data_offsets": [0, 1]}, "needs a dtype"),
+        ({"dtype": "F\x1b", "shape": [1], "data_offsets": [0, 1]}, "holds F\\x1b,"),
         (7, "needs a dtype"),
         ({"dtype": "F32", "shape": [-1], "data_offsets": [0, 4]}, "needs a dtype"),
         ({"dtype": "F32", "shape": [2], "data_offsets": [0, 4]}, "do not fit"),

@@ -61,10 +61,10 @@ ArrayHeader read_header(InputFile &file, std::string const &tensor, spec::Dtype 
 } // namespace
 
 std::optional<std::uint64_t> ArrayHeader::bytes() const {
-    if (std::ranges::count(shape, 0U)) return 0;
     auto product = static_cast<std::int64_t>(dtype->bytes());
     for (std::uint64_t const size : shape)
-        if (__builtin_mul_overflow(product, size, &product)) return std::nullopt;
+        if (size != 0 && __builtin_mul_overflow(product, size, &product)) return std::nullopt;
+    if (std::ranges::count(shape, 0U)) return 0;
     return nibbles == Nibbles::low_first ? product / 2 : product;
 }
 
@@ -116,7 +116,7 @@ Array open_any_array(std::string const &argument, spec::Dtype const *requested) 
     if (header.shape.empty())
         fail(name, " has 0 dimensions, shape (); reshape it to (rows, depth), or to (depth,) for one row");
     auto const bytes = header.bytes();
-    if (!bytes || std::ranges::max(header.shape) > INT64_MAX) fail(name, " is damaged: shape ", shape, " is too large");
+    if (!bytes) fail(name, " is damaged: shape ", shape, " is too large");
     std::string_view const data =
         file->require(header.offset, *bytes, concatenate("an array of ", header.dtype->name, " with shape ", shape));
     if (auto const size = file->size(); location.tensor.empty() && size && *size > header.offset + *bytes)
@@ -150,6 +150,10 @@ Array open_array(std::string const &argument, spec::Dtype const *requested) {
         fail(array.name, " has ", array.shape.size(), " dimensions, shape ", describe_shape(array.shape),
              "; reshape it to (rows, depth), or to (depth,) for one row");
     return array;
+}
+
+void check_dimensions(std::span<std::uint64_t const> shape, std::string const &name) {
+    if (shape.size() > most_dimensions) fail(name, " is damaged: it has more than ", most_dimensions, " dimensions");
 }
 
 std::string describe_shape(std::span<std::uint64_t const> shape) {

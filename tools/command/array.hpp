@@ -27,7 +27,7 @@ struct ArrayHeader {
     Nibbles nibbles = Nibbles::high_first;
     bool boolean = false; // Its dtype is u8.
 
-    /// Empty if it overflows.
+    /// Empty if it overflows, or would without its zeros, as NumPy has it.
     std::optional<std::uint64_t> bytes() const;
 
     /// For each dimension, the bytes between neighbours. Two elements that share a byte count as one.
@@ -75,6 +75,12 @@ Array open_any_array(std::string const &argument, spec::Dtype const *requested);
 
 /// The same, but of one or two dimensions.
 Array open_array(std::string const &argument, spec::Dtype const *requested);
+
+/// NumPy's limit.
+inline constexpr std::size_t most_dimensions = 64;
+
+/// Fails beyond `most_dimensions`. `name` is the array's.
+void check_dimensions(std::span<std::uint64_t const> shape, std::string const &name);
 
 /// As Python prints it: "(3, 4)" or "(3,)".
 std::string describe_shape(std::span<std::uint64_t const> shape);

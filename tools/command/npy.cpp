@@ -1,6 +1,7 @@
 #include "tools/command/npy.hpp"
 
 #include "tools/command/error.hpp"
+#include "tools/command/plain_text.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -55,7 +56,8 @@ spec::Dtype const &dtype_of(std::string_view code, std::string const &name, spec
     }
     for (RefusedKind const &kind : refused_kinds)
         if (code.find_first_of(kind.letters) == 0) fail(name, " holds ", kind.explanation);
-    fail(name, " holds elements of NumPy type '", code, "', which cannot be read; save array.astype('float32')");
+    fail(name, " holds elements of NumPy type '", excerpt(code),
+         "', which cannot be read; save array.astype('float32')");
 }
 
 /// Reads the few Python literals that a header has.
@@ -144,6 +146,7 @@ ArrayHeader parse_header(std::string_view text, std::string const &name, spec::D
             has_order = true;
         } else if (key == "shape" && !has_shape) {
             parser.sequence("(", ")", [&] { header.shape.push_back(parser.size()); });
+            check_dimensions(header.shape, name);
             has_shape = true;
         } else {
             parser.reject("only descr, fortran_order and shape");

@@ -18,4 +18,11 @@ std::string plain_text(std::string_view bytes, std::string_view name, std::strin
 /// Spells out what a terminal would hide or obey, such as a no-break space or an escape.
 std::string visible(std::string_view text);
 
+inline constexpr std::size_t excerpt_bytes = 256;
+
+/// The same for at most the first `excerpt_bytes` of it, which is how a message quotes a file.
+inline std::string excerpt(std::string_view text) {
+    return visible(text.substr(0, excerpt_bytes)) + (text.size() > excerpt_bytes ? "..." : "");
+}
+
 } // namespace nkjit::command

@@ -1,8 +1,11 @@
 #include "tools/command/safetensors.hpp"
 
 #include "tools/command/error.hpp"
+#include "tools/command/plain_text.hpp"
 
 #include <nlohmann/json.hpp>
+
+#include <set>
 
 namespace nkjit::command {
 namespace {
@@ -38,35 +41,125 @@ spec::Dtype const &dtype_of(std::string const &type_name, std::string const &nam
     fail(name, " holds ", type_name, ", which cannot be read; these can: ", join(type_names, &TypeName::name));
 }
 
-/// The names that contain what was typed, or else all of them: a large model has hundreds.
-std::string list_tensors(Json const &tensors, std::string const &typed) {
-    constexpr std::size_t most = 200;
-    std::vector<std::string> names;
-    for (auto const &item : tensors.items())
-        if (item.key().find(typed) != std::string::npos) names.push_back(item.key());
-    if (names.empty()) return list_tensors(tensors, "");
-    if (std::size_t const count = names.size(); count > most) {
-        names.resize(most);
-        names.push_back(concatenate("and ", count - most, " more; part of a name as NAME lists those that match"));
+/// The first few of some names, in order: a large model has hundreds.
+class NameList {
+  public:
+    void add(std::string const &name) {
+        // Other scripts stay as they are, so that a name can be copied. In UTF-8, the last byte starts more controls.
+        auto const is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F || byte == 0xC2; };
+        names_.insert(name.size() > excerpt_bytes || std::ranges::any_of(name, is_control) ? excerpt(name) : name);
+        if (names_.size() <= most) return;
+        names_.erase(std::prev(names_.end()));
+        ++left_out_;
     }
-    return "\n  " + join(names, {}, "\n  ");
-}
 
-std::optional<std::vector<std::uint64_t>> read_sizes(Json const &entry, char const *key) {
-    auto const sizes = entry.find(key);
-    if (sizes == entry.end() || !sizes->is_array()) return std::nullopt;
-    for (Json const &size : *sizes)
-        if (!size.is_number_unsigned()) return std::nullopt;
-    return sizes->get<std::vector<std::uint64_t>>();
-}
+    bool empty() const { return names_.empty(); }
 
-ArrayHeader parse_entry(Json const &entry, std::string const &name, std::uint64_t data_offset) {
-    auto const type = entry.find("dtype");
-    auto const shape = read_sizes(entry, "shape"), offsets = read_sizes(entry, "data_offsets");
-    if (type == entry.end() || !type->is_string() || !shape || !offsets || offsets->size() != 2)
+    std::string lines() const {
+        std::string const text = "\n  " + join(names_, {}, "\n  ");
+        if (left_out_ == 0) return text;
+        return concatenate(text, "\n  and ", left_out_, " more; part of a name as NAME lists those that match");
+    }
+
+  private:
+    static constexpr std::size_t most = 200;
+
+    std::set<std::string> names_;
+    std::uint64_t left_out_ = 0;
+};
+
+using Sizes = std::optional<std::vector<std::uint64_t>>;
+
+/// A field is empty if it is missing or of the wrong kind.
+struct Entry {
+    std::optional<std::string> dtype;
+    Sizes shape, offsets;
+};
+
+/// Takes one tensor's entry from the header as it is parsed. A tree of all of it could take 80 times its size.
+class HeaderScanner final : public Json::json_sax_t {
+  public:
+    explicit HeaderScanner(std::string_view tensor) : tensor_(tensor) {}
+
+    NameList all, similar; // The second has the names that contain what was typed.
+    std::optional<Entry> entry;
+
+    bool key(std::string &name) override {
+        if (depth_ == of_fields && is_wanted_) field_ = excerpt(name);
+        if (depth_ != of_names) return true;
+        field_.clear();
+        is_wanted_ = name == tensor_ && name != metadata_key;
+        if (is_wanted_) entry = Entry{};
+        if (name == metadata_key) return true;
+        all.add(name);
+        if (name.find(tensor_) != std::string::npos) similar.add(name);
+        return true;
+    }
+
+    bool string(std::string &text) override {
+        if (depth_ == of_fields && field_ == "dtype" && entry) entry->dtype = excerpt(text);
+        return spoil_sizes();
+    }
+
+    bool number_unsigned(std::uint64_t size) override {
+        Sizes *const sizes = sizes_of_field();
+        if (depth_ != of_sizes || !sizes || !*sizes) return spoil_sizes();
+        if ((*sizes)->size() <= most_dimensions) (*sizes)->push_back(size); // One more shows that there are too many.
+        return true;
+    }
+
+    bool start_array(std::size_t) override {
+        Sizes *const sizes = sizes_of_field();
+        if (++depth_ != of_sizes || !sizes) return spoil_sizes();
+        sizes->emplace();
+        return true;
+    }
+
+    bool start_object(std::size_t) override {
+        ++depth_;
+        return spoil_sizes();
+    }
+
+    bool end_array() override { return end_object(); }
+    bool end_object() override {
+        --depth_;
+        return true;
+    }
+
+    bool null() override { return spoil_sizes(); }
+    bool boolean(bool) override { return spoil_sizes(); }
+    bool number_integer(std::int64_t) override { return spoil_sizes(); }
+    bool number_float(double, std::string const &) override { return spoil_sizes(); }
+    bool binary(Json::binary_t &) override { return spoil_sizes(); }
+    bool parse_error(std::size_t, std::string const &, Json::exception const &) override { return false; }
+
+  private:
+    static constexpr std::size_t of_names = 1, of_fields = 2, of_sizes = 3;
+
+    Sizes *sizes_of_field() {
+        if (!entry) return nullptr;
+        return field_ == "shape" ? &entry->shape : field_ == "data_offsets" ? &entry->offsets : nullptr;
+    }
+
+    /// For a value that is no size. The parser goes on.
+    bool spoil_sizes() {
+        if (Sizes *const sizes = sizes_of_field()) sizes->reset();
+        return true;
+    }
+
+    std::string_view tensor_;
+    std::size_t depth_ = 0;
+    bool is_wanted_ = false;
+    std::string field_; // Empty outside the wanted entry.
+};
+
+ArrayHeader parse_entry(Entry const &entry, std::string const &name, std::uint64_t data_offset) {
+    auto const &[type, shape, offsets] = entry;
+    if (shape) check_dimensions(*shape, name);
+    if (!type || !shape || !offsets || offsets->size() != 2)
         fail(name, " is damaged: its entry needs a dtype, a shape and two data_offsets");
 
-    auto const &type_name = type->get_ref<std::string const &>();
+    std::string const &type_name = *type;
     std::uint64_t const begin = offsets->front(), end = offsets->back();
     ArrayHeader header{&dtype_of(type_name, name), *shape, false, false, data_offset + begin};
     header.boolean = type_name == "BOOL";
@@ -91,16 +184,19 @@ ArrayHeader read_safetensors_header(InputFile &file, std::string const &tensor) 
     std::uint64_t const length = read_little_endian(file.require(0, length_bytes, "its header"));
     if (length > max_header_bytes)
         fail(file.name(), " claims a safetensors header of ", length, " bytes, over the limit of ", max_header_bytes);
-    Json tensors = Json::parse(file.require(length_bytes, length, "its header"), nullptr, false);
-    if (!tensors.is_object()) fail(file.name(), " is damaged: its safetensors header is not valid JSON");
-    tensors.erase(std::string(metadata_key));
+    // The parser's account of an error would spell out each of these in eight letters.
+    auto const as_space = [](char letter) { return letter == '\n' || letter == '\r' || letter == '\t' ? ' ' : letter; };
+    std::string text(file.require(length_bytes, length, "its header"));
+    std::ranges::transform(text, text.begin(), as_space);
+    HeaderScanner header(tensor);
+    if (!Json::sax_parse(text, &header)) fail(file.name(), " is damaged: its safetensors header is not valid JSON");
 
-    if (tensors.empty()) fail(file.name(), " holds no tensors");
-    if (tensor.empty()) fail("name a tensor, as ", file.name(), ":NAME; choose from", list_tensors(tensors, tensor));
-    auto const entry = tensors.find(tensor);
-    if (entry == tensors.end())
-        fail(file.name(), " has no tensor '", tensor, "'; choose from", list_tensors(tensors, tensor));
-    return parse_entry(*entry, file.name() + ":" + tensor, length_bytes + length);
+    if (header.all.empty()) fail(file.name(), " holds no tensors");
+    if (tensor.empty()) fail("name a tensor, as ", file.name(), ":NAME; choose from", header.all.lines());
+    if (!header.entry)
+        fail(file.name(), " has no tensor '", tensor, "'; choose from",
+             (header.similar.empty() ? header.all : header.similar).lines());
+    return parse_entry(*header.entry, file.name() + ":" + tensor, length_bytes + length);
 }
 
 } // namespace nkjit::command
