@@ -50,6 +50,7 @@ if(NUMKONG_JIT_BUILD_PYTHON AND NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD
 endif()
 # These bring sanitizers of their own, or limit the process in ways that a sanitizer cannot live with.
 if(NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE)
+    add_subdirectory(fuzz)
     add_subdirectory(guest)
 endif()
 add_subdirectory(docs)

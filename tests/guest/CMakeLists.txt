@@ -1,3 +1,4 @@
+include(../harness/host_tests.cmake)
 include(../harness/instrumented.cmake)
 
 add_library(nkjit_guest_product OBJECT product.c)
@@ -15,20 +16,10 @@ target_link_libraries(guest_caller PRIVATE nkjit_guest_product)
 set_target_properties(guest_host guest_caller guest_exported_llvm guest_own_allocator PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-get_directory_property(system_driver DIRECTORY ../vulkan DEFINITION system_driver)
-function(add_guest_test name module)
-    add_test(NAME "guest.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${ARGN})
-    set(environment NKJIT_TEST_FOLDER=${CMAKE_CURRENT_BINARY_DIR} NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>
-        ${system_driver} MESA_SHADER_CACHE_DISABLE=true)
-    set_tests_properties("guest.${name}" PROPERTIES ENVIRONMENT "${environment}"
-        SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
-endfunction()
-
-add_guest_test("the host's process" test_process.py -m "not full")
-add_guest_test("the host's process on Vulkan" test_process.py -m full)
-set_tests_properties("guest.the host's process on Vulkan" PROPERTIES LABELS "full;vulkan")
-add_guest_test("the host's libraries" test_libraries.py)
+add_host_test("the host's process" test_process.py -m "not full")
+add_host_test("the host's process on Vulkan" test_process.py -m full)
+set_tests_properties("guest.the host's process on Vulkan" PROPERTIES LABELS "full;vulkan" COST 70)
+add_host_test("the host's libraries" test_libraries.py)
 
 set(racing "16 threads under ThreadSanitizer")
 nkjit_check_sanitizers(NKJIT_HAS_TSAN thread "guest.${racing}")
@@ -38,5 +29,5 @@ if(NKJIT_HAS_TSAN)
         FROM numkong_jit nkjit_compiler_link nkjit_os nkjit_store)
     add_executable(guest_threads threads.c product.c)
     target_link_libraries(guest_threads PRIVATE nkjit_instrumented_runtime nkjit_spec Threads::Threads ${CMAKE_DL_LIBS})
-    add_guest_test(${racing} test_threads.py)
+    add_host_test(${racing} test_threads.py)
 endif()
