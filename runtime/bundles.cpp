@@ -91,7 +91,7 @@ void add_listed() {
 
 /// Holds the lock, and keeps the thread from being cancelled while it reads a file.
 struct Locked {
-    os::UncancellableScope whole;
+    os::ShieldedScope shielded;
     std::scoped_lock<std::mutex> lock{registry_mutex};
 };
 

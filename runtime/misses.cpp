@@ -130,7 +130,7 @@ class Miss {
 } // namespace
 
 nk_status_t serve_miss(KernelTable &table, KernelId const &wanted, LoadKernel const &load, void const *&kernel) {
-    os::UncancellableScope const whole; // Reading a file is a point at which a thread could be cancelled.
+    os::ShieldedScope const shielded; // Reading a file is a point at which a thread could be cancelled.
     std::scoped_lock const lock(miss_mutex);
     kernel = table.look_up(std::bit_cast<KeyWords>(wanted.key)); // Whoever held the lock before may have added it.
     if (!kernel) return Miss(table, wanted, load).serve(kernel);

@@ -29,7 +29,7 @@ void join(Sentence &sentence, std::initializer_list<Piece> pieces) {
 void print(char const *label, std::initializer_list<Piece> pieces) {
     Sentence line;
     join(line, pieces);
-    os::UncancellableScope const whole;
+    os::ShieldedScope const shielded;
     std::fprintf(stderr, "numkong-jit: %s%s\n", label, line.data());
 }
 

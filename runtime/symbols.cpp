@@ -57,7 +57,7 @@ void tell_perf() {
 }
 
 void tell_tools(Symbol const *added) noexcept {
-    os::UncancellableScope const whole;
+    os::ShieldedScope const shielded;
     std::scoped_lock const lock(registry_mutex);
     try {
         if (!record) record = new Record;

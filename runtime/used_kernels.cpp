@@ -65,7 +65,7 @@ void record(store::KernelId const &kernel) {
 }
 
 void write_manifest(std::string const &path) {
-    os::UncancellableScope const whole;
+    os::ShieldedScope const shielded;
     std::scoped_lock const lock(registry_mutex);
     append_missing(path, false);
 }

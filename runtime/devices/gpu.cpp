@@ -56,7 +56,7 @@ nk_status_t call_with_driver(nk_capability_t mask, std::function<void(Driver &)>
         return fail(nk_missing_gpu_k, "there is no ", group.name,
                     " device, since this process was forked from one that had used a GPU");
 
-    os::UncancellableScope const whole; // A driver opens files and waits.
+    os::ShieldedScope const shielded; // A driver opens files and waits.
     Admission const admission;
     if (is_exiting) return fail(nk_missing_gpu_k, "there is no ", group.name, " device, since the process is exiting");
     try {

@@ -87,14 +87,14 @@ void run_on_this_thread(std::size_t stack_bytes, Job &job) {
 
 void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &work) {
     Job job{&work, nullptr};
-    UncancellableScope const whole; // Cancelling the caller in the join would pull `job` from under the thread.
+    ShieldedScope const shielded; // Cancelling the caller in the join would pull `job` from under the thread.
     (is_called_by_loader() ? run_on_this_thread : run_on_new_thread)(stack_bytes, job);
     if (job.thrown) std::rethrow_exception(job.thrown);
 }
 
-UncancellableScope::UncancellableScope() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+ShieldedScope::ShieldedScope() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
 
-UncancellableScope::~UncancellableScope() { pthread_setcancelstate(previous_, nullptr); }
+ShieldedScope::~ShieldedScope() { pthread_setcancelstate(previous_, nullptr); }
 
 void around_fork(void (*before)(), void (*after)()) noexcept { pthread_atfork(before, after, after); }
 

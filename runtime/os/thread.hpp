@@ -18,12 +18,12 @@ void run_on_deep_stack(std::size_t stack_bytes, std::function<void()> const &wor
 
 /// For calling other people's code on a host's thread. While it lives, cancelling the thread is put off, and arithmetic
 /// traps on nothing: even joining two paths multiplies by 1.5.
-class UncancellableScope {
+class ShieldedScope {
   public:
-    UncancellableScope() noexcept;
-    ~UncancellableScope();
-    UncancellableScope(UncancellableScope const &) = delete;
-    UncancellableScope &operator=(UncancellableScope const &) = delete;
+    ShieldedScope() noexcept;
+    ~ShieldedScope();
+    ShieldedScope(ShieldedScope const &) = delete;
+    ShieldedScope &operator=(ShieldedScope const &) = delete;
 
   private:
     DefaultFloatMode mode_;
