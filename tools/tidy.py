@@ -143,7 +143,7 @@ class Checker:
             file = {"type": "file", "name": str(source), "external-contents": str(contents)}
             overlay.write_text(json.dumps({"version": 0, "use-external-names": False, "roots": [file]}))
             # The build has judged the compiler's warnings, and here one source's names shadow another's.
-            return self.run(source, f"--vfsoverlay={overlay}", "--extra-arg=-w")
+            return self.run(source, f"--vfsoverlay={overlay}", "--extra-arg=-w", "--extra-arg=-ferror-limit=0")
 
     def suspects(self, sources: list[Path]) -> tuple[set[Path], bool]:
         """The sources that are at fault when joined, and whether the others are thereby cleared."""
