@@ -56,7 +56,7 @@ class NameList {
     bool empty() const { return names_.empty(); }
 
     std::string lines() const {
-        std::string const text = "\n  " + join(names_, {}, "\n  ");
+        std::string text = "\n  " + join(names_, {}, "\n  ");
         if (left_out_ == 0) return text;
         return concatenate(text, "\n  and ", left_out_, " more; part of a name as NAME lists those that match");
     }
