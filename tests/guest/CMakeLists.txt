@@ -5,6 +5,7 @@ add_library(nkjit_guest_product OBJECT product.c)
 target_link_libraries(nkjit_guest_product PUBLIC numkong::jit Threads::Threads)
 
 add_executable(guest_host host.c lifetime.c state.c watch.c)
+target_compile_definitions(guest_host PRIVATE _GNU_SOURCE)
 target_link_libraries(guest_host PRIVATE nkjit_guest_product m)
 
 # Libraries that a host might open: one that calls ours, and two that get in its way.

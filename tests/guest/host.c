@@ -6,7 +6,7 @@
 #include <string.h>
 
 static void multiply_up_to(char const *depth) {
-    for (int each = 1; each <= atoi(depth); ++each) multiply_at(each);
+    for (nk_size_t each = 1; each <= strtoul(depth, NULL, 10); ++each) multiply_at(each);
     printf("%d compiled\n", (int)counted(nk_jit_compiles_k));
 }
 

@@ -1,5 +1,4 @@
 /* Threads and processes that start and end at awkward moments. */
-#define _GNU_SOURCE
 #include "scenarios.h"
 
 #include <fenv.h>
@@ -98,7 +97,7 @@ static void *compile_until_refused(void *unused) {
 void exit_while_compiling(char const *milliseconds) {
     start(compile_until_refused, NULL);
     while (!begun) usleep(100);
-    usleep(1000 * atoi(milliseconds));
+    usleep(1000 * strtoul(milliseconds, NULL, 10));
 }
 
 static void *compile_after(void *main_thread) {

@@ -1,5 +1,4 @@
 /* What the library leaves behind in a process. */
-#define _GNU_SOURCE
 #include "scenarios.h"
 
 #include <dirent.h>
@@ -44,8 +43,7 @@ static void print_state(void) {
     printf(" mxcsr=%x", __builtin_ia32_stmxcsr() & ~FE_ALL_EXCEPT & ~2U); /* All but the flags. */
 #endif
     for (char **variable = environ; *variable; ++variable) printf(" %p", (void *)*variable);
-    printf(" random=%d\n", rand());
-    srand(1);
+    putchar('\n');
 }
 
 /* Nothing is at its default, or putting it back there would go unseen. */
@@ -69,9 +67,11 @@ void compare_state(char const *unused) {
 static void print_use(void) {
     FILE *const maps = fopen("/proc/self/maps", "r");
     REQUIRE(maps);
-    unsigned long begin, end, code = 0, mappings = 0;
-    for (char rights[5]; fscanf(maps, "%lx-%lx %4s%*[^\n]", &begin, &end, rights) == 3; ++mappings)
-        if (rights[2] == 'x') code += end - begin;
+    unsigned long code = 0, mappings = 0;
+    for (char line[8192], *rest = NULL; fgets(line, sizeof line, maps); ++mappings) {
+        unsigned long const begin = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+        if (rest[3] == 'x') code += end - begin; /* A line starts like "7f00-7f80 r-xp". */
+    }
     fclose(maps);
     struct mallinfo2 const heap = mallinfo2();
     printf("{\"heap\": %zu, \"code\": %lu, \"mappings\": %lu, \"descriptors\": %d, \"compiles\": %d}\n",

@@ -106,8 +106,8 @@ static void share_everything(void) {
 
 int main(int count, char **arguments) {
     static char pack[1 << 18];
-    SUCCEED(nk_jit_kv_cache_reserve(nk_i8_k, 1, head_depth, threads * tokens, threads, tokens, pack, sizeof pack,
-                                    &cache, nk_cap_any_k, NULL));
+    SUCCEED(nk_jit_kv_cache_reserve(nk_i8_k, 1, head_depth, (nk_size_t)threads * tokens, threads, tokens, pack,
+                                    sizeof pack, &cache, nk_cap_any_k, NULL));
     if (count > 1 && strcmp(arguments[1], "race") == 0)
         race();
     else

@@ -1,6 +1,5 @@
 /* Has the system end this program, with SIGSYS, at the first system call that a guest must not make. A look at the
    process afterwards would miss what was done only for a moment. */
-#define _GNU_SOURCE
 #include "scenarios.h"
 
 #include <fcntl.h>
@@ -41,7 +40,7 @@ static struct sock_filter rules[] = {
 /* Shows that the rules bite. */
 static void commit(char const *offence) {
     void *const page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (strcmp(offence, "mmap") == 0) mmap(NULL, 1, write_and_execute, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (strcmp(offence, "mmap") == 0) REQUIRE(mmap(NULL, 1, write_and_execute, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     if (strcmp(offence, "mprotect") == 0) mprotect(page, 1, PROT_READ | write_and_execute);
     if (strcmp(offence, "open") == 0) open(".", O_RDONLY);
     if (strcmp(offence, "signal") == 0) signal(SIGSEGV, SIG_DFL);
