@@ -53,6 +53,9 @@ if(NUMKONG_JIT_BUILD_COMPILER AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SA
     add_subdirectory(fuzz)
     add_subdirectory(guest)
 endif()
+if(NOT NUMKONG_JIT_SANITIZE)
+    add_subdirectory(ptx)
+endif()
 add_subdirectory(docs)
 # These link this build's objects again, with none of its flags.
 if(TARGET nkjit_passes AND NUMKONG_JIT_BUILD_TOOLS AND NOT NUMKONG_JIT_SANITIZE AND PROJECT_IS_TOP_LEVEL)

@@ -42,4 +42,9 @@ inline std::string hex(std::uint64_t value) {
     return "0x" + digits;
 }
 
+inline void check_alignment(int lane, std::uint64_t address, std::uint32_t alignment) {
+    if (address & (alignment - 1)) [[unlikely]]
+        throw Fault(FaultKind::misaligned, lane, hex(address) + " is no multiple of " + std::to_string(alignment));
+}
+
 } // namespace ptx

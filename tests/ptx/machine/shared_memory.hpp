@@ -1,6 +1,7 @@
 // A block's shared memory, which remembers who touched each byte and so finds races in any order of running.
 #pragma once
 
+#include "machine/fault.hpp"
 #include "machine/types.hpp"
 
 #include <array>
@@ -31,6 +32,8 @@ class SharedMemory {
     static constexpr u32 origin = 1024;
     /// As a lane: the warp as a whole, so that what any of its lanes did before counts as ordered.
     static constexpr int whole_warp = warp_size;
+    /// As a lane: more than one, each for itself.
+    static constexpr int several_lanes = warp_size + 1;
 
     /// Starts a block with `bytes` that nothing has written.
     void reset(u32 bytes);
@@ -57,7 +60,7 @@ class SharedMemory {
     Agent new_engine() { return warp_size + engines_++ % (max_agents - warp_size); }
 
   private:
-    /// An epoch above six bits of lane.
+    /// An epoch, above a bit that marks an atomic access, above six bits of lane.
     using Stamp = u32;
 
     /// The history of a granule.
@@ -74,12 +77,12 @@ class SharedMemory {
     };
 
     void refine(u64 address, u32 size);
-    void check_write_is_over(Warp const &warp, int lane, std::size_t cell, Access access) const;
-    void check_reads_are_over(Warp const &warp, int lane, std::size_t cell) const;
-    void record_read(Agent agent, Stamp stamp, std::size_t cell);
-    void finish(Agent agent, Stamp stamp, u64 address, u32 size, Access access);
-    Stamp *reads_of(Agent agent);
-    std::string place(std::size_t cell) const;
+    std::size_t cell_at(u64 address) const { return (address - origin) >> granule_shift_; }
+    void check(Warp const &warp, int lane, std::size_t cell, Access access) const;
+    void record(Agent agent, Stamp stamp, u32 ordered, int line, std::size_t cell, Access access);
+    void finish(Agent agent, Stamp stamp, u32 ordered, u64 address, u32 size, Access access);
+    void make_room_for(Agent agent);
+    [[noreturn]] void report(FaultKind kind, int lane, std::size_t cell, Access access, std::string const &why) const;
 
     std::vector<std::byte> bytes_;
     int granule_shift_ = 2; ///< Granules are words until the block accesses something smaller.

@@ -16,9 +16,13 @@ using s16 = std::int16_t;
 using s32 = std::int32_t;
 using s64 = std::int64_t;
 
+constexpr u32 align_up(u32 value, u32 alignment) { return (value + alignment - 1) / alignment * alignment; }
+
 constexpr int warp_size = 32;
 using LaneMask = u32;
 constexpr LaneMask all_lanes = ~LaneMask{0};
+/// What a register holds when it holds nothing: a NaN as f16, f32 and f64, and out of bounds as an index.
+constexpr u32 junk = 0x7FF57FA5;
 
 /// For `for (int lane : Lanes{mask})`.
 struct Lanes {

@@ -12,6 +12,7 @@
 namespace ptx {
 
 class GlobalMemory;
+struct Allocation;
 struct Block;
 struct Launch;
 
@@ -43,6 +44,19 @@ struct FamilyStates {
     }
     std::vector<std::pair<void const *, std::unique_ptr<FamilyState>>> all;
 };
+
+/// Where a space other than the global one lies among generic addresses. The low half is not zero, so that a generic
+/// address cut to 32 bits is out of bounds.
+constexpr u64 window(Space space) {
+    return space == Space::generic || space == Space::global ? 0 : 0xF000'0000'4000'0000 + (u64(space) << 40);
+}
+/// The space that a generic address points into.
+constexpr Space space_of(u64 at) {
+    u64 const space = (at >> 40) - 0xF00000;
+    return space > u64(Space::global) && space <= u64(Space::param) ? Space(space) : Space::global;
+}
+/// Parameters from this address up are those of calls, and lie in local memory.
+constexpr u64 call_parameters = u64{1} << 24;
 
 struct Warp {
     Block *block = nullptr;
@@ -113,6 +127,7 @@ struct Warp {
 struct Block {
     Launch const *launch = nullptr;
     GlobalMemory *global = nullptr;
+    Allocation const *recent_allocation = nullptr;
     std::array<u32, 3> index{};
     int threads = 0;
     std::vector<Warp> warps;

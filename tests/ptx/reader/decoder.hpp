@@ -20,9 +20,14 @@ class Decoder {
     [[noreturn]] void refuse(std::string const &why) const;
     /// Refuses unless `.target` is at least `sm` and `.version` at least `version`.
     void require(int sm, int version = 0) const;
+    /// Refuses unless `.target` is sm_100 or later with the suffix `a` or `f`.
+    void require_blackwell_features() const;
 
     /// Those not yet taken, in order and without dots: `shared::cta`, `m16n8k16`.
     std::vector<std::string_view> const &modifiers() const { return modifiers_; }
+    /// Whether the opcode, or a modifier not yet taken, is among the space-separated `choices`.
+    bool is(std::string_view choices) const;
+    bool has(std::string_view choices) const;
     /// Takes the first modifier of that name, if there is one.
     bool take(std::string_view modifier);
     /// Takes the first modifier that is among the space-separated `choices`. Empty if none is.
@@ -44,6 +49,9 @@ class Decoder {
     std::vector<Reg> sources(std::size_t index, Type type, std::size_t size);
     std::vector<Reg> destinations(std::size_t index, Type type, std::size_t size);
     Address address(std::size_t index);
+    bool is_predicate(std::size_t index);
+    /// Nothing unless the operand names a variable.
+    std::optional<Space> space_of_variable(Operand const &name);
     s64 integer(std::size_t index);
     /// A row that holds `value` in each lane.
     Reg constant(u64 value, int bits);
