@@ -28,6 +28,8 @@ target_precompile_headers(nkjit_cuda PRIVATE
     <algorithm> <cmath> <functional> <map> <memory> <optional> <string> <unordered_map> <vector>)
 target_compile_options(nkjit_cuda PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
+add_subdirectory(tensor)
+
 add_test(NAME "ptx.the simulator and its driver"
     COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties("ptx.the simulator and its driver" PROPERTIES

@@ -59,10 +59,14 @@ def driver():
     return cuda
 
 
-def toolkit(path):
-    if not (TOOLKIT / path).exists():
+def required(path):
+    if not path.exists():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{path} is missing: run tools/setup")
-    return TOOLKIT / path
+    return path
+
+
+def toolkit(path):
+    return required(TOOLKIT / path)
 
 
 @functools.cache

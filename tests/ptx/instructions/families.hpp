@@ -1,7 +1,7 @@
 // The families of instructions. Each returns an empty action, having taken nothing, for a statement of another's.
 #pragma once
 
-#include "reader/decoder.hpp"
+#include "tensor/families.hpp"
 
 namespace ptx {
 
@@ -18,8 +18,9 @@ Action decode_barrier(Decoder &d);
 
 /// In the order in which they are asked.
 inline constexpr Action (*families[])(Decoder &) = {
-    decode_floating, decode_integer,    decode_bits,   decode_comparison, decode_conversion,
-    decode_move,     decode_load_store, decode_atomic, decode_collective, decode_barrier,
+    decode_mma,     decode_matrix_move, decode_async_copy, decode_mbarrier,   decode_role,       decode_wgmma,
+    decode_tcgen05, decode_floating,    decode_integer,    decode_bits,       decode_comparison, decode_conversion,
+    decode_move,    decode_load_store,  decode_atomic,     decode_collective, decode_barrier,
 };
 
 } // namespace ptx

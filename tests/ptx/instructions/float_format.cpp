@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace ptx {
-namespace {
-
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }
-
-} // namespace
 
 Rounding rounding_named(std::string_view name) {
     if (name == "rna") return Rounding::nearest_away;

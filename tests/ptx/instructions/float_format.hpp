@@ -13,6 +13,9 @@ enum class Rounding : u8 { nearest, zero, down, up, nearest_away };
 /// From `rn`, `rz`, `rm`, `rp` or `rna`, with or without a last `i`. Nothing means to nearest.
 Rounding rounding_named(std::string_view name);
 
+/// For an exponent that a normal double has.
+inline double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }
+
 struct FloatFormat {
     enum Specials : u8 { ieee, only_nan, none };
     int exponent_bits, mantissa_bits;
