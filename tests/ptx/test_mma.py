@@ -182,6 +182,14 @@ def test_edges(form, cases):
         np.testing.assert_equal(mma(a, b, c)[0, 0], expected)
 
 
+@pytest.mark.parametrize(("scale", "expected"), [(255, np.nan), (254, np.inf), (0, 2.0**-120)])
+def test_the_ends_of_a_scale(scale, expected):
+    mma = Mma("sm_120a", "m16n8k64", "kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0", (2, 0, 0, 3))
+    scales = np.full((32, 2, 4), 128, np.uint8)
+    scales[:, 0] = scale
+    np.testing.assert_array_equal(mma(np.ones((16, 64)), np.ones((8, 64)), np.zeros((16, 8)), scales), expected)
+
+
 def test_e2m1_must_lie_in_the_middle_of_its_byte():
     mma = Mma("sm_120a", "m16n8k32", "kind::f8f6f4.f32.e2m1.e4m3.f32")
     a, b, c = mma.draw()

@@ -1,5 +1,6 @@
 #include "tensor/element.hpp"
 
+#include <map>
 #include <stdexcept>
 
 namespace ptx {
@@ -10,6 +11,19 @@ Element element_named(std::string_view name) {
                                    e::e2m1, e::s32, e::s8, e::u8, e::s4, e::u4, e::b1})
         if (element.name == name) return element;
     throw std::logic_error("a decoder accepts a type that is no element");
+}
+
+float const *Element::table() const {
+    static auto const tables = [] {
+        namespace e = elements;
+        std::map<std::string_view, std::vector<float>> made;
+        for (Element const &element : {e::f16, e::bf16, e::e5m2, e::e4m3, e::e3m2, e::e2m3, e::e2m1})
+            for (u32 pattern = 0; pattern < 1U << element.bits; ++pattern)
+                made[element.name].push_back(static_cast<float>(element.value(pattern)));
+        return made;
+    }();
+    auto const found = tables.find(name);
+    return found == tables.end() ? nullptr : found->second.data();
 }
 
 void spread_elements(std::byte const *packed, int bits, int shift, u8 *bytes) {

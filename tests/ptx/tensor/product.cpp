@@ -11,23 +11,24 @@ namespace ptx {
 namespace {
 
 constexpr int max_depth = 64; // But for single bits, which are not unpacked.
-constexpr int least_f32_exponent = -126;
-constexpr s16 exponent_of_zero = -1000; // So low that a zero product aligns nothing.
+constexpr double least_f32_unit = 0x1p-126;
 
 u8 const *row_of(Product const &product, Factor const &factor, int row) {
     return &factor.bytes[static_cast<std::size_t>(row) * product.row_bytes()];
 }
 
-u32 pattern_at(u8 const *row, int index, int slot_bits, Element const &element) {
+[[noreturn]] void reject_padding(Element const &element, u32 slot) {
+    throw Fault(FaultKind::illegal, 0, "the padding of an " + std::string(element.name) + " is set in " + hex(slot));
+}
+
+inline u32 pattern_at(u8 const *row, int index, int slot_bits, Element const &element) {
     if (slot_bits == 4) return row[index / 2] >> index % 2 * 4 & 15;
     if (slot_bits == 16) return row[index * 2L] | row[index * 2 + 1] << 8;
     u32 slot = row[index];
     if (slot_bits == 32) std::memcpy(&slot, row + index * 4L, 4);
     if (element.bits == slot_bits) return slot;
     int const shift = padding_below(element.bits);
-    if (slot & ~(((1U << element.bits) - 1) << shift))
-        throw Fault(FaultKind::illegal, 0,
-                    "the padding of an " + std::string(element.name) + " is set in " + hex(slot));
+    if (slot & ~(((1U << element.bits) - 1) << shift)) reject_padding(element, slot);
     return slot >> shift;
 }
 
@@ -87,109 +88,132 @@ void accumulate_integers(Product const &product, Factor const &rows, Factor cons
     });
 }
 
-/// A row of floats with its scales applied.
-template <int depth>
+/// Floats are worked on eight rows or columns at a time, in loops that the host's vectors suit.
+constexpr int octet = 8;
+using Octet = std::array<double, octet>;
+
+/// A term's `unit` is two to the power of its exponent as stored: a subnormal is not normalised. Zero has none.
+double unit_of(double value, double least) {
+    auto const unit = std::bit_cast<double>(std::bit_cast<u64>(value) & u64{0x7FF} << 52);
+    return value == 0 ? 0 : std::max(unit, least);
+}
+
+/// Eight rows of floats, by depth, with their scales applied.
 struct Floats {
-    std::array<double, depth> values;
-    std::array<s16, depth> exponents; ///< As stored: a subnormal is not normalised.
-    bool finite;
+    std::array<Octet, max_depth> values, units;
+
+    void unpack(Product const &product, Factor const &factor, int first, Element const &element) {
+        float const *table = element.table();
+        for (int i = 0; i < octet; ++i) {
+            u8 const *bytes = row_of(product, factor, first + i);
+            for (int k = 0; k < product.k; ++k) {
+                u32 const pattern = pattern_at(bytes, k, product.slot_bits, element);
+                values[k][i] = table ? table[pattern] : element.value(pattern);
+            }
+        }
+        double const least = power_of_two(element.least_exponent());
+        for (int k = 0; k < product.k; ++k)
+            for (int i = 0; i < octet; ++i) units[k][i] = unit_of(values[k][i], least);
+        for (int block = 0; block < product.scale_blocks; ++block)
+            for (int i = 0; i < octet; ++i) apply_scale(product, factor.scales[first + i] >> block * 8 & 255, block, i);
+    }
+
+    void apply_scale(Product const &product, u32 pattern, int block, int row) {
+        double scale = pattern == 255 ? std::nan("") : power_of_two(static_cast<int>(pattern) - 127), unit = scale;
+        if (product.e4m3_scales) {
+            scale = elements::e4m3.value(pattern & 127);
+            unit = unit_of(scale, power_of_two(elements::e4m3.least_exponent()));
+        }
+        int const length = product.k / product.scale_blocks;
+        for (int k = block * length; k < (block + 1) * length; ++k) {
+            values[k][row] *= scale;
+            // Packed e2m1 are summed in sixteens first, and those sums are aligned by their scales alone.
+            units[k][row] = product.slot_bits == 4 ? unit : unit * units[k][row];
+        }
+    }
 };
 
-int exponent_of(double value) { return static_cast<int>(std::bit_cast<u64>(value) >> 52 & 2047) - 1023; }
+/// One pass of the adder, over the depths from `first` to `last`, for one row and eight columns. Every step is exact
+/// in doubles but for the truncations.
+struct Pass {
+    Product const &product;
+    Floats const &a, &b;
+    int row, first, last;
 
-s16 stored_exponent(double value, int least) {
-    return value == 0 ? exponent_of_zero : static_cast<s16>(std::max(exponent_of(value), least));
-}
-
-double scale_at(Product const &product, u32 scales, int index) {
-    u32 const pattern = scales >> index * product.scale_blocks / product.k * 8 & 255;
-    if (product.e4m3_scales) return elements::e4m3.value(pattern & 127);
-    return pattern == 255 ? std::nan("") : power_of_two(static_cast<int>(pattern) - 127);
-}
-
-template <int depth>
-Floats<depth> unpack_floats(Product const &product, Factor const &factor, int row, Element const element) {
-    Floats<depth> line;
-    u8 const *bytes = row_of(product, factor, row);
-    bool finite = true;
-    for (int i = 0; i < depth; ++i) {
-        double const value = element.value(pattern_at(bytes, i, product.slot_bits, element));
-        line.values[i] = value;
-        line.exponents[i] = stored_exponent(value, element.least_exponent());
-        finite &= std::isfinite(value);
-    }
-    for (int i = 0; product.scale_blocks && i < depth; ++i) {
-        double const scale = scale_at(product, factor.scales[row], i);
-        s16 const exponent = stored_exponent(scale, product.e4m3_scales ? elements::e4m3.least_exponent() : -127);
-        line.values[i] *= scale;
-        // Packed e2m1 are summed in sixteens first, and those sums are aligned by their scales alone.
-        line.exponents[i] = static_cast<s16>(exponent + (product.slot_bits == 4 ? 0 : line.exponents[i]));
-        finite &= std::isfinite(scale);
-    }
-    line.finite = finite;
-    return line;
-}
-
-/// Keeps `bits` of an f32's fraction. Unlike other truncations, it overflows to infinity.
-double truncate_sum(double value, int bits) {
-    int const exponent = exponent_of(value), quantum = std::max(exponent, least_f32_exponent) - bits;
-    if (exponent > 127) return value * std::numeric_limits<double>::infinity();
-    return static_cast<double>(static_cast<s64>(value * power_of_two(-quantum))) * power_of_two(quantum);
-}
-
-/// One pass of the adder over `count` terms from `first`. `half` says whether the sum is an f16.
-template <int count, int depth>
-double add_pass(Adder const &adder, bool half, Floats<depth> const &a, Floats<depth> const &b, int first, double sign,
-                double c) {
-    if (!a.finite || !b.finite || !std::isfinite(c)) {
-        double plain = c;
-        for (int i = first; i < first + count; ++i) plain += sign * a.values[i] * b.values[i];
-        if (!std::isfinite(plain)) return plain;
-    }
-    int const least = half ? elements::f16.least_exponent() : least_f32_exponent;
-    constexpr bool in_sixteens = count == max_depth;
-    s16 top = std::max<s16>(stored_exponent(c, least), least_f32_exponent);
-    for (int i = 0; i < count; ++i)
-        top = std::max(top, static_cast<s16>(a.exponents[first + i] + b.exponents[first + i]));
-
-    int const quantum = top - (in_sixteens ? 35 : adder.kept_bits);
-    double const per_quantum = power_of_two(-quantum), factor = sign * per_quantum;
-    auto quanta = static_cast<s64>(c * per_quantum);
-    if constexpr (in_sixteens) {
-        for (int group = 0; group < count; group += 16) {
-            double exact = 0;
-            for (int i = group; i < group + 16; ++i) exact += a.values[i] * b.values[i];
-            quanta += static_cast<s64>(exact * factor);
+    Octet aligned_sums(Octet const &c) const {
+        bool const in_sixteens = product.slot_bits == 4;
+        double const least = power_of_two(product.d.least_exponent()), sign = product.negated ? -1 : 1;
+        double const quanta_in_unit = power_of_two(in_sixteens ? 35 : product.adder.kept_bits);
+        Octet top, per_quantum, quanta;
+        for (int j = 0; j < octet; ++j) top[j] = std::max(unit_of(c[j], least), least_f32_unit);
+        for (int k = first; k < last; ++k)
+            for (int j = 0; j < octet; ++j) top[j] = std::max(top[j], a.units[k][row] * b.units[k][j]);
+        for (int j = 0; j < octet; ++j) {
+            per_quantum[j] = quanta_in_unit / top[j];
+            quanta[j] = std::trunc(c[j] * per_quantum[j]);
         }
-    } else {
-        for (int i = 0; i < count; ++i) quanta += static_cast<s32>(a.values[first + i] * b.values[first + i] * factor);
+        for (int k = first; k < last;) {
+            Octet term = products(k++);
+            for (; in_sixteens && k % 16; ++k)
+                for (int j = 0; j < octet; ++j) term[j] += a.values[k][row] * b.values[k][j];
+            for (int j = 0; j < octet; ++j) quanta[j] += sign * std::trunc(term[j] * per_quantum[j]);
+        }
+        // Adding zero makes a sum of zero positive.
+        for (int j = 0; j < octet; ++j) quanta[j] = quanta[j] / per_quantum[j] + 0.0;
+        return quanta;
     }
 
-    double const exact = static_cast<double>(quanta) * power_of_two(quantum);
-    return half ? elements::f16.value(elements::f16.format.code(exact)) : truncate_sum(exact, adder.result_bits);
-}
+    Octet products(int k) const {
+        Octet terms;
+        for (int j = 0; j < octet; ++j) terms[j] = a.values[k][row] * b.values[k][j];
+        return terms;
+    }
 
-template <int depth, int passes>
-void accumulate_in_passes(Product const &product, Factor const &rows, Factor const &columns, Sums &sums) {
+    /// Where an input is infinite or NaN, or the sum overflows. Unlike other truncations, this one gives infinity.
+    double sum_beyond_range(double c, int column, double aligned) const {
+        for (int k = first; k < last; ++k) c += (product.negated ? -1 : 1) * products(k)[column];
+        return std::isfinite(c) ? aligned * std::numeric_limits<double>::infinity() : c;
+    }
+
+    Octet add_to(Octet const &c) const {
+        Octet sums = aligned_sums(c);
+        if (product.d.bits == 16) {
+            for (double &sum : sums) sum = elements::f16.value(elements::f16.format.code(sum));
+        } else {
+            double const last_place = power_of_two(-product.adder.result_bits);
+            for (double &sum : sums) {
+                double const quantum = std::max(unit_of(sum, 0), least_f32_unit) * last_place;
+                sum = std::trunc(sum / quantum) * quantum;
+            }
+        }
+        for (int j = 0; j < octet; ++j)
+            if (!(std::abs(sums[j]) < 0x1p128)) sums[j] = sum_beyond_range(c[j], j, sums[j]);
+        return sums;
+    }
+};
+
+void accumulate_octet(Product const &product, Floats const &a, int row, Floats const &b, u64 *patterns) {
     bool const half = product.d.bits == 16;
-    double const sign = product.negated ? -1 : 1;
-    auto const unpack = [&](Factor const &factor, int row, Element const &element) {
-        return unpack_floats<depth>(product, factor, row, element);
-    };
-    for_each_sum(product, rows, columns, sums, unpack, [&](Floats<depth> const &a, Floats<depth> const &b, u64 c) {
-        double sum = half ? elements::f16.value(c & 0xFFFF) : std::bit_cast<float>(static_cast<u32>(c));
-        for (int first = 0; first < depth; first += depth / passes)
-            sum = add_pass<depth / passes>(product.adder, half, a, b, first, sign, sum);
-        return half ? elements::f16.format.code(sum) : std::bit_cast<u32>(canonical(static_cast<float>(sum)));
-    });
+    Octet sums;
+    for (int j = 0; j < octet; ++j)
+        sums[j] =
+            half ? elements::f16.value(patterns[j] & 0xFFFF) : std::bit_cast<float>(static_cast<u32>(patterns[j]));
+    int const length = product.row_bytes() > product.adder.pass_bytes ? product.k / 2 : product.k;
+    for (int first = 0; first < product.k; first += length)
+        sums = Pass{product, a, b, row, first, first + length}.add_to(sums);
+    for (int j = 0; j < octet; ++j)
+        patterns[j] =
+            half ? elements::f16.format.code(sums[j]) : std::bit_cast<u32>(canonical(static_cast<float>(sums[j])));
 }
 
-template <int depth>
 void accumulate_floats(Product const &product, Factor const &rows, Factor const &columns, Sums &sums) {
-    if (product.row_bytes() > product.adder.pass_bytes)
-        accumulate_in_passes<depth, 2>(product, rows, columns, sums);
-    else
-        accumulate_in_passes<depth, 1>(product, rows, columns, sums);
+    std::array<Floats, max_product_rows / octet> a;
+    for (int i = 0; i < product.m; i += octet) a[i / octet].unpack(product, rows, i, product.a);
+    for (int j = 0; j < product.n; j += octet) {
+        Floats b;
+        b.unpack(product, columns, j, product.b);
+        for (int i = 0; i < product.m; ++i) accumulate_octet(product, a[i / octet], i % octet, b, &sums[i][j]);
+    }
 }
 
 } // namespace
@@ -206,16 +230,8 @@ void Product::accumulate(Factor const &rows, Factor const &columns, Sums &sums) 
         accumulate_words(*this, rows, columns, sums);
     else if (!a.is_float())
         accumulate_integers(*this, rows, columns, sums);
-    else if (k == 4)
-        accumulate_in_passes<4, 1>(*this, rows, columns, sums);
-    else if (k == 8)
-        accumulate_floats<8>(*this, rows, columns, sums);
-    else if (k == 16)
-        accumulate_floats<16>(*this, rows, columns, sums);
-    else if (k == 32)
-        accumulate_floats<32>(*this, rows, columns, sums);
     else
-        accumulate_in_passes<max_depth, 1>(*this, rows, columns, sums);
+        accumulate_floats(*this, rows, columns, sums);
 }
 
 } // namespace ptx
