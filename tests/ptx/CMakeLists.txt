@@ -1,6 +1,6 @@
 # It has a folder of its own, so that nothing finds it in place of the real driver by accident.
 add_library(nkjit_cuda SHARED
-    driver/driver.cpp driver/graphs.cpp driver/memory.cpp driver/modules.cpp driver/streams.cpp
+    driver/driver.cpp driver/graphs.cpp driver/memory.cpp driver/modules.cpp driver/streams.cpp driver/tensor_maps.cpp
     instructions/atomic.cpp instructions/barrier.cpp instructions/bits.cpp instructions/collective.cpp
     instructions/comparison.cpp instructions/conversion.cpp instructions/float_format.cpp instructions/floating.cpp
     instructions/integer.cpp instructions/lanewise.cpp instructions/load_store.cpp instructions/move.cpp

@@ -141,6 +141,18 @@ BULK = f"""
 
 # A try_wait that nothing can satisfy gives up, and the kernel goes on.
 PEEK = BULK.replace("// initialised", "mbarrier.try_wait.parity.shared.b64 %p0, [%barriers], 0; @%p0 trap; bar.sync 0;")
+# The copies make the arrivals, and one thread drops the one that is left over.
+COUNTED = f"""
+    @%first mbarrier.init.shared.b64 [%barriers], 65;
+    bar.sync 0;
+    @%first mbarrier.arrive_drop.noComplete.shared.b64 _, [%barriers], 1;
+    bar.sync 0;
+    cp.async.mbarrier.arrive.noinc.shared.b64 [%barriers];
+    {wait_for("%barriers", 0)}
+    bar.sync 0;
+    cp.async.cg.shared.global [%r8], [%w0], 16;
+    cp.async.mbarrier.arrive.noinc.shared.b64 [%barriers];
+    {wait_for("%barriers", 1)}"""
 REUSED = f"""{BULK}
     bar.sync 0;
     @%first mbarrier.inval.shared.b64 [%barriers];
@@ -148,7 +160,9 @@ REUSED = f"""{BULK}
 
 
 @pytest.mark.parametrize(
-    ("target", "body"), [("sm_80", SIGNALLED), ("sm_90", BULK), ("sm_90", PEEK), ("sm_90", REUSED)], ids=range(4)
+    ("target", "body"),
+    [("sm_80", SIGNALLED), ("sm_90", BULK), ("sm_90", PEEK), ("sm_90", COUNTED), ("sm_90", REUSED)],
+    ids=range(5),
 )
 def test_copies_signal_an_mbarrier(target, body):
     assert np.array_equal(*reversed_through_shared(target, body))

@@ -80,7 +80,14 @@ def scale_image(scales, name, blocks):
 
 
 def is_right(
-    kind="f16", form="f32.bf16.bf16 128 k", swizzle=128, a_from="shared", blocks=0, target="sm_100a", edit=None
+    kind="f16",
+    form="f32.bf16.bf16 128 k",
+    swizzle=128,
+    a_from="shared",
+    blocks=0,
+    target="sm_100a",
+    edit=None,
+    expect=lambda product: product,
 ):
     """Four steps of a product with 64 columns. `form` names one of CUTLASS's instruction descriptors."""
     types, *details = form.split()
@@ -125,6 +132,7 @@ def is_right(
         bar.sync 0;
         @!%first bra ISSUED;
         {AFTER} // may issue
+        mov.b32 %r2, 0; mov.b32 %r3, 0x20002; // for a test that disables lanes
         {steps}
         {COMMIT} [%barriers];
     ISSUED:
@@ -135,7 +143,7 @@ def is_right(
     run(target, planted(body, *edit) if edit else body, 128, image, cells, stored)
     places = layouts.offsets(f"accumulator {m}")
     sums = cells[places >> 16, places & 0xFFFF].astype(f"u{bits_of(d_type) // 8}").view(FORMATS[d_type][0])
-    return np.array_equal(sums, a @ b.T)
+    return np.array_equal(sums, expect(a @ b.T))
 
 
 @pytest.mark.parametrize("swizzle", [16, 32, 64, 128])
@@ -161,6 +169,18 @@ def test_shared_layouts(major, swizzle):
 )
 def test_kinds(kind, form, options):
     assert is_right(kind, form, **options)
+
+
+def test_negation():
+    assert is_right(edit=("%r0, 0x8100490", "%r0, 0x8102490"), expect=np.negative)
+
+
+def test_disabled_lanes_keep_what_they_held():
+    def expect(product):
+        product[[33, 49]] = np.uint32(0x55555555).view(np.float32)
+        return product
+
+    assert is_right(edit=("%r0, %p1;", "%r0, {%r2, %r3, %r2, %r2}, %p1;"), expect=expect)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
-"""Matrix and asynchronous instructions that a target lacks, or that are not modelled, are refused by name."""
+"""Which matrix and asynchronous instructions load, and that the others are refused by name."""
+
+import subprocess
 
 import pytest
 from matrices import assert_reports, module, vector
-from stand_in import Gpu, ptxas_errors
+from stand_in import HERE, Gpu, ptxas_errors
 
 D, A, B = vector("d", 4), vector("a", 4), vector("b", 2)
 MMA, WGMMA = "mma.sync.aligned", "wgmma.mma_async.sync.aligned"
@@ -52,7 +54,7 @@ def test_what_ptxas_refuses(target, statement, why):
     ("target", "statement"),
     [
         ("sm_80", f"mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {D}, {B}, {B}, {D}, %r0, 0"),
-        ("sm_90", "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%w0, {%r0}], [%r1]"),
+        ("sm_90", "cp.async.bulk.prefetch.L2.global [%w0], 16"),
         ("sm_90", "mbarrier.arrive.relaxed.cta.shared.b64 _, [%r0]"),
         ("sm_100a", f"tcgen05.mma.cta_group::2.kind::f16 {TCGEN05}"),
         ("sm_100a", f"tcgen05.mma.cta_group::1.kind::f16 {TCGEN05}, 3"),
@@ -61,3 +63,12 @@ def test_what_ptxas_refuses(target, statement, why):
 )
 def test_what_is_not_modelled(target, statement):
     check_refusal(target, statement, "not modelled", assembles=True)
+
+
+@pytest.mark.parametrize("target", ["sm_89", "sm_90a", "sm_100a", "sm_120a"])
+def test_what_llvm_writes_loads(target):
+    head, *kernels = (HERE / "kernels/tensor_intrinsics.ll").read_text().split("define ")
+    source = f"{head}define {next(kernel for kernel in kernels if f'@{target}(' in kernel)}"
+    command = ["llc-22", f"-mcpu={target}", "-mattr=+ptx88"]
+    text = subprocess.run(command, input=source, check=True, stdout=subprocess.PIPE, text=True).stdout
+    Gpu(target.rstrip("a")).load(text)

@@ -171,3 +171,15 @@ def test_pipelined_product():
 )
 def test_a_fault_in_the_pipeline_is_reported(old, new, report):
     assert_reports(report, pipeline_is_right, (old, new))
+
+
+@pytest.mark.parametrize(
+    ("body", "report"),
+    [
+        ("setmaxnreg.inc.sync.aligned.u32 232;", "deadlock"),
+        ("setmaxnreg.dec.sync.aligned.u32 40; bar.sync 0; setmaxnreg.dec.sync.aligned.u32 48;", "has 40 registers"),
+        ("setp.lt.u32 %p0, %thread, 64; @%p0 wgmma.fence.sync.aligned;", "only part of a warpgroup"),
+    ],
+)
+def test_three_warpgroups_misuse_their_registers(body, report):
+    assert_reports(report, run, "sm_90a", body, 384)

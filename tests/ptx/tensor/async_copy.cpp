@@ -100,7 +100,7 @@ Action decode_async_fence(Decoder &d) {
 Action decode_async_copy(Decoder &d) {
     if (d.is("fence") && d.has("proxy mbarrier_init")) return decode_async_fence(d);
     if (!d.is("cp") || !d.take("async")) return {};
-    refuse_unmodelled(d, "reduce tensor prefetch multicast::cluster");
+    refuse_unmodelled(d, "reduce prefetch multicast::cluster");
     if (d.take("bulk")) return decode_bulk_copy(d);
     d.require(80, 70);
     if (d.take("commit_group")) return commit_and_wait(true, {});

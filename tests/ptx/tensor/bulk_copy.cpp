@@ -1,6 +1,7 @@
 // cp.async.bulk between global and shared memory.
 #include "tensor/families.hpp"
 #include "tensor/mbarrier.hpp"
+#include "tensor/tensor_map.hpp"
 
 #include <cstring>
 
@@ -39,14 +40,42 @@ Span begin_bulk_copy(Warp &warp, int lane, Address in_shared, Address in_global,
     return span;
 }
 
+/// The operands before the mbarrier: `[to], [from], size`, or with a tensor map `[to], [from]`.
+class BulkOperands {
+  public:
+    BulkOperands(Decoder &d, Access to_shared) : to_shared_(to_shared) {
+        std::size_t const global = to_shared == Access::write ? 1 : 0;
+        in_shared_ = address_in(d, 1 - global, Space::shared);
+        if (d.take("tensor")) {
+            box_.emplace(d, global);
+        } else {
+            in_global_ = address_in(d, global, Space::global);
+            size_ = d.source(2, types::u32);
+        }
+        if (d.take("L2::cache_hint")) d.source(count() + global, types::b64);
+    }
+    std::size_t count() const { return box_ ? 2 : 3; }
+
+    Span begin(Warp &warp, int lane) const {
+        if (box_) return box_->begin_copy(warp, lane, warp.address(in_shared_, lane), to_shared_);
+        return begin_bulk_copy(warp, lane, in_shared_, in_global_, size_, to_shared_);
+    }
+
+  private:
+    Access to_shared_;
+    Address in_shared_, in_global_;
+    Reg size_;
+    std::optional<TensorBox> box_;
+};
+
 Action decode_bulk_load(Decoder &d) {
     d.expect("global");
     d.expect("mbarrier::complete_tx::bytes");
-    return [to = d.address(0), from = d.address(1), size = d.source(2, types::u32), signal = d.address(3)](Warp &warp) {
+    BulkOperands const operands(d, Access::write);
+    return [operands, signal = address_in(d, operands.count(), Space::shared)](Warp &warp) {
         for (int lane : Lanes{warp.active}) {
             Mbarrier &barrier = Mbarriers::at(warp, lane, warp.address(signal, lane));
-            Span const span = begin_bulk_copy(warp, lane, to, from, size, Access::write);
-            if (span.size) barrier.await_copy(span, warp.line);
+            if (Span const span = operands.begin(warp, lane); span.size) barrier.await_copy(span, warp.line);
         }
         return Step::next;
     };
@@ -55,11 +84,10 @@ Action decode_bulk_load(Decoder &d) {
 Action decode_bulk_store(Decoder &d) {
     d.expect("shared::cta");
     d.expect("bulk_group");
-    return [to = d.address(0), from = d.address(1), size = d.source(2, types::u32)](Warp &warp) {
-        for (int lane : Lanes{warp.active}) {
-            Span const span = begin_bulk_copy(warp, lane, from, to, size, Access::read);
-            if (span.size) warp.states.get<BulkStores>().of_lane[lane].add({span, warp.line});
-        }
+    return [operands = BulkOperands(d, Access::read)](Warp &warp) {
+        for (int lane : Lanes{warp.active})
+            if (Span const span = operands.begin(warp, lane); span.size)
+                warp.states.get<BulkStores>().of_lane[lane].add({span, warp.line});
         return Step::next;
     };
 }
@@ -87,7 +115,6 @@ Action decode_bulk_copy(Decoder &d) {
         };
     std::string_view const to = d.expect("shared::cta shared::cluster global");
     if (to == "shared::cta") d.require(90, 86);
-    if (d.take("L2::cache_hint")) d.source(to == "global" ? 3 : 4, types::b64);
     return to == "global" ? decode_bulk_store(d) : decode_bulk_load(d);
 }
 

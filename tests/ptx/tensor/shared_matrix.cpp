@@ -44,8 +44,7 @@ u32 SharedMatrix::address(u32 line, u32 along) const {
     u32 const across_atoms = transposed_ && !swizzled ? leading_ : stride_;
     u32 const along_atoms = transposed_ && !swizzled ? stride_ : leading_;
     u32 const offset = swizzled && !transposed_ ? along : along / width_ * along_atoms + along % width_;
-    u32 const plain = start_ + line / 8 * across_atoms + line % 8 * width_ + offset;
-    return plain ^ (plain >> 3 & (width_ - chunk_bytes));
+    return swizzle(start_ + line / 8 * across_atoms + line % 8 * width_ + offset, width_);
 }
 
 void SharedMatrix::read(Warp &warp, int lane, Rows const &rows, u8 *to, std::vector<Span> &held) const {

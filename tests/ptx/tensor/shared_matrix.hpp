@@ -6,6 +6,9 @@
 
 namespace ptx {
 
+/// Exchanges the 16-byte chunks of each 128 bytes, in a pattern that repeats after eight rows of `width` bytes.
+inline u32 swizzle(u32 address, u32 width) { return address ^ (address >> 3 & (width - 16)); }
+
 class SharedMatrix {
   public:
     static SharedMatrix of_wgmma(int lane, u64 descriptor, bool transposed);

@@ -139,6 +139,7 @@ void take_tcgen05_kind(Decoder &d, Tcgen05Operands &operands) {
 
 Action decode_tcgen05_mma(Decoder &d) {
     refuse_unmodelled(d, "sp ws");
+    d.take("collector::a::discard"); // The default, which LLVM spells out.
     Tcgen05Operands operands;
     take_tcgen05_kind(d, operands);
     operands.sums = d.address(0);
