@@ -9,13 +9,14 @@ from stand_in import HERE, Gpu, ptxas_errors
 D, A, B = vector("d", 4), vector("a", 4), vector("b", 2)
 MMA, WGMMA = "mma.sync.aligned", "wgmma.mma_async.sync.aligned"
 TCGEN05 = "[%r0], %w0, %w1, %r1, %p0"
+SCALED = "[%r0], %w0, %w1, %r1, [%r2], [%r3], %p0"
 
 
 def check_refusal(target, statement, why, assembles):
     text = module(target, f"{statement};")
     assert (not ptxas_errors(text)) == assembles, ptxas_errors(text)
     pattern = rf"line \d+: {statement.split()[0]}: .*{why}"
-    assert_reports(pattern, Gpu(target.rstrip("a")).load, text, assemble=False)
+    assert_reports(pattern, Gpu(target.rstrip("af")).load, text, assemble=False)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,7 @@ def check_refusal(target, statement, why, assembles):
         ("sm_80", "cp.async.cg.shared.global [%r0], [%w0], 8", "8 bytes"),
         ("sm_89", "cp.async.bulk.commit_group", "sm_90"),
         ("sm_89", "mbarrier.try_wait.parity.shared.b64 %p0, [%r0], 0", "sm_90"),
+        ("sm_90", "mbarrier.arrive.shared::cluster.b64 %w0, [%r0]", "no state"),
         ("sm_89", "fence.proxy.async", "sm_90"),
         ("sm_89", "elect.sync _|%p0, -1", "sm_90"),
         ("sm_90", "setmaxnreg.dec.sync.aligned.u32 40", "sm_90a"),
@@ -43,6 +45,7 @@ def check_refusal(target, statement, why, assembles):
         ("sm_90a", f"{WGMMA}.m64n8k32.f32.e4m3.e4m3 {D}, %w0, %w1, 1, 1, 1, 0, 1", "too many operands"),
         ("sm_90a", "tcgen05.fence::after_thread_sync", "sm_100a"),
         ("sm_120a", "tcgen05.fence::after_thread_sync", "sm_100a"),
+        ("sm_100f", f"tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X {SCALED}", "sm_100a"),
         ("sm_103a", f"tcgen05.mma.cta_group::1.kind::i8 {TCGEN05}", "sm_100a"),
     ],
 )

@@ -95,6 +95,7 @@ Action decode_arrive(Decoder &d, bool drops) {
     if (has_count && !must_not_complete) d.require(90, expects ? 80 : 78);
     take_scope(d, "release");
     Reg const state = d.destination(0, types::b64), count = has_count ? d.source(2, types::u32) : d.constant(1, 32);
+    if (state.row && d.has("shared::cluster")) d.refuse("it returns no state in .shared::cluster");
     SharedOperand const at(d, 1, d.target().sm >= 90 ? "shared shared::cta shared::cluster" : "shared shared::cta");
     return [=, arrival = Arrival{drops, expects, must_not_complete}](Warp &warp) {
         stirred(warp);

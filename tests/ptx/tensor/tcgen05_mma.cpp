@@ -122,6 +122,8 @@ void take_tcgen05_kind(Decoder &d, Tcgen05Operands &operands) {
     if (kind.starts_with("kind::mxf4")) operands.kind = MmaKind::packed_f4;
     if (kind == "kind::i8" && (d.target().suffix != 'a' || d.target().sm == 103))
         d.refuse("it needs .target sm_100a or sm_110a");
+    if (d.has("scale_vec::1X scale_vec::2X scale_vec::4X") && d.target().suffix != 'a')
+        d.refuse("it needs .target sm_100a or one like it, or else .block16 or .block32");
     if (kind == "kind::mxf4nvf4") d.require(100, 87);
 
     std::string_view const block =
