@@ -90,7 +90,8 @@ def compile_cuda(path, target, *flags):
 def compile_with_nvrtc(path, target):
     ctypes.CDLL(str(toolkit("lib/libnvrtc-builtins.so.13.0")))
     nvrtc, program, size = ctypes.CDLL(str(toolkit("lib/libnvrtc.so.13"))), c_void_p(), c_size_t()
-    assert nvrtc.nvrtcCreateProgram(byref(program), (HERE / path).read_bytes(), path.encode(), 0, None, None) == 0
+    source, name = (HERE / path).read_bytes(), path.encode()
+    assert nvrtc.nvrtcCreateProgram(byref(program), source, name, 0, None, None) == 0
     options = [f"-arch={target.replace('sm', 'compute')}", "-std=c++20", f"-I{HERE}/kernels", f"-I{TOOLKIT}/include"]
     failed = nvrtc.nvrtcCompileProgram(program, len(options), (c_char_p * len(options))(*map(str.encode, options)))
     what = "ProgramLog" if failed else "PTX"

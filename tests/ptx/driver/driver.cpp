@@ -177,6 +177,14 @@ NKJIT_CUDA_API cuInit(unsigned flags) {
     return api(body, false);
 }
 
+/// NVRTC looks for this in any libcuda that it finds, and does not survive its absence.
+NKJIT_CUDA_API cuGetExportTable(void const **table, void const *) {
+    return api([&] {
+        given(table) = nullptr;
+        fail(Status::not_supported, "the driver's private tables are not modelled");
+    });
+}
+
 NKJIT_CUDA_API cuDeviceGetCount(int *count) {
     return api([&] { given(count) = static_cast<int>(driver().contexts.size()); });
 }

@@ -24,43 +24,64 @@ bool store_the_same(Warp const &warp, Transfer const &t, int lane, int other) {
     return true;
 }
 
-/// Neighbouring lanes at one address are checked as one, which is quicker and lets them store the same value.
-void locate_shared(Warp &warp, Transfer const &t, Access access, Places &places) {
-    for (LaneMask rest = warp.active; rest;) {
-        int const first = std::countr_zero(rest);
-        u64 const at = warp.address(t.address, first);
-        LaneMask run = 0;
-        for (int lane : Lanes{rest}) {
-            if (lane != first && (warp.address(t.address, lane) != at ||
-                                  (access == Access::write && !store_the_same(warp, t, lane, first))))
-                break;
-            run |= 1u << lane;
-        }
-        try {
-            int const who = std::has_single_bit(run) ? first : SharedMemory::several_lanes;
-            std::byte *const place = warp.block->shared.access(warp, who, at, t.size, t.size, access);
-            for (int lane : Lanes{run}) places[lane] = place;
-        } catch (Fault &fault) {
-            fault.lane = first;
-            throw;
-        }
-        rest &= ~run;
+void find_addresses(Warp const &warp, Address address, Addresses &at) {
+    if (address.base.bits == 64) {
+        u64 const *const bases = warp.lanes<u64>(address.base);
+        for (int lane = 0; lane < warp_size; ++lane) at[lane] = bases[lane] + address.offset;
+    } else {
+        u32 const *const bases = warp.lanes(address.base);
+        for (int lane = 0; lane < warp_size; ++lane) at[lane] = static_cast<u32>(bases[lane] + address.offset);
     }
+}
+
+/// Finds all the lanes' bytes at once, if all the active ones are aligned and within `range`.
+bool locate_within(Allocation const &range, LaneMask active, Addresses const &at, u32 size, Places &places) {
+    if (range.size < size) return false;
+    u64 const first = range.address, last = range.size - size, bytes = reinterpret_cast<u64>(range.bytes);
+    u64 wrong = 0;
+    for (u64 lane = 0; lane < warp_size; ++lane) {
+        wrong |= (u64{at[lane] - first > last} | (at[lane] & (size - 1))) & -(u64{active} >> lane & 1);
+        places[lane] = reinterpret_cast<std::byte *>(bytes + (at[lane] - first));
+    }
+    return !wrong;
+}
+
+/// Lanes at one address are checked as one, which is quicker and lets them store the same value.
+void watch_shared(Warp &warp, Transfer const &t, Access access, Addresses const &at) {
+    LaneMask leaders = 0, followed = 0;
+    std::array<u8, 61> leader_at{}; // A hash table of lanes.
+    int const shift = std::countr_zero(t.size);
+    for (int lane : Lanes{warp.active}) {
+        u8 &leader = leader_at[static_cast<u32>(at[lane] >> shift) % leader_at.size()];
+        if (leaders >> leader & 1 && at[leader] == at[lane] &&
+            (access != Access::write || store_the_same(warp, t, lane, leader))) {
+            followed |= 1u << leader;
+        } else {
+            leaders |= 1u << lane;
+            leader = lane;
+        }
+    }
+    warp.block->shared.watch(warp, leaders, followed, at, t.size, access);
 }
 
 void locate(Warp &warp, Transfer const &t, Access access, Places &places) {
     if (t.ordering.is_strong) access = Access::atomic;
-    if (t.space == Space::shared) return locate_shared(warp, t, access, places);
-    Allocation known;
-    for (int lane : Lanes{warp.active}) {
-        u64 const at = warp.address(t.address, lane);
-        if (known.holds(at, t.size) && !(at & (t.size - 1))) {
-            places[lane] = known.bytes + (at - known.address);
-            continue;
-        }
-        places[lane] = warp.memory(t.space, lane, at, t.size, t.size, access);
-        if (t.space <= Space::global && warp.block->recent_allocation) known = *warp.block->recent_allocation;
+    Addresses at;
+    find_addresses(warp, t.address, at);
+    int const first = std::countr_zero(warp.active);
+    Space const space = t.space == Space::generic ? space_of(at[first]) : t.space;
+    if (space == Space::shared) {
+        Addresses within = at;
+        if (t.space == Space::generic)
+            for (u64 &address : within) address -= window(Space::shared);
+        std::span const bytes = warp.block->shared.bytes();
+        if (locate_within({SharedMemory::origin, bytes.size(), bytes.data()}, warp.active, within, t.size, places))
+            return watch_shared(warp, t, access, within);
+    } else if (space == Space::global) {
+        warp.memory(Space::global, first, at[first], t.size, t.size, access);
+        if (locate_within(*warp.block->recent_allocation, warp.active, at, t.size, places)) return;
     }
+    for (int lane : Lanes{warp.active}) places[lane] = warp.memory(t.space, lane, at[lane], t.size, t.size, access);
 }
 
 /// `Element` is what memory holds, with its sign, and `W` the registers' word.

@@ -42,9 +42,12 @@ inline std::string hex(std::uint64_t value) {
     return "0x" + digits;
 }
 
+[[noreturn, gnu::cold]] inline void report_misaligned(int lane, std::uint64_t address, std::uint32_t alignment) {
+    throw Fault(FaultKind::misaligned, lane, hex(address) + " is no multiple of " + std::to_string(alignment));
+}
+
 inline void check_alignment(int lane, std::uint64_t address, std::uint32_t alignment) {
-    if (address & (alignment - 1)) [[unlikely]]
-        throw Fault(FaultKind::misaligned, lane, hex(address) + " is no multiple of " + std::to_string(alignment));
+    if (address & (alignment - 1)) report_misaligned(lane, address, alignment);
 }
 
 } // namespace ptx

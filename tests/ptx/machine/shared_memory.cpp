@@ -107,41 +107,75 @@ void SharedMemory::check(Warp const &warp, int lane, std::size_t cell, Access ac
 }
 
 /// The agent's own accesses up to the epoch `ordered` need not be remembered beside this one.
-inline void SharedMemory::record(Agent agent, Stamp stamp, u32 ordered, int line, std::size_t cell, Access access) {
-    Cell &past = cells_[cell];
+inline void SharedMemory::record(Cell &past, Stamp &last_read, Agent agent, Stamp stamp, u32 ordered, Access access) {
     if (access == Access::write) {
         past = {0, stamp, static_cast<u8>(agent), was_written, 0};
-        lines_[cell].write = line;
         return;
     }
-    Stamp &last = reads_[agent][cell];
     u64 const bit = u64{1} << agent;
-    u32 const other = last & lane_bits;
-    bool const joins = past.readers & bit && last >> epoch_shift > ordered && other != (stamp & lane_bits) &&
+    u32 const other = last_read & lane_bits;
+    bool const joins = past.readers & bit && last_read >> epoch_shift > ordered && other != (stamp & lane_bits) &&
                        other != whole_warp && (stamp & lane_bits) != whole_warp;
-    last = joins ? (stamp & ~lane_bits) | several_lanes : stamp;
+    last_read = joins ? (stamp & ~lane_bits) | several_lanes : stamp;
     past.readers |= bit;
     past.flags |= access == Access::read ? was_read : was_updated;
-    lines_[cell].read = line;
+}
+
+/// Most accesses find a cell whose past is plainly over, and need no more than this.
+template <Access kind>
+[[gnu::always_inline]] inline void SharedMemory::watch_as(Warp &warp, int lane, std::size_t first, std::size_t end) {
+    Agent const agent = warp.index;
+    Stamp const stamp = stamp_of(warp.epoch, lane, kind);
+    u32 const *const seen = warp.clock.seen.data();
+    u32 const ordered = seen[agent];
+    int const line = warp.line;
+    Cell *const cells = cells_.data();
+    Stamp *const reads = reads_[agent].data();
+    Lines *const lines = lines_.data();
+    for (std::size_t cell = first; cell < end; ++cell) {
+        Cell &past = cells[cell];
+        bool is_plain = past.written >> epoch_shift <= seen[past.writer];
+        if (kind == Access::read)
+            is_plain &= (past.flags & (was_written | write_in_flight | was_updated)) == was_written;
+        else
+            is_plain &=
+                kind == Access::write && !(past.flags & write_in_flight) && !past.reads_in_flight && !past.readers;
+        if (!is_plain) [[unlikely]]
+            check(warp, lane, cell, kind);
+        record(past, reads[cell], agent, stamp, ordered, kind);
+        lines[cell].of(kind) = line;
+    }
+}
+
+[[gnu::always_inline]] inline void SharedMemory::watch_one(Warp &warp, int lane, u64 address, u32 size, Access access) {
+    std::size_t const first = cell_at(address), end = cell_at(address + size);
+    if (access == Access::read)
+        watch_as<Access::read>(warp, lane, first, end);
+    else if (access == Access::write)
+        watch_as<Access::write>(warp, lane, first, end);
+    else
+        watch_as<Access::atomic>(warp, lane, first, end);
 }
 
 std::byte *SharedMemory::access(Warp &warp, int lane, u64 address, u32 size, u32 alignment, Access access) {
     std::byte *bytes = unwatched(lane, address, size, alignment);
     refine(address, size);
-    Agent const agent = warp.index;
-    make_room_for(agent);
-    Stamp const stamp = stamp_of(warp.epoch, lane, access);
-    u32 const ordered = warp.clock.seen[agent];
-    int const line = warp.line;
-    for (std::size_t cell = cell_at(address), end = cell_at(address + size); cell < end; ++cell) {
-        Cell const &past = cells_[cell];
-        bool const is_plain_read = access == Access::read &&
-                                   (past.flags & (was_written | write_in_flight | was_updated)) == was_written &&
-                                   past.written >> epoch_shift <= warp.clock.seen[past.writer];
-        if (!is_plain_read) check(warp, lane, cell, access);
-        record(agent, stamp, ordered, line, cell, access);
-    }
+    make_room_for(warp.index);
+    watch_one(warp, lane, address, size, access);
     return bytes;
+}
+
+void SharedMemory::watch(Warp &warp, LaneMask lanes, LaneMask several, Addresses const &at, u32 size, Access access) {
+    refine(0, size);
+    make_room_for(warp.index);
+    for (int lane : Lanes{lanes}) {
+        try {
+            watch_one(warp, several >> lane & 1 ? several_lanes : lane, at[lane], size, access);
+        } catch (Fault &fault) {
+            fault.lane = lane;
+            throw;
+        }
+    }
 }
 
 std::byte *SharedMemory::begin_async(Warp &warp, int lane, u64 address, u32 size, u32 alignment, Access access,
@@ -174,7 +208,9 @@ void SharedMemory::finish(Agent agent, Stamp stamp, u32 ordered, u64 address, u3
         Cell &past = cells_[cell];
         u8 const proxy = past.flags & written_asynchronously;
         if (access == Access::read) --past.reads_in_flight;
-        record(agent, stamp, ordered, lines_[cell].flight, cell, access == Access::read ? access : Access::write);
+        Access const kind = access == Access::read ? access : Access::write;
+        record(past, reads_[agent][cell], agent, stamp, ordered, kind);
+        lines_[cell].of(kind) = lines_[cell].flight;
         past.flags |= proxy;
     }
 }

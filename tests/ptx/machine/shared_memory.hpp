@@ -5,6 +5,7 @@
 #include "machine/types.hpp"
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,11 @@ class SharedMemory {
     /// Also checks for unwritten bytes, races and operations in flight, and records the access.
     std::byte *access(Warp &warp, int lane, u64 address, u32 size, u32 alignment, Access access);
 
+    /// The same for many lanes, whose bounds and alignment to `size` the caller has checked. A lane in `several` stands
+    /// for others too.
+    void watch(Warp &warp, LaneMask lanes, LaneMask several, Addresses const &at, u32 size, Access access);
+    std::span<std::byte> bytes() { return bytes_; }
+
     /// Checks like `access`, then holds the bytes for an asynchronous operation. Until `end_async`, any write faults,
     /// and so does any read if the operation writes. Reads may overlap. With Proxy::async, a read faults if an ordinary
     /// write reaches it through no proxy fence.
@@ -74,12 +80,16 @@ class SharedMemory {
     /// Lines of PTX, which only reports need.
     struct Lines {
         int write = 0, read = 0, flight = 0;
+        int &of(Access access) { return access == Access::write ? write : read; }
     };
 
     void refine(u64 address, u32 size);
     std::size_t cell_at(u64 address) const { return (address - origin) >> granule_shift_; }
     void check(Warp const &warp, int lane, std::size_t cell, Access access) const;
-    void record(Agent agent, Stamp stamp, u32 ordered, int line, std::size_t cell, Access access);
+    template <Access kind>
+    void watch_as(Warp &warp, int lane, std::size_t first, std::size_t end);
+    void watch_one(Warp &warp, int lane, u64 address, u32 size, Access access);
+    static void record(Cell &past, Stamp &last_read, Agent agent, Stamp stamp, u32 ordered, Access access);
     void finish(Agent agent, Stamp stamp, u32 ordered, u64 address, u32 size, Access access);
     void make_room_for(Agent agent);
     [[noreturn]] void report(FaultKind kind, int lane, std::size_t cell, Access access, std::string const &why) const;

@@ -1,6 +1,7 @@
 // PTX's types and state spaces, and how the simulator names lanes and registers.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -68,6 +69,9 @@ struct Reg {
     u32 row = 0; ///< Row 0 is the sink, `_`.
     u8 bits = 32;
 };
+
+/// One for each lane.
+using Addresses = std::array<u64, warp_size>;
 
 /// `[base + offset]`
 struct Address {

@@ -1,5 +1,6 @@
 // A kernel's statements: scopes, labels and control flow. The families decode everything else.
 #include "instructions/families.hpp"
+#include "instructions/lanewise.hpp"
 #include "reader/module.hpp"
 
 namespace ptx {
@@ -58,6 +59,7 @@ class BodyReader {
             } else if (ahead.take(":")) {
                 if (!labels.emplace(first, here()).second) cursor.refuse(std::string(first) + " is defined twice");
                 cursor = ahead;
+                if (cursor.take(".branchtargets")) read_branch_table(cursor, std::string(first));
             } else if (!cursor.take(";")) {
                 read_instruction(cursor, jumps);
             }
@@ -69,6 +71,32 @@ class BodyReader {
             return found != labels.end();
         });
         return jumps;
+    }
+
+    void read_branch_table(Cursor &cursor, std::string const &name) {
+        std::vector<std::string> &table = branch_tables_[name] = {};
+        do table.push_back(cursor.name());
+        while (cursor.take(","));
+        cursor.expect(";");
+    }
+
+    /// `brx.idx` becomes a test and a branch for each label. What it returns is for lanes that none of them takes.
+    Action add_indexed_branch(Decoder &d, Instruction const &instruction, Jumps &jumps) {
+        d.expect("idx");
+        d.take("uni");
+        auto const table = branch_tables_.find(d.operand(1).text);
+        if (table == branch_tables_.end() || instruction.guard) d.refuse("it needs .branchtargets above, and no guard");
+        Reg const index = d.source(0, types::u32), matches = symbols_.new_row(1);
+        for (u32 position = 0; std::string const &label : table->second) {
+            Instruction test = instruction, branch = instruction;
+            test.action = lanewise(matches, {index}, [wanted = position++](u32 a) -> u32 { return a == wanted; });
+            add(std::move(test), "brx.idx");
+            branch.flow = Instruction::branch;
+            branch.guard = matches;
+            jumps.push_back({here(), label});
+            add(std::move(branch), "brx.idx");
+        }
+        return [](Warp &warp) -> Step { warp.fault(FaultKind::illegal, "the index is past the last label"); };
     }
 
     void read_directive(Cursor &cursor) {
@@ -106,6 +134,8 @@ class BodyReader {
             instruction.flow = d.opcode() == "ret" && !depth_ ? Instruction::exit : Instruction::branch;
             if (d.opcode() == "bra" && d.operand(0).text.empty()) d.refuse("it needs a label");
             jumps.push_back({here(), d.opcode() == "bra" ? d.operand(0).text : ""});
+        } else if (d.opcode() == "brx") {
+            instruction.action = add_indexed_branch(d, instruction, jumps);
         } else if (d.opcode() == "exit") {
             instruction.flow = Instruction::exit;
         } else {
@@ -166,6 +196,7 @@ class BodyReader {
     Functions const &functions_;
     Symbols &symbols_;
     Kernel &kernel_;
+    std::unordered_map<std::string, std::vector<std::string>> branch_tables_;
     int depth_ = 0, last_line_ = 0;
 };
 

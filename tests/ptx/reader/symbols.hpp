@@ -47,6 +47,7 @@ class Symbols {
     std::optional<Reg> find_special(std::string const &name);
     Reg address_of(Variable &variable, s64 offset, int bits);
     Reg constant(u64 value, int bits);
+    Reg new_row(int bits);
 
     /// Dynamic shared memory follows the static, so its address is known only at the end.
     void finish();
@@ -57,7 +58,6 @@ class Symbols {
         std::unordered_map<std::string, Declaration> declared_registers;
         std::unordered_map<std::string, Register> used_registers;
     };
-    Reg new_row(int bits);
 
     Kernel &kernel_;
     std::vector<Scope> scopes_;
