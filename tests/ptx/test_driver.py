@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from ctypes import byref, c_char_p, c_float, c_int, c_uint64, c_void_p
 
 import numpy as np
 import pytest
-from snippets import module
+from snippets import header, module
 from stand_in import HERE, LIBRARY, CudaError, Gpu, driver, launch, pointer_to, toolkit
 
 NON_BLOCKING, GLOBAL, THREAD_LOCAL, RELAXED = 1, 0, 1, 2
@@ -88,6 +89,25 @@ def test_initialisation(chips, expected):
     environment = os.environ | {"NKJIT_CUDA_CHIPS": chips}
     printed = subprocess.check_output([sys.executable, "-S", "-c", code, LIBRARY], env=environment, text=True)
     assert printed.strip() == expected
+
+
+@pytest.mark.parametrize(("release", "newest"), [(11080, 7.8), (12040, 8.4), (12060, 8.5), (12080, 8.7), (13000, 9.0)])
+def test_an_older_driver_refuses_newer_ptx(monkeypatch, cuda, release, newest):
+    monkeypatch.setenv("NKJIT_CUDA_VERSION", str(release))
+    assert cuda.get("cuDriverGetVersion", kind=c_int) == release
+    Gpu().load(header(version=newest))
+    with fails("UNSUPPORTED_PTX_VERSION"):
+        Gpu().load(header(version=f"{newest + 0.1:.1f}"), assemble=False)
+
+
+def test_the_callers_rounding_does_not_reach_a_kernel(cuda, bench):
+    libm, upward = ctypes.CDLL("libm.so.6"), 0x400000 if platform.machine() == "aarch64" else 0x800
+    bench.gpu.load(module("add.f32 r0, 1.0, 1e-20; st.f32 [out], r0;")).launch("k", 1, 1, bench.address)
+    libm.fesetround(upward)
+    cuda.cuCtxSynchronize()
+    kept = libm.fegetround()
+    libm.fesetround(0)
+    assert (c_float.from_address(bench.address).value, kept) == (1, upward)
 
 
 @pytest.mark.parametrize(("chip", "kib"), [("sm_75", 64), ("sm_80", 163), ("sm_89", 99), ("sm_90", 227)])

@@ -240,6 +240,14 @@ def add_float_cases(name):
         case(f"setp.{op}.{name} p0, {x}1, {x}2", f"{name} {name}", f)
 
 
+def to_bits(value):
+    return int(np.float32(value).view(np.uint32))
+
+
+def from_bits(bits):
+    return float(np.uint32(bits).view(np.float32))
+
+
 def add_modifier_cases():
     fused, product = arithmetic(fma, "f32", "rn"), arithmetic(operator.mul, "f32", "rn")
     case("fma.rn.ftz.f32 r0, r1, r2, r3", "f32 f32 f32", lambda *v: flushed(fused(*map(flushed, v))), "f32")
@@ -250,6 +258,10 @@ def add_modifier_cases():
     functions = {"ex2": np.exp2, "lg2": np.log2, "sin": np.sin, "cos": np.cos, "rsqrt": lambda a: 1 / np.sqrt(a)}
     for op, f in functions.items():
         case(f"{op}.approx.ftz.f32 r0, r1", "f32", lambda a, f=f: flushed(rounded(float(f(flushed(a))), "f32")), "f32")
+    case("cvt.rz.tf32.f32 r0, r1", "f32", lambda a: from_bits(to_bits(a) >> 13 << 13) if a == a else a, "f32")
+    case("cvt.rna.tf32.f32 r0, r1", "f32", lambda a: from_bits(to_bits(a) + 4096 >> 13 << 13) if a == a else a, "f32")
+    half_fused = arithmetic(fma, "f16", "rn")
+    case("fma.rn.relu.f16 h0, h1, h2, h3", "f16 " * 3, lambda *v: 0.0 if (r := half_fused(*v)) <= 0 else r, "f16")
     case("tanh.approx.f16 h0, h1", "f16", lambda a: rounded(math.tanh(a), "f16"), "f16")
 
 
@@ -319,7 +331,7 @@ for pair, rounding in zip(
     itertools.product(["s8", "u8", "u16", "s32", "u32", "s64", "u64", *FLOATS], repeat=2), itertools.cycle(ROUNDINGS)
 ):
     if not ("bf16" in pair and "8" in "".join(pair)):
-        for each in {rounding, "rn"} if "f32" in pair else {rounding}:
+        for each in [rounding, "rn"] if "f32" in pair else [rounding]:
             add_conversion(*pair, each)
 case(
     "cvt.rp.satfinite.ue8m0x2.f32 h0, r1, r2",

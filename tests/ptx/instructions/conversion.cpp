@@ -94,6 +94,12 @@ Action to_integer(Decoder &d, Conversion c) {
 struct Options {
     Rounding rounding = Rounding::nearest;
     bool to_integral = false, flushes = false, clamps = false, relu = false, finite = false;
+
+    double adjust(double value) const {
+        if (to_integral) value = round_to_integer(value, rounding);
+        if (clamps) value = clamp_to_unit(value);
+        return relu && value <= 0 ? 0 : value;
+    }
 };
 
 Options take_narrow_options(Decoder &d, Conversion c) {
@@ -174,10 +180,7 @@ Action between_floats(Decoder &d, Conversion c) {
         u64 result = 0;
         for (int i = 0; i < to.count; ++i) {
             u64 const input = from.count == to.count ? from.element(a, i) : i ? a : b;
-            double value = from.format.value(flushes_input ? from.format.flush(input) : input);
-            if (options.to_integral) value = round_to_integer(value, options.rounding);
-            if (options.clamps) value = clamp_to_unit(value);
-            if (options.relu && value <= 0) value = 0;
+            double const value = options.adjust(from.format.value(flushes_input ? from.format.flush(input) : input));
             u64 const code = to.format.code(value, options.rounding, options.finite);
             result |= (flushes_result ? to.format.flush(code) : code) << (i * to.stride + padding);
         }

@@ -54,21 +54,26 @@ u64 GlobalMemory::used_by(int ordinal) const {
     return sum;
 }
 
+Allocation const *GlobalMemory::nearest_below(u64 at) const {
+    auto const above = all_.upper_bound(at);
+    return above == all_.begin() ? nullptr : &std::prev(above)->second;
+}
+
 Allocation const *GlobalMemory::find(u64 at) const {
-    auto found = all_.upper_bound(at);
-    return found != all_.begin() && (--found)->second.holds(at, 1) ? &found->second : nullptr;
+    Allocation const *found = nearest_below(at);
+    return found && found->holds(at, 1) ? found : nullptr;
 }
 
 Allocation const &GlobalMemory::reach(int ordinal, int lane, u64 at, u64 size) const {
-    Allocation const *found = find(at);
+    Allocation const *found = nearest_below(at);
     if (found && found->holds(at, size) && (found->is_on_host() || found->ordinal == ordinal)) return *found;
 
     std::string what = std::to_string(size) + " bytes of global memory at " + hex(at);
     if (found && found->holds(at, size))
         what += ", which belong to device " + std::to_string(found->ordinal);
-    else if (auto below = all_.upper_bound(at); below != all_.begin() && at - (--below)->first < u64{1} << 32)
-        what += ", at offset " + std::to_string(at - below->first) + " from an allocation of " +
-                std::to_string(below->second.size) + " bytes";
+    else if (found && at - found->address < u64{1} << 32)
+        what += ", at offset " + std::to_string(at - found->address) + " from an allocation of " +
+                std::to_string(found->size) + " bytes";
     throw Fault(FaultKind::out_of_bounds, lane, what);
 }
 

@@ -32,6 +32,8 @@ class GlobalMemory {
     Allocation const &reach(int ordinal, int lane, u64 at, u64 size) const;
 
   private:
+    Allocation const *nearest_below(u64 at) const;
+
     std::map<u64, Allocation> all_;
 };
 

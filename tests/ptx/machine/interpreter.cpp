@@ -123,6 +123,7 @@ class Interpreter {
         // An instruction that waits may still have arrived somewhere, which others see only in the next round.
         idle_rounds_ = advanced_ ? 0 : idle_rounds_ + 1;
         if (idle_rounds_ < 2 || !any_left) return any_left;
+        // NOLINTNEXTLINE(modernize-loop-convert): one state may add another.
         for (std::size_t i = 0; i < block_.states.all.size(); ++i)
             if (block_.states.all[i].second->idle(block_)) idle_rounds_ = 0;
         if (idle_rounds_) report_deadlock();

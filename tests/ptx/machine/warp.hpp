@@ -48,12 +48,15 @@ struct FamilyStates {
 /// Where a space other than the global one lies among generic addresses. The low half is not zero, so that a generic
 /// address cut to 32 bits is out of bounds.
 constexpr u64 window(Space space) {
-    return space == Space::generic || space == Space::global ? 0 : 0xF000'0000'4000'0000 + (u64(space) << 40);
+    return space == Space::generic || space == Space::global ? 0
+                                                             : 0xF000'0000'4000'0000 + (static_cast<u64>(space) << 40);
 }
 /// The space that a generic address points into.
 constexpr Space space_of(u64 at) {
     u64 const space = (at >> 40) - 0xF00000;
-    return space > u64(Space::global) && space <= u64(Space::param) ? Space(space) : Space::global;
+    return space > static_cast<u64>(Space::global) && space <= static_cast<u64>(Space::param)
+               ? static_cast<Space>(space)
+               : Space::global;
 }
 /// Parameters from this address up are those of calls, and lie in local memory.
 constexpr u64 call_parameters = u64{1} << 24;

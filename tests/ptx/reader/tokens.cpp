@@ -18,11 +18,10 @@ std::size_t word_length(std::string_view text) {
     for (std::size_t n = 1; n < text.size(); ++n) {
         bool const is_exponents_sign = (text[n] == '-' || text[n] == '+') && is_digit(text[0]) &&
                                        (text[n - 1] | 32) == 'e' && (is_digit(text[1]) || text[1] == '.' || n == 2);
+        bool const starts_directive = text[0] == '.' && text[n] == '.'; // They need no spaces between them.
         if (text.substr(n, 2) == "::")
             ++n;
-        else if (text[0] == '.' && text[n] == '.')
-            return n; // Directives need no spaces between them.
-        else if (!is_in_word(text[n]) && !is_exponents_sign)
+        else if (starts_directive || (!is_in_word(text[n]) && !is_exponents_sign))
             return n;
     }
     return text.size();
