@@ -32,11 +32,13 @@ target_link_libraries(nkjit_store PUBLIC nkjit_os)
 # From an expression to its kernels and their arguments. The command plans too, to compile them ahead of time.
 set(planning functions graph leapfrog matmul parser shape sweeps)
 list(TRANSFORM planning REPLACE ".+" "tensor/\\0.cpp")
+list(APPEND planning fused/epilogue.cpp)
 add_library(nkjit_tensor_planning STATIC ${planning})
 target_link_libraries(nkjit_tensor_planning PUBLIC nkjit_spec)
 
+set(fused api/epilogue.cpp api/fused.cpp fused/merge.cpp fused/verbs.cpp)
 set(tensors api/tensor_memory.cpp api/tensor_operations.cpp tensor/call.cpp tensor/device.cpp tensor/pool.cpp)
-add_library(numkong_jit SHARED ${tensors}
+add_library(numkong_jit SHARED ${fused} ${tensors}
     api/attention.cpp api/bundles.cpp api/capabilities.cpp api/cast.cpp api/devices.cpp api/finder.cpp api/kv_cache.cpp
     api/memory.cpp api/products.cpp api/settings.cpp api/text.cpp
     attention/growing_cache.cpp attention/pack.cpp attention/passes.cpp attention/plan.cpp attention/rope.cpp
@@ -80,7 +82,7 @@ target_include_directories(numkong_jit SYSTEM PRIVATE ${NUMKONG_JIT_VULKAN_HEADE
 set(small -Os -fno-exceptions -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
 list(TRANSFORM small REPLACE ".+" "$<$<CONFIG:Release>:\\0>")
 set_source_files_properties(api/finder.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${small}")
-set_property(SOURCE ${planning} ${tensors} ${cuda_like} ${cuda} ${hip} ${metal} ${vulkan}
+set_property(SOURCE ${planning} ${fused} ${tensors} ${cuda_like} ${cuda} ${hip} ${metal} ${vulkan}
     APPEND PROPERTY COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Os>)
 
 # Callers keep the finder's pointers, and every fork runs our handlers, so dlclose must leave the library in place.

@@ -19,7 +19,7 @@ constexpr std::uint64_t most_segments = std::uint64_t{1} << 23;
 /// A rotation counts a row's channels in 32 signed bits.
 constexpr std::uint64_t most_rope_channels = INT32_MAX;
 
-/// Calls `use` with the stream and the operands' dtype.
+/// Calls `use` with the stream and the dtype of the matrices, which in the forward pass are the queries.
 template <typename Use>
 nk_status_t with_stream_for(spec::Key const &key, nk_stream_t handle, Use const &use) {
     return gpu::with_stream(nk_capability_t{1} << key.capability, handle,

@@ -21,9 +21,9 @@ void require_dtypes(Stream const &stream, spec::Key const &key) {
     spec::Dtype const &from = *spec::dtype_with_code(key.a_dtype), &to = *spec::dtype_with_code(key.b_dtype);
     DeviceInfo const &device = stream.info();
     spec::Family const family = spec::family_of(key.verb);
-    if (family == spec::Family::products && !device.features.serves(from))
-        refuse(nk_missing_kernel_k, "the call is for ", from.name, ", which is summed in ", from.sum->name, ", but ",
-               device.name.c_str(), " has no ", from.sum->name);
+    if (family == spec::Family::products && !device.features.serves(to))
+        refuse(nk_missing_kernel_k, "the call is for ", to.name, ", which is summed in ", to.sum->name, ", but ",
+               device.name.c_str(), " has no ", to.sum->name);
     if (family == spec::Family::casts && (from == spec::f64 || to == spec::f64) &&
         !device.features.has(spec::gpu_feature::f64))
         refuse(nk_missing_kernel_k, "the call casts ", from.name, " to ", to.name, ", but ", device.name.c_str(),

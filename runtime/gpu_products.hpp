@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/checks.hpp"
+#include "runtime/fused/call.hpp"
 
 namespace nkjit::gpu_products {
 
@@ -12,6 +13,8 @@ nk_status_t pack(spec::Key const &key, spec::PackArguments arguments, spec::Pack
 
 /// A packed or a symmetric product.
 nk_status_t multiply(spec::Key const &key, spec::ProductArguments arguments, nk_stream_t stream) noexcept;
+
+nk_status_t run_fused(fused::Call call, nk_stream_t stream) noexcept;
 
 /// Waits for the stream, since its work may be writing the header.
 nk_status_t read_header(void const *b_packed, nk_capability_t capability, nk_stream_t stream,

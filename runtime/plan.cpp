@@ -90,7 +90,7 @@ nk_capability_t Plan::settle() const noexcept {
     try {
         found |= wanted_capabilities(bundles::keys_where([this](spec::Key const &key) {
             bool const is_for_any_dtype = family == spec::Family::casts || family == spec::Family::tensors;
-            return spec::family_of(key.verb) == family && (is_for_any_dtype || key.a_dtype == dtype->code);
+            return spec::family_of(key.verb) == family && (is_for_any_dtype || key.b_dtype == dtype->code);
         }));
     } catch (std::exception const &error) {
         warn({"the bundles cannot be loaded: ", error.what()});

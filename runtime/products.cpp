@@ -3,7 +3,6 @@
 
 #include "runtime/cache.hpp"
 #include "runtime/gpu_products.hpp"
-#include "runtime/stored_pack.hpp"
 
 #include <cstring>
 
@@ -264,11 +263,26 @@ nk_status_t plan_symmetric(Product const &product, nk_size_t vector_count, nk_si
                                capabilities, Keep{call});
 }
 
+nk_status_t check_call(Product const &product, std::uint64_t depth, nk_capability_t capabilities,
+                       Choice const *&choice) noexcept {
+    NKJIT_TRY(begin(*product.plan, capabilities, depth, choice));
+    return check_norms_fit(product, depth);
+}
+
+nk_status_t open_operand(Product const &product, void const *b_packed, std::uint64_t columns, std::uint64_t depth,
+                         nk_capability_t capabilities, StoredPack &pack, spec::OperandWords &words) noexcept {
+    Plan const &plan = *product.plan;
+    Choice const *gpu = nullptr;
+    if (!usable_capabilities(capabilities)) NKJIT_TRY(plan.choose_gpu(capabilities, gpu));
+    NKJIT_TRY(find_pack(plan, b_packed, columns, depth, capabilities, gpu, pack));
+    words = pack_words(b_packed, pack.layout, *plan.dtype, columns, depth);
+    return nk_success_k;
+}
+
 nk_status_t warm_up(Product const &product, spec::Verb verb, WarmShape shape, nk_stream_t stream,
                     nk_capability_t capabilities) noexcept {
     Choice const *choice = nullptr;
-    NKJIT_TRY(begin(*product.plan, capabilities, shape.depth, choice));
-    NKJIT_TRY(check_norms_fit(product, shape.depth));
+    NKJIT_TRY(check_call(product, shape.depth, capabilities, choice));
     if (verb == product.packed && (shape.rows == 0 || shape.columns == 0) && !shape.is_every()) return nk_success_k;
     spec::Key const key = key_for(verb, *product.plan->dtype, *choice->capability, choice->layout, shape.rows,
                                   shape.columns, shape.depth);

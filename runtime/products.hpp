@@ -2,7 +2,7 @@
 // parameters of numkong/dots.h, and then the mask.
 #pragma once
 
-#include "runtime/plan.hpp"
+#include "runtime/stored_pack.hpp"
 #include "runtime/warm_up.hpp"
 
 namespace nkjit::products {
@@ -55,6 +55,12 @@ nk_status_t plan_packed(Product const &product, void const *b_packed, nk_size_t 
 nk_status_t plan_symmetric(Product const &product, nk_size_t vector_count, nk_size_t depth, nk_size_t stride,
                            nk_size_t result_stride, Window rows, nk_capability_t capabilities,
                            std::optional<Call> &call) noexcept;
+
+/// For the verbs of formulas: the checks of a packed product's mask and depth, and then those of its pack.
+nk_status_t check_call(Product const &product, std::uint64_t depth, nk_capability_t capabilities,
+                       Choice const *&choice) noexcept;
+nk_status_t open_operand(Product const &product, void const *b_packed, std::uint64_t columns, std::uint64_t depth,
+                         nk_capability_t capabilities, StoredPack &pack, spec::OperandWords &words) noexcept;
 
 /// `verb` is packing, or either form of `product`.
 nk_status_t warm_up(Product const &product, spec::Verb verb, WarmShape shape, nk_stream_t stream,

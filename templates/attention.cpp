@@ -13,10 +13,9 @@ mlir::Type row_values_type(Tile cells) { return tile::tile_type(mlir::getElement
 struct Batch {
     KernelBuilder &kernel;
     spec::Key const &key;
-    spec::Dtype const &dtype = *spec::dtype_with_code(key.a_dtype);
 
-    mlir::Value queries = kernel.matrix("queries", dtype);
-    mlir::Value cache = kernel.cache("cache", dtype);
+    mlir::Value queries = kernel.matrix("queries", *spec::dtype_with_code(key.a_dtype));
+    mlir::Value cache = kernel.cache("cache", *spec::dtype_with_code(key.b_dtype));
     mlir::Value query_offsets = kernel.matrix("query_offsets", spec::u32);
     mlir::Value heads = kernel.number("heads");
     mlir::Value key_heads = kernel.number("key_heads");

@@ -99,6 +99,11 @@ mlir::Value KernelBuilder::load(mlir::Value source, mlir::Value rows, mlir::Valu
                                 depth);
 }
 
+mlir::Value KernelBuilder::load_each(mlir::Value array, mlir::Value range) {
+    return tile::LoadEachOp::create(builder_, named(name_of(array) + "_values"),
+                                    tile::tile_type(builder_.getF32Type(), 1), array, range);
+}
+
 mlir::Value KernelBuilder::decode(mlir::Value codes, spec::Dtype const &exact) {
     mlir::Type const number = tile::number_type(builder_.getContext(), exact);
     bool const with_tensor_scale =

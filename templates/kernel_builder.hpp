@@ -41,6 +41,7 @@ class KernelBuilder {
 
     mlir::Value load(mlir::Value source, mlir::Value rows, mlir::Value depth);
     mlir::Value load(tile::Plane plane, mlir::Value cache, mlir::Value keys, mlir::Value depth);
+    mlir::Value load_each(mlir::Value array, mlir::Value range);
     mlir::Value decode(mlir::Value codes, spec::Dtype const &exact);
     /// `times` and `under` may be null.
     mlir::Value encode(mlir::Value values, spec::Dtype const &dtype, mlir::Value times, mlir::Value under);

@@ -8,7 +8,8 @@
 
 namespace nkjit::templates {
 
-/// Every packed and symmetric verb, and matmul. Its parameters are spec::ProductArguments.
+/// Every packed and symmetric verb, and matmul. Its parameters are spec::ProductArguments or spec::SearchArguments,
+/// and then its epilogue's.
 void build_product(mlir::ModuleOp module, spec::Key const &key);
 
 /// dots_pack. Its parameters are spec::PackArguments.

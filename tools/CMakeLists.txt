@@ -31,6 +31,7 @@ add_executable(numkong-jit
     command/emit.cpp
     command/eval.cpp
     command/expression.cpp
+    command/formula.cpp
     command/full_matrix.cpp
     command/gather.cpp
     command/input_file.cpp
@@ -48,6 +49,7 @@ add_executable(numkong-jit
     command/parallel.cpp
     command/product.cpp
     command/progress.cpp
+    command/recipe.cpp
     command/run.cpp
     command/run_attention.cpp
     command/run_rope.cpp

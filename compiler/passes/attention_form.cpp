@@ -111,7 +111,11 @@ class Matcher {
         if (!dot) return refuse(user, "needs logits that are arithmetic on one tile.dot alone");
         form_.scores = dot;
         form_.logits = logits;
-        return match_rows(dot, dot.getA(), *form_.problem.dtype, form_.queries) &&
+        auto queries = load_under<tile::LoadOp>(dot.getA());
+        spec::Dtype const &cached = *form_.problem.dtype;
+        spec::Dtype const &given = queries ? tile::memory_dtype(queries.getSource().getType()) : cached;
+        form_.problem.is_mixed = !form_.problem.gradients && given != cached && spec::takes_queries(given, cached);
+        return match_rows(dot, dot.getA(), form_.problem.is_mixed ? given : cached, form_.queries) &&
                match_cached(dot, dot.getB(), tile::Plane::keys);
     }
 

@@ -6,26 +6,6 @@
 #include <mlir/Dialect/Math/IR/Math.h>
 
 namespace nkjit {
-namespace {
-
-struct Function {
-    llvm::StringLiteral name;
-    Real (*emit)(Real);
-    unsigned weight;
-};
-
-constexpr std::array functions{
-    Function{"math.exp", exp, 20},     Function{"math.expm1", expm1, 25}, Function{"math.log", log, 35},
-    Function{"math.log1p", log1p, 40}, Function{"math.tanh", tanh, 25},   Function{"math.erf", erf, 40},
-    Function{"math.floor", floor, 8},  Function{"math.ceil", ceil, 10},
-};
-
-Function const *function_of(mlir::Operation &op) {
-    auto const *const found = std::ranges::find(functions, op.getName().getStringRef(), &Function::name);
-    return found == functions.end() ? nullptr : found;
-}
-
-} // namespace
 
 Int known_ahead(Emitter &emitter, mlir::Value number) {
     std::optional<std::int64_t> const constant = mlir::getConstantIntValue(number);
@@ -46,7 +26,7 @@ Int offset_at(Indices const &indices, mlir::ValueRange strides) {
 unsigned weight_of(SweepForm &form) {
     unsigned weight = form.combine && form.combine.getKind() == tile::Combiner::logsumexp ? 30 : 0;
     for (mlir::Operation &op : *form.grid.getBody()) {
-        if (Function const *const function = function_of(op))
+        if (Elementary const *const function = elementary_function(op))
             weight += function->weight;
         else if (!mlir::isa<mlir::arith::ConstantOp, tile::SplatOp>(op))
             weight += mlir::isa<mlir::math::PowFOp>(op) ? 100 : 1;
@@ -94,7 +74,7 @@ void Cells::replay(mlir::Operation &op, Indices const &indices, mlir::IRMapping 
         give(offsets(offset_at(indices, places.getStrides()), across(places)));
     else if (mlir::isa<tile::SplatOp>(op))
         give(emitter_.splat(first(), shape_));
-    else if (Function const *const function = function_of(op))
+    else if (Elementary const *const function = elementary_function(op))
         give(function->emit({emitter_, first(), fuses_}));
     else if (mlir::isa<mlir::math::PowFOp>(op))
         give(power(op, lowered));

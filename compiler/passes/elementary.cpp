@@ -305,4 +305,14 @@ Real floor(Real x) {
 
 Real ceil(Real x) { return -floor(-x); }
 
+Elementary const *elementary_function(mlir::Operation &op) {
+    static constexpr std::array functions{
+        Elementary{"math.exp", exp, 20},     Elementary{"math.expm1", expm1, 25}, Elementary{"math.log", log, 35},
+        Elementary{"math.log1p", log1p, 40}, Elementary{"math.tanh", tanh, 25},   Elementary{"math.erf", erf, 40},
+        Elementary{"math.floor", floor, 8},  Elementary{"math.ceil", ceil, 10},
+    };
+    auto const *const found = std::ranges::find(functions, op.getName().getStringRef(), &Elementary::name);
+    return found == functions.end() ? nullptr : found;
+}
+
 } // namespace nkjit

@@ -17,4 +17,14 @@ Real pow(Real x, Real y);
 Real floor(Real x);
 Real ceil(Real x);
 
+/// One of those above that takes one operand, with its name in `math` and about how many instructions it takes.
+struct Elementary {
+    llvm::StringLiteral name;
+    Real (*emit)(Real);
+    unsigned weight;
+};
+
+/// Null if the operation is none of them.
+Elementary const *elementary_function(mlir::Operation &op);
+
 } // namespace nkjit

@@ -12,14 +12,19 @@ mlir::Value emit_cells(Emitter &emitter, mlir::Value tile, llvm::ArrayRef<std::p
 /// What an epilogue may ask about some rows, or some columns. Each is called only if it is needed.
 struct SideInputs {
     llvm::function_ref<mlir::Value()> squares, indices, tensor_scales;
+    llvm::function_ref<mlir::Value(mlir::Value array)> each;
 };
+
+/// Squared norms as a pack of `dtype` keeps them, in the type that a product sums in.
+mlir::Value stored_squares(Emitter &emitter, mlir::Value field, spec::Dtype const &dtype, spec::Dtype const &sum);
 
 /// The values of `broadcasts` for those rows or columns. They and the inputs are vectors if `shape` is one.
 Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
                  SideInputs const &inputs);
 
 /// What the grid stores for `sums`. `rows` and `columns` are emit_side's values for each cell, shaped like `sums`.
+/// `fuses` says whether the target has an FMA that rounds once.
 mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums, mlir::ValueRange rows,
-                          mlir::ValueRange columns);
+                          mlir::ValueRange columns, bool fuses);
 
 } // namespace nkjit

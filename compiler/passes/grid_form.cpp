@@ -50,6 +50,11 @@ LogicalResult match_operand(tile::LoadOp load, mlir::Value rows, GridForm &form,
     return success();
 }
 
+bool has_squares(Problem const &problem) {
+    if (problem.a == problem.b && problem.sum->bits == problem.b->sum->bits) return true;
+    return problem.layout && *problem.sum == spec::f32 && (problem.a == problem.b || problem.is_mixed());
+}
+
 /// Checks that a broadcast's values come from its own side of the tile alone, and notes what they need.
 LogicalResult match_broadcast(GridForm &form, tile::BroadcastOp broadcast) {
     bool const is_rows = broadcast.getAxis() == tile::Axis::rows;
@@ -65,15 +70,17 @@ LogicalResult match_broadcast(GridForm &form, tile::BroadcastOp broadcast) {
         mlir::Operation *const op = sources[next].getDefiningOp();
         bool is_own = true;
         if (auto reduce = mlir::dyn_cast<tile::ReduceOp>(op)) {
-            if (reduce.getReduction() != tile::Reduction::squares || form.problem.a != form.problem.b ||
-                form.problem.sum->bits != form.problem.b->sum->bits)
-                return op->emitOpError("in a product gives only squares, of one dtype summed as its packs are");
+            if (reduce.getReduction() != tile::Reduction::squares || !has_squares(form.problem))
+                return op->emitOpError("in a product gives only squares, of one dtype summed as its packs are, or in "
+                                       "f32 beside a pack");
             is_own = reduce.getValues() == (is_rows ? form.dot.getA() : form.dot.getB());
             needs.squares = true;
         } else if (auto scale = mlir::dyn_cast<tile::TensorScaleOp>(op))
             is_own = scale.getSource() == (is_rows ? form.a : form.b) && scale.getRows() == range;
         else if (auto indices = mlir::dyn_cast<tile::IndicesOp>(op))
             is_own = indices.getRange() == range;
+        else if (auto each = mlir::dyn_cast<tile::LoadEachOp>(op))
+            is_own = each.getRows() == range;
         else if (!mlir::isa<tile::SplatOp>(op))
             for (mlir::Value const operand : op->getOperands())
                 if (mlir::isa<mlir::TensorType>(operand.getType())) sources.insert(operand);
@@ -84,7 +91,35 @@ LogicalResult match_broadcast(GridForm &form, tile::BroadcastOp broadcast) {
     return success();
 }
 
-LogicalResult match_product(GridForm &form, tile::StoreOp store) {
+/// Notes what becomes of a product's cells. `end` is its store or its search.
+LogicalResult match_end(GridForm &form, mlir::Operation *end) {
+    Problem &problem = form.problem;
+    form.search = mlir::dyn_cast<tile::KeepBestOp>(end);
+    problem.searches = form.search != nullptr;
+    form.stored = end->getOperand(0);
+    if (form.search) {
+        if (!problem.layout || !form.grid.getBand().empty()) return end->emitOpError("needs a pack, and no band");
+        for (mlir::Value number : {mlir::Value(form.search.getPlaces()), form.search.getLimit()})
+            if (number.getParentBlock() == form.grid.getBody())
+                return end->emitOpError("needs its places and its limit made outside the grid");
+        return success();
+    }
+    auto store = mlir::cast<tile::StoreOp>(end);
+    mlir::Block &body = *form.grid.getBody();
+    if (layout_of(form.destination) || store.getRows() != body.getArgument(0) ||
+        store.getColumns() != body.getArgument(1))
+        return store.emitOpError("must write the grid's own tile of a matrix");
+    auto encode = form.stored.getDefiningOp<tile::EncodeOp>();
+    if (!encode) return success();
+    if (!encode.getValues().getType().getElementType().isF32() || encode.getTimes() || problem.result->bits != 16 ||
+        !problem.result->is_float())
+        return encode.emitOpError("in a product only rounds f32 to bf16 or f16");
+    form.stored = encode.getValues();
+    problem.encodes = true;
+    return success();
+}
+
+LogicalResult match_product(GridForm &form, mlir::Operation *end) {
     mlir::Block &body = *form.grid.getBody();
     for (mlir::Operation &op : body) {
         if (auto dot = mlir::dyn_cast<tile::DotOp>(op); dot && !form.dot)
@@ -92,9 +127,12 @@ LogicalResult match_product(GridForm &form, tile::StoreOp store) {
         else if (mlir::isa<tile::LoadOp, tile::DecodeOp>(op)) {
             if (!llvm::all_of(op.getUsers(), llvm::IsaPred<tile::DecodeOp, tile::DotOp, tile::ReduceOp>))
                 return op.emitOpError("may feed only the dot and reductions; an epilogue works on their results");
-        } else if (&op != store && !is_arithmetic(&op) &&
-                   !mlir::isa<tile::SplatOp, tile::BroadcastOp, tile::ReduceOp, tile::IndicesOp, tile::TensorScaleOp>(
-                       op))
+        } else if (mlir::isa<tile::EncodeOp>(op)) {
+            if (!llvm::all_of(op.getUsers(), llvm::IsaPred<tile::StoreOp>))
+                return op.emitOpError("in a product may feed only the store");
+        } else if (&op != end && !is_arithmetic(&op) &&
+                   !mlir::isa<tile::SplatOp, tile::BroadcastOp, tile::ReduceOp, tile::IndicesOp, tile::TensorScaleOp,
+                              tile::LoadEachOp>(op))
             return op.emitOpError("cannot be in a product, which is one dot, elementwise arithmetic and one store");
     }
     if (!form.dot) return form.grid.emitOpError("over two ranges must hold a tile.dot");
@@ -106,14 +144,13 @@ LogicalResult match_product(GridForm &form, tile::StoreOp store) {
         failed(match_operand(b, body.getArgument(1), form, form.b, problem.b)))
         return failure();
     if (layout_of(form.a)) return form.dot.emitOpError("takes a pack only as its second operand");
-    if (layout_of(form.destination) || store.getRows() != body.getArgument(0) ||
-        store.getColumns() != body.getArgument(1))
-        return store.emitOpError("must write the grid's own tile of a matrix");
 
-    form.stored = store.getTile();
     problem.sum = tile::number_dtype(form.dot.getType().getElementType());
     problem.result = &tile::memory_dtype(form.destination.getType());
     problem.layout = layout_of(form.b);
+    if (problem.is_mixed() && problem.b->bits <= 8 && !problem.layout)
+        return form.dot.emitOpError("takes narrower codes than its rows' only from a pack");
+    if (failed(match_end(form, end))) return failure();
     problem.rows = form.rows.size_class();
     problem.banded = !form.grid.getBand().empty();
     problem.is_plain = form.dot.getPlain();
@@ -153,18 +190,21 @@ std::optional<GridForm> match_grid(tile::GridOp grid) {
     GridForm form;
     form.grid = grid;
 
-    auto stores = grid.getOps<tile::StoreOp>();
-    if (!llvm::hasSingleElement(stores)) {
-        grid.emitOpError("must hold exactly one tile.store");
+    bool const is_product = grid.getRanges().size() == 2;
+    auto ends = llvm::make_filter_range(*grid.getBody(), [&](mlir::Operation &op) {
+        return mlir::isa<tile::StoreOp>(op) || (is_product && mlir::isa<tile::KeepBestOp>(op));
+    });
+    if (!llvm::hasSingleElement(ends)) {
+        grid.emitOpError("must hold exactly one tile.store, or over two ranges one tile.keep_best");
         return std::nullopt;
     }
-    tile::StoreOp store = *stores.begin();
-    form.destination = store.getDestination();
+    mlir::Operation *const end = &*ends.begin();
+    form.destination = end->getOperand(1);
     form.columns = grid.getRanges().back().getDefiningOp<tile::RangeOp>();
     form.problem.columns = form.columns.size_class();
-    bool const is_product = grid.getRanges().size() == 2;
     if (is_product) form.rows = grid.getRanges().front().getDefiningOp<tile::RangeOp>();
-    if (failed(is_product ? match_product(form, store) : match_pack(form, store))) return std::nullopt;
+    if (failed(is_product ? match_product(form, end) : match_pack(form, mlir::cast<tile::StoreOp>(end))))
+        return std::nullopt;
     return form;
 }
 

@@ -8,11 +8,12 @@ namespace nkjit {
 
 /// A grid that is not a cast (cast_form.hpp) is one of two forms:
 ///
-///     product   store(epilogue(dot(decode(load a), decode(load b))), c)
+///     product   store(epilogue(dot(decode(load a), decode(load b))), c), with an encode before the store if need be,
+///               or with keep_best in place of it
 ///     pack      store(load b, pack), and any number of store_field(reduce(decode(load b)), pack)
 ///
-/// An epilogue is elementwise. It may broadcast what it works out from each row's or column's squares, index and
-/// tensor scale.
+/// An epilogue is elementwise. It may broadcast what it works out from each row's or column's squares, index,
+/// tensor scale, and numbers in arrays.
 struct GridForm {
     Problem problem;
     tile::GridOp grid;
@@ -21,7 +22,8 @@ struct GridForm {
     mlir::Value depth;
     mlir::Value a, b, destination; // Parameters of the kernel.
     tile::DotOp dot;
-    mlir::Value stored; // What a product writes: the dot, or the end of its epilogue.
+    mlir::Value stored;      // What a product writes or encodes: the dot, or the end of its epilogue.
+    tile::KeepBestOp search; // Null if it has a store.
     llvm::SmallVector<tile::BroadcastOp> row_broadcasts, column_broadcasts;
     llvm::SmallVector<tile::Reduction> fields;
 };

@@ -71,10 +71,11 @@ bool reads_in_place(AttentionProblem const &problem, spec::Selection const &unit
 }
 
 CpuAttentionSchedule choose_schedule(AttentionProblem const &problem, CpuTarget const &target) {
-    CpuAttentionSchedule schedule{fastest(fit_scores, *problem.dtype, target),
+    Fit const fit_queries = problem.is_mixed ? fit_mix : fit_scores;
+    CpuAttentionSchedule schedule{fastest(fit_queries, *problem.dtype, target),
                                   fastest(fit_mix, *problem.dtype, target)};
     if (schedule.scores.instruction->is_matrix() != schedule.on_matrices())
-        schedule = {fastest(fit_scores, *problem.dtype, target, /*with_matrices=*/false),
+        schedule = {fastest(fit_queries, *problem.dtype, target, /*with_matrices=*/false),
                     fastest(fit_mix, *problem.dtype, target, /*with_matrices=*/false)};
     if (schedule.on_matrices()) {
         schedule.tile = {matrix_rows, static_cast<unsigned>(spec::page_keys / schedule.lanes())};

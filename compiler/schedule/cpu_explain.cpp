@@ -27,7 +27,9 @@ void explain_instruction(Report &report, CpuSchedule const &schedule, Problem co
     report.reason("It takes every ", problem.a->name, " exactly, and does ", chosen.products_per_issue(),
                   " products for each instruction issued.");
     for (spec::Instruction const &other : spec::instructions) {
-        if (&other == &chosen || !spec::fit(other, *problem.a, *problem.b, *problem.sum)) continue;
+        if (&other == &chosen ||
+            !spec::fit(other, *problem.a, *problem.b, *problem.sum, schedule.selection.mixed_group))
+            continue;
         if (!architecture_has(other, target)) continue;
         if (other.is_matrix() && !chosen.is_matrix() && target.capability().has(other.needs))
             report.reason(other.name, " would do ", other.products_per_issue(), ", but only with more rows.");
@@ -44,6 +46,9 @@ void explain_instruction(Report &report, CpuSchedule const &schedule, Problem co
     if (schedule.selection.takes_wholes())
         report.reason("Times ", 1U << problem.b->whole_shift(), ", every ", problem.b->name,
                       " code is a whole number.");
+    if (schedule.selection.mixed_group)
+        report.reason("Each ", problem.b->name, " is decoded to ", chosen.right->name,
+                      problem.b->block ? ", times its block's scale." : ".");
     if (schedule.selection.is_compensated())
         report.reason("Each sum carries its rounding error, at 8 instructions for one.");
 }
@@ -99,7 +104,7 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
     report.choice("chunk", schedule.chunk_depth(), " deep; ",
                   schedule.chunk_steps * schedule.layout().step_bytes(*problem.b), " bytes of B");
     report.reason("It stays in cache for every tile of the block. Between chunks the raw sums wait in ",
-                  scratch.parks_in_c ? "C." : "scratch, since a cell of C is of another size.");
+                  scratch.parks_in_c ? "C." : "scratch, since C has no cells of their size.");
     report.choice("block", "A as ", schedule.selection.a_operand().name, ", in scratch: ", scratch.least_slots(),
                   " chunks of a row, or more with a workspace");
     report.reason("B is read once for each block, so a block gives up depth before it has fewer than ",
@@ -117,6 +122,10 @@ void explain_reading(Report &report, CpuSchedule const &schedule, Problem const 
     if (problem.row_needs.squares || problem.column_needs.squares)
         report.choice("norms", "A's once for a block, and B's ",
                       problem.layout ? "from the pack" : "as it is interleaved");
+    if (problem.searches) {
+        report.choice("search", "each panel's cells are compared with the worst that their row keeps");
+        report.reason("Few reach it, and only those go into the row's heap.");
+    }
     if (problem.banded) report.choice("band", "tiles outside it are skipped; those across it go through a buffer");
 }
 

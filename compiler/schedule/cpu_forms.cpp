@@ -18,7 +18,7 @@ std::int64_t column_step_bytes(spec::Selection const &selection, CpuTarget const
 } // namespace
 
 bool goes_through_f16(spec::Selection const &selection, CpuTarget const &target) {
-    if (selection.instruction->is_matrix()) return false;
+    if (selection.instruction->is_matrix() || selection.mixed_group) return false;
     if (!target.capability().has(spec::feature::f16c)) return false; // Others' conversions take turns from multiplies.
     constexpr unsigned magnitudes = 128;
     ByteLookup const *lookup = target.byte_lookup(selection.instruction->vector_bits(), magnitudes);
@@ -33,15 +33,17 @@ bool decodes_by_table(spec::Dtype const &codes, CpuTarget const &target) {
 
 ChunkForm::ChunkForm(spec::Selection const &selection, CpuTarget const &target, bool decoded)
     : column_bytes(column_step_bytes(selection, target, decoded)), scale_column_bytes(decoded ? sizeof(float) : 1),
-      step_bytes(column_bytes * panel_columns), block_steps(selection.b->block / selection.group()),
+      step_bytes(column_bytes * panel_columns),
+      block_steps((decoded ? selection.block() : selection.b->block) / selection.group()),
       block_scale_bytes(block_steps ? scale_column_bytes * panel_columns : 0) {
     if (decoded && selection.instruction->is_scalable())
         column_bytes /= std::int64_t{selection.parts()} * (selection.instruction->widens ? 2 : 1);
 }
 
 RowForm::RowForm(spec::Selection const &selection, CpuTarget const &target, unsigned chunk_steps)
-    : plane_bytes(static_cast<std::int64_t>(selection.sum->bytes(chunk_steps))),
-      corrections(plane_bytes * selection.parts()) {
+    : step_bytes(static_cast<std::int64_t>(selection.sum->bytes(selection.mixed_group ? selection.parts() : 1))),
+      plane_bytes(static_cast<std::int64_t>(selection.sum->bytes(selection.mixed_group ? 1 : chunk_steps))),
+      corrections(static_cast<std::int64_t>(selection.sum->bytes(chunk_steps)) * selection.parts()) {
     std::int64_t const runs = selection.run_steps() ? chunk_steps / selection.run_steps() : 0;
     run_plane_bytes = whole_lines(runs * std::int64_t{sizeof(float)});
     scales = corrections + (selection.b_bias ? run_plane_bytes : 0);

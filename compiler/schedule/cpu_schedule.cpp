@@ -25,7 +25,8 @@ bool is_vsx(spec::Selection const &selection) { return selection.instruction->ne
 
 /// Whether a tile leaves room for the tables, masks and temporaries that unpack B.
 bool can_unpack(RegisterTile tile, spec::Selection const &selection, CpuTarget const &target) {
-    unsigned const unpacking = selection.b->bits == 8 && !goes_through_f16(selection, target) ? 8 : 3;
+    unsigned unpacking = selection.b->bits == 8 && !goes_through_f16(selection, target) ? 8 : 3;
+    if (selection.mixed_group) unpacking = std::max(unpacking, 5U);
     return !selection.unpacks() || registers_used(tile, selection) + unpacking <= target.registers().vector_registers;
 }
 
@@ -41,11 +42,11 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
     unsigned const for_engine = target.capability().has(spec::feature::simd128) ? 1 : 0; // V8 keeps one to itself.
     while (registers_used(bulk, selection) + for_engine > registers) --bulk.rows;
     // VSX's float instructions reach 32 more registers, and a wider tile needs fewer of its costly broadcasts.
-    if (is_vsx(selection) && selection.b->is_float() && !selection.b->is_narrow() && !selection.is_compensated() &&
+    if (is_vsx(selection) && selection.b->is_float() && !selection.unpacks() && !selection.is_compensated() &&
         problem.rows.most > bulk.rows && most_vectors >= 8)
         bulk = {4, 8};
     // A short block does not pay for its totals' trip to memory, so it takes half the rows if they keep the pipes busy.
-    if (selection.b->block && selection.b->block / instruction.shape.depth <= 8 &&
+    if (selection.block() && selection.block() / instruction.shape.depth <= 8 &&
         bulk.rows / 2 * bulk.vectors >= busy_sums)
         bulk.rows /= 2;
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
@@ -72,6 +73,7 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
 /// Whether decoding B takes more than an instruction or two, which would hide behind a tile's multiplies.
 bool is_costly_to_decode(spec::Selection const &selection, CpuTarget const &target) {
     spec::Dtype const &codes = *selection.b;
+    if (selection.mixed_group) return true;
     // On these, any vector instruction takes a turn from the multiplies.
     if (selection.instruction->is_scalable()) return codes != selection.b_operand() || selection.instruction->widens;
     if (selection.instruction->in_halves()) return true;
@@ -305,25 +307,28 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     bool const shares_decoding =
         has_many_tiles && (problem.rows.most > std::uint64_t{2} * bulk.rows || !is_wide(target));
     bool const is_scalable = schedule.instruction().is_scalable();
-    bool const fills_only_decoded = is_scalable && decodes_by_table(*selection->b, target);
+    bool const fills_only_decoded = is_scalable && (selection->mixed_group || decodes_by_table(*selection->b, target));
     schedule.decode_b = (shares_decoding || fills_only_decoded || !can_unpack(bulk, *selection, target)) &&
                         is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
     // A small tile's step is short enough for the loop's own instructions to fill the decoder.
     if (has_many_tiles && bulk.rows * bulk.vectors < 16)
-        schedule.unroll = (selection->b->block ? 8 : 4) / selection->parts();
+        schedule.unroll = std::max((selection->block() ? 8 : 4) / selection->parts(), 1U);
     // Scalable loads reach only a little way from their addresses, each of which costs an addition for every pass.
     if (has_many_tiles && is_scalable && !schedule.instruction().widens)
         schedule.unroll = std::max(4 / selection->parts(), 1U);
     // NEON's cores multiply almost as fast as they decode, so even a large tile's loop has to be short beside it.
-    if (has_many_tiles && schedule.instruction().by_lane && !selection->b->block)
+    if (has_many_tiles && schedule.instruction().by_lane && !selection->block())
         schedule.unroll = std::max(4 / (selection->parts() * schedule.instruction().issues), 1U);
     // POWER counts and adds addresses on the ports that multiply. With more steps of a wide tile, LLVM would spill.
-    if (has_many_tiles && is_vsx(*selection) && !selection->b->block)
-        schedule.unroll = bulk.vectors > 4 ? 2 : 4 / selection->parts();
+    if (has_many_tiles && is_vsx(*selection) && !selection->block())
+        schedule.unroll = bulk.vectors > 4 ? 2 : std::max(4 / selection->parts(), 1U);
     // A compensated sum is still needed after the next is made, so two steps swap registers where one would copy.
     if (selection->is_compensated()) schedule.unroll = 2;
-    if (selection->b->block) schedule.unroll = std::min(schedule.unroll, selection->run_steps());
+    if (selection->block()) schedule.unroll = std::min(schedule.unroll, selection->run_steps());
+    // A tile that decodes for itself should decode each scale once.
+    if (selection->mixed_group && selection->b->block && !schedule.decode_b && !has_many_tiles)
+        schedule.unroll = std::min(selection->b->block / selection->group(), 4U);
     if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem, target);
 
     choose_block_rows(schedule, problem, target);

@@ -20,7 +20,8 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     : a_pitch(pitch(RowForm(schedule.selection, target, schedule.chunk_steps).bytes)),
       transposed_rows(target.registers().vector_bits / (problem.b->bits * schedule.group())),
       total_bytes(static_cast<std::int64_t>(problem.sum->bytes(schedule.selection.is_compensated() ? 2 : 1))),
-      parks_in_c(static_cast<std::int64_t>(problem.result->bytes()) == total_bytes && schedule.streams == 1) {
+      parks_in_c(static_cast<std::int64_t>(problem.result->bytes()) == total_bytes && schedule.streams == 1 &&
+                 !problem.searches) {
     auto const take = [&](bool needed, std::int64_t bytes) {
         std::int64_t const offset = end_;
         if (needed) end_ += cache_lines(bytes) * cache_line_bytes;
@@ -47,7 +48,7 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     if (sums_columns) span_columns = 16 * panel_columns;
     if (!parks_in_c) span_columns = std::max(schedule.streams, 2U) * panel_columns;
     std::int64_t block_rows = schedule.block_rows;
-    if (parks_in_c && problem.rows.most > schedule.block_rows) block_rows = std::max(block_rows, most_block_rows);
+    if (problem.rows.most > schedule.block_rows) block_rows = std::max(block_rows, most_block_rows);
 
     zeros = take(true, tile_pitch);
     totals = take(interleaves || problem.row_needs.squares, 3 * tile_pitch);
@@ -58,11 +59,11 @@ CpuScratch::CpuScratch(CpuSchedule const &schedule, Problem const &problem, CpuT
     b = take_interleaving(interleaves, schedule.chunk_steps);
     b_decoded =
         take(schedule.decode_b, schedule.chunk_steps * ChunkForm(schedule.selection, target, true).stream_bytes());
-    parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
     runs = take(schedule.streams > 1 && schedule.selection.run_steps() != 0 && !problem.b->block,
                 schedule.block_rows * span_columns * total_bytes);
     column_squares = take(sums_columns, span_columns * total_bytes);
     column_values = take_arrays(problem.column_needs, panel_columns);
+    parked = take(!parks_in_c, schedule.block_rows * span_columns * total_bytes);
     a_slots = std::exchange(end_, idle_between_blocks);
     a_squares = take_interleaving(problem.row_needs.squares, schedule.interleaved_steps());
 }

@@ -34,10 +34,10 @@ struct CpuScratch {
     std::int64_t edge_results = 0;   // ...and the same after the epilogue.
     Interleaving b;                  // Where B is not packed.
     std::int64_t b_decoded = 0;      // A chunk of B in the instruction's type.
-    std::int64_t parked = 0;         // A span's sums between chunks, unless they wait in C.
-    std::int64_t runs = 0;           // The sums of its unfinished runs, while streams take turns.
+    std::int64_t runs = 0;           // The sums of a span's unfinished runs, while streams take turns.
     std::int64_t column_squares = 0; // A span's, where no pack has them.
     SideArrays row_values, column_values;
+    std::int64_t parked = 0;  // A span's sums between chunks, unless they wait in C. A block may trade slots for more.
     std::int64_t a_slots = 0; // The rest is slots of `a_pitch` bytes, each for one chunk of one row of A.
     Interleaving a_squares;   // In the slots, before a block fills them.
 

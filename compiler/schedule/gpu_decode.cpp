@@ -11,7 +11,7 @@ namespace {
 
 /// A matrix takes a whole fragment of queries, and those of a very deep head may leave too little workgroup memory.
 RegisterMatrix const *matrix_for(AttentionProblem const &problem, GpuTarget const &target) {
-    RegisterMatrix const *matrix = register_matrix_for(target, tensor_operand_of(*problem.dtype));
+    RegisterMatrix const *matrix = register_matrix_for(target, tensor_operand_of(problem));
     if (!matrix || !can_stream(*matrix)) return nullptr;
     std::uint64_t const query_bytes = matrix->shape.columns * matrix->left->bytes(problem.depth);
     return query_bytes <= target.device().workgroup_bytes / 2 ? matrix : nullptr;

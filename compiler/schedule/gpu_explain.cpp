@@ -12,7 +12,9 @@ void explain_instruction(Report &report, GpuSchedule const &schedule, Problem co
                   schedule.uses_matrices() ? "subgroup" : "invocation", ", summed in ", chosen.sum->name);
     report.reason("Of the device's instructions that take every ", problem.a->name, " exactly and suit this form, it ",
                   "does the most at once.");
-    if (int const shift = operand_shift(chosen, *problem.b); shift != 0)
+    if (problem.is_mixed())
+        report.reason("Each ", problem.b->name, " is decoded for it", problem.b->block ? ", times its scale." : ".");
+    else if (int const shift = operand_shift(chosen, *problem.b); shift != 0)
         report.reason("It gets each value times 2^", shift, ", which is exact, and the sum is scaled back.");
     else if (takes_integers_as_floats(chosen, *problem.b))
         report.reason("Its sums of whole numbers are exact to a depth of ", exact_depth(problem),
@@ -31,11 +33,11 @@ void explain_sums(Report &report, GpuSchedule const &schedule, Problem const &pr
                 ? "An FMA rounds once, so one gives each product's error."
                 : "A device may round an FMA twice, so each product's error comes from the halves of its factors.");
     }
-    if (folds_scales(*schedule.instruction, *problem.b)) {
+    if (scaled_block(problem) && folds_scales(*schedule.instruction, *problem.b)) {
         report.choice("scales", "multiplied into the operands, which is exact");
         if (may_meet_far_scales(*schedule.instruction, *problem.b))
             report.reason("A tile with a scale far from 1 is done again, cell by cell.");
-    } else if (problem.b->block) {
+    } else if (scaled_block(problem)) {
         unsigned const depth = schedule.sliced ? std::min(problem.b->block, piece_depth(*problem.b)) : problem.b->block;
         report.choice("scales", "applied to the sum of each ", depth, " products");
         report.reason("The two scales meet before they touch the sum, so neither overflows alone.");
@@ -95,6 +97,8 @@ std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarg
     if (schedule.may_repeat(problem) &&
         (is_compensated(problem) || problem.row_needs.squares || squares_columns(problem)))
         report.reason("Norms and compensated sums wait between launches, unrounded, in memory that the stream lends.");
+    if (problem.searches)
+        report.choice("search", "cells that reach the worst of their row are merged after each window of columns");
     if (problem.banded) report.choice("band", "workgroups outside it end at once; those across it mask their stores");
     return report.text();
 }

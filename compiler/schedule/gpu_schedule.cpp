@@ -54,7 +54,7 @@ GpuSchedule staged(spec::Instruction const &instruction, Problem const &problem,
     } else {
         // 64 registers of sums, counting their errors, or the sums over one block beside them.
         schedule.workers = {wanted_invocations(target) / 16, 16};
-        schedule.each = {8 / sum_width(problem), instruction.sum->bits > 32 || problem.b->block ? 4U : 8U};
+        schedule.each = {8 / sum_width(problem), instruction.sum->bits > 32 || scaled_block(problem) ? 4U : 8U};
     }
     // 64 bytes of each row: enough arithmetic between barriers, in little enough memory for several workgroups.
     schedule.chunk_depth = std::lcm(512 / instruction.left->bits, staged_multiple(instruction, problem));
@@ -134,7 +134,8 @@ unsigned GpuSchedule::vector_bytes() const {
 }
 
 unsigned GpuSchedule::staged_pitch(Problem const &problem) const {
-    return (vectors(chunk_depth) + (problem.b->block && !uses_matrices() ? chunk_depth / problem.b->block : 0)) | 1U;
+    return (vectors(chunk_depth) + (scaled_block(problem) && !uses_matrices() ? chunk_depth / problem.b->block : 0)) |
+           1U;
 }
 
 unsigned GpuSchedule::normed_rows(Problem const &problem) const {
@@ -161,6 +162,7 @@ unsigned GpuSchedule::workgroup_bytes(Problem const &problem) const {
 bool can_use(spec::Instruction const &instruction, Problem const &problem) {
     if (instruction.unit != spec::Unit::lane_dot && streamed_pipeline().can_use(instruction, problem)) return true;
     if (Pipeline const *pipeline = pipeline_of(instruction.unit)) return pipeline->can_use(instruction, problem);
+    if (problem.is_mixed()) return instruction.left->holds(*problem.a) && *instruction.sum == spec::f32;
     if (takes_integers_as_floats(instruction, *problem.b))
         return *problem.a == *problem.b && !problem.sum->is_float() && problem.sum->bits == 32;
     if (folds_scales(instruction, *problem.b)) return *problem.a == *problem.b && *problem.sum == spec::f32;
@@ -225,11 +227,11 @@ std::string find_fault(GpuSchedule const &schedule, Problem const &problem, GpuT
     if (schedule.workgroup_bytes(problem) > device.workgroup_bytes)
         return "it needs " + std::to_string(schedule.workgroup_bytes(problem)) +
                " bytes of workgroup memory, and the device has " + std::to_string(device.workgroup_bytes);
-    if (problem.result->bits < 32)
-        return "a GPU writes results of 32 or 64 bits, not " + std::string(problem.result->name);
-    if (problem.result->bits != problem.sum->bits && schedule.may_repeat(problem))
-        return "sums wait in C between spans, so a result of another size needs a constant depth of at most " +
-               std::to_string(schedule.depth_span());
+    if (problem.result->bits < 32 && !problem.encodes)
+        return "a GPU writes results of 32 or 64 bits, or what tile.encode gives, not values of " +
+               std::string(problem.result->name);
+    if (!waits_in_c(problem) && schedule.tile().columns % 4 != 0)
+        return "sums that cannot wait in C need a tile whose width is a multiple of 4";
     return "";
 }
 

@@ -90,6 +90,14 @@ inline bool is_compensated(Problem const &problem) {
     return !problem.is_plain && (problem.a->is_compensated() || problem.b->is_compensated());
 }
 
+/// The depth whose sum takes one scale of each operand, or 0. Against wider rows, B's scales go into its values.
+inline unsigned scaled_block(Problem const &problem) { return problem.is_mixed() ? 0 : problem.b->block; }
+
+/// Whether a sum can wait in its own cell of C between spans.
+inline bool waits_in_c(Problem const &problem) {
+    return !problem.searches && problem.result->bits == problem.sum->bits;
+}
+
 /// The numbers in one running sum.
 inline unsigned sum_width(Problem const &problem) { return is_compensated(problem) ? 2 : 1; }
 

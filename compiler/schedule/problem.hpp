@@ -24,6 +24,10 @@ struct Problem {
     bool is_plain = false; // Even sums of f64 carry no error.
     bool has_epilogue = false;
     SideNeeds row_needs, column_needs;
+    bool encodes = false;  // Its results are rounded to codes.
+    bool searches = false; // It keeps only the best results of each row.
+
+    bool is_mixed() const { return spec::is_mixed(*a, *b) && *sum == spec::f32; }
 };
 
 } // namespace nkjit

@@ -187,15 +187,16 @@ TensorAttentionMemory::TensorAttentionMemory(TensorAttentionSchedule const &sche
     size = alarm + piece_bytes;
 }
 
-spec::Dtype const &tensor_operand_of(spec::Dtype const &dtype) {
-    return dtype.block || dtype.exponent_bits > spec::f16.exponent_bits ? spec::bf16 : spec::f16;
+spec::Dtype const &tensor_operand_of(AttentionProblem const &problem) {
+    spec::Dtype const &dtype = *problem.dtype;
+    return problem.is_mixed || dtype.block || dtype.exponent_bits > spec::f16.exponent_bits ? spec::bf16 : spec::f16;
 }
 
 std::optional<TensorAttentionSchedule> choose_tensor_schedule(AttentionProblem const &problem,
                                                               GpuTarget const &target) {
     bool const has_few_rows =
         problem.expected_rows != 0 && std::cmp_less(problem.expected_rows, spec::row_classes.back().least);
-    spec::Dtype const &operand = tensor_operand_of(*problem.dtype);
+    spec::Dtype const &operand = tensor_operand_of(problem);
     Schedule schedule;
     schedule.instruction = register_matrix_for(target, operand);
     if (!schedule.instruction || has_few_rows || problem.depth > deepest ||
@@ -224,7 +225,7 @@ std::optional<TensorAttentionSchedule> choose_tensor_schedule(AttentionProblem c
 std::string find_fault(TensorAttentionSchedule const &schedule, AttentionProblem const &problem,
                        GpuTarget const &target) {
     using std::to_string;
-    spec::Dtype const &operand = tensor_operand_of(*problem.dtype);
+    spec::Dtype const &operand = tensor_operand_of(problem);
     if (!schedule.instruction || *schedule.instruction->left != operand ||
         (!schedule.is_async() && schedule.instruction->unit != spec::Unit::register_matrix))
         return "the instruction must be one that the device has for matrices of " + std::string(operand.name);

@@ -75,8 +75,8 @@ struct TensorAttentionMemory {
 /// A head's depth must be a multiple of this.
 constexpr unsigned piece_codes(spec::Dtype const &dtype) { return 8 * TensorAttentionMemory::piece_bytes / dtype.bits; }
 
-/// The 16-bit floats that hold every value of `dtype`, but for its tensor scale.
-spec::Dtype const &tensor_operand_of(spec::Dtype const &dtype);
+/// The 16-bit floats that hold every query, key and value, but for a tensor scale.
+spec::Dtype const &tensor_operand_of(AttentionProblem const &problem);
 
 /// Empty where a GpuAttentionSchedule serves the problem alone.
 std::optional<TensorAttentionSchedule> choose_tensor_schedule(AttentionProblem const &problem, GpuTarget const &target);

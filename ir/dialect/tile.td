@@ -88,6 +88,11 @@ def Tile_Axis : I32EnumAttr<"Axis", "the side of a tile that values belong to",
   let cppNamespace = "::nkjit::tile";
 }
 
+def Tile_Best : I32EnumAttr<"Best", "which cells a search wants",
+    [I32EnumAttrCase<"largest", 0>, I32EnumAttrCase<"least", 1>]> {
+  let cppNamespace = "::nkjit::tile";
+}
+
 def Tile_Plane : I32EnumAttr<"Plane", "a half of a cache",
     [I32EnumAttrCase<"keys", 0>, I32EnumAttrCase<"values", 1>]> {
   let cppNamespace = "::nkjit::tile";
@@ -136,8 +141,8 @@ def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
   let summary = "The exact value of each code, times its block's scale";
   let description = [{
     A dot may feed its instruction any narrower type that is as exact. It applies two blocks' scales together, to the
-    sum over the block, so neither can overflow alone. In a ragged grid, each scale is applied to its own codes instead,
-    and `with_tensor_scale` applies that one too.
+    sum over the block, so neither can overflow alone. Against wider rows and in a ragged grid, each scale is applied to
+    its own codes instead, and `with_tensor_scale` applies that one too.
   }];
   let arguments = (ins Tile_Codes:$codes, UnitAttr:$with_tensor_scale);
   let results = (outs Tile_Values:$result);
@@ -226,6 +231,24 @@ def Tile_StoreOp : Tile_Op<"store", [MemoryEffects<[MemWrite]>, ParentOneOf<["Gr
   }];
 }
 
+def Tile_KeepBestOp : Tile_Op<"keep_best", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">,
+    TypesMatchWith<"the limit is of the tile's element type", "tile", "limit",
+                   "::mlir::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "Writes the best `places` cells of each of the grid's rows, and their columns, best first";
+  let description = [{
+    Ties go to the lower column, and NaN is never kept. Places that are left over get the column -1 and the worst
+    value. A matrix of address 0 is left out. `allowed` has one row, with a bit for each column that may be kept. With
+    `counts`, only cells that reach `limit` are kept, and each row's count of those is written.
+  }];
+  let arguments = (ins Tile_Best:$best, Tile_Values:$tile, Tile_Matrix:$values, Tile_Matrix:$indices, I64:$places,
+                       Tile_Matrix:$allowed, Tile_Matrix:$counts, Tile_Number:$limit);
+  let assemblyFormat = [{
+    $places $best $tile `,` $values `,` $indices `among` $allowed `counting` $counts `to` $limit attr-dict `:`
+    type($tile) `->` qualified(type($values)) `,` qualified(type($indices)) `,` qualified(type($allowed)) `,`
+    qualified(type($counts))
+  }];
+}
+
 def Tile_StoreFieldOp : Tile_Op<"store_field", [MemoryEffects<[MemWrite]>, HasParent<"GridOp">]> {
   let summary = "Writes the field in which a pack keeps a reduction of each row";
   let arguments = (ins Tile_Reduction:$field, Tile_RowValues:$values, Tile_Pack:$pack, Tile_Range:$rows);
@@ -307,8 +330,8 @@ def Tile_StoreCachedOp : Tile_Op<"store_cached", [MemoryEffects<[MemWrite]>,
   }];
 }
 
-def Tile_LoadEachOp : Tile_Op<"load_each", [MemoryEffects<[MemRead]>, HasParent<"RaggedOp">]> {
-  let summary = "One f32 for each row, from an array by token and head";
+def Tile_LoadEachOp : Tile_Op<"load_each", [MemoryEffects<[MemRead]>, ParentOneOf<["GridOp", "RaggedOp"]>]> {
+  let summary = "One f32 for each index of a range, from an array. That of a ragged grid goes by token and head";
   let arguments = (ins Tile_Matrix:$array, Tile_Range:$rows);
   let results = (outs Tile_RowScales:$result);
   let assemblyFormat = "$array `[` $rows `]` attr-dict `:` qualified(type($array))";

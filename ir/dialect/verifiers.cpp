@@ -113,7 +113,7 @@ mlir::LogicalResult DecodeOp::verify() {
     bool const is_ragged = mlir::isa<RaggedOp>((*this)->getParentOp());
     if (getWithTensorScale() != (is_ragged && codes.has_tensor_scale))
         return emitOpError("is with_tensor_scale exactly when it is in a ragged grid and its dtype has one");
-    if (is_ragged && values == spec::f32 && spec::serves(spec::Verb::attention_packed, codes)) return mlir::success();
+    if (values == spec::f32 && spec::is_mixed(values, codes) && spec::has_kernels(codes)) return mlir::success();
     if (values.is_float() != codes.is_float())
         return emitOpError("keeps integers and floats apart, so it cannot give ")
                << name(codes) << " as " << name(values);
@@ -161,6 +161,15 @@ mlir::LogicalResult StoreOp::verify() {
         return emitOpError("needs a tile of ") << name(stored) << (takes_codes ? " codes" : " values") << ", not of "
                                                << given << "; it does not convert";
     return mlir::success();
+}
+
+mlir::LogicalResult KeepBestOp::verify() {
+    spec::Dtype const &kept = memory_dtype(getValues().getType());
+    if (kept.bits < 32 || getLimit().getType() != number_type(getContext(), kept))
+        return emitOpError("needs a tile and values of one type, of 32 or 64 bits");
+    return mlir::failure(failed(verify_array(*this, getIndices(), spec::i64)) ||
+                         failed(verify_array(*this, getAllowed(), spec::u1)) ||
+                         failed(verify_array(*this, getCounts(), spec::u64)));
 }
 
 mlir::LogicalResult StoreFieldOp::verify() {

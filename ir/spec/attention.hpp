@@ -54,6 +54,16 @@ constexpr Key attention_key(Verb verb, Dtype const &dtype, Capability const &cap
             static_cast<std::uint32_t>(depth)};
 }
 
+/// Whether the forward pass takes queries of one dtype over a cache of another.
+constexpr bool takes_queries(Dtype const &queries, Dtype const &cached) {
+    return queries == cached || (queries == bf16 && cached.is_narrow());
+}
+
+constexpr Key with_queries(Key key, Dtype const &queries) {
+    key.a_dtype = queries.code;
+    return key;
+}
+
 // Below, a cache's `address` is that of its header, and an array is a matrix of one column. A matrix of tokens has each
 // head's `depth` elements side by side in a row. No window is empty.
 

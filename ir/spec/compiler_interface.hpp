@@ -10,7 +10,7 @@ inline constexpr char const *compiler_library_name = "numkong_jit_compiler"; // 
 inline constexpr char const *compiler_entry_name = "nk_jit_compiler_serve";
 
 /// Raise it with any change to this file, the key or launch.hpp: a runtime and a compiler must come from one build.
-inline constexpr std::uint32_t compiler_interface_version = 7;
+inline constexpr std::uint32_t compiler_interface_version = 8;
 
 enum class Task : std::uint32_t {
     compile,     // Replies with a CPU's image, SPIR-V, PTX, an AMD code object or MSL, and its launches.

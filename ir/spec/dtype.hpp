@@ -150,6 +150,11 @@ constexpr Dtype const *dtype_named(std::string_view name) {
     return nullptr;
 }
 
+/// Whether precise rows meet narrower codes. Those are then decoded with their block scales, and summed in f32.
+constexpr bool is_mixed(Dtype const &a, Dtype const &b) {
+    return (a == bf16 || a == f32) && b.bits < a.bits && b != u1;
+}
+
 constexpr bool has_kernels(Dtype const &dtype) {
     for (Dtype const *operand : kernel_dtypes)
         if (*operand == dtype) return true;

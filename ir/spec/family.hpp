@@ -16,7 +16,7 @@ constexpr Family family_of(Verb verb) {
     return form == Form::fill || form == Form::attention ? Family::attention : Family::products;
 }
 
-/// Whether lists of verbs and dtypes can name its kernels. An expression names those of tensors.
+/// Whether lists of verbs and dtypes can name its kernels. An expression names a tensor's.
 constexpr bool is_listed(Verb verb) { return family_of(verb) != Family::tensors; }
 
 } // namespace nkjit::spec

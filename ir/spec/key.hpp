@@ -41,7 +41,7 @@ struct Key {
     PackLayout layout;
     std::uint32_t a_dtype, b_dtype, sum_dtype, result_dtype;
     std::uint32_t depth;       // Exact, or 0 for any.
-    std::uint32_t program = 0; // An expression's, as number_of_program() gives it.
+    std::uint32_t program = 0; // An expression's or an epilogue's, as number_of_program() gives it.
 
     constexpr bool operator==(Key const &) const = default;
 

@@ -55,6 +55,16 @@ bool is_chain(Program const &program) {
     return std::ranges::count(program.nodes, Operation::crossed, &Node::operation) == 0;
 }
 
+bool is_epilogue(Program const &program) {
+    auto const suits = [](Node const &node) {
+        Operation const operation = node.operation;
+        return node.dtype == &f32 &&
+               (operation <= Operation::repeated || operation == Operation::number || operation > Operation::cast);
+    };
+    return program.axes == 2 && program.nodes.front().operation == Operation::dense &&
+           std::ranges::all_of(program.nodes, suits);
+}
+
 } // namespace
 
 std::string spell(Program const &program) {
@@ -81,6 +91,7 @@ std::optional<Program> parse_program(std::string_view text) {
         if (program.nodes.size() == most_nodes || !add_node(take_until(rest, "/"), program)) return std::nullopt;
     } while (!rest.empty());
     if (spell(program) != text || (program.use == Use::leapfrog && !is_chain(program))) return std::nullopt;
+    if (program.use == Use::epilogue && !is_epilogue(program)) return std::nullopt;
     return program;
 }
 

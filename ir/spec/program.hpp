@@ -22,8 +22,9 @@ namespace nkjit::spec {
 #define NKJIT_OPERATIONS(X) NKJIT_LEAVES(X) X(cast) NKJIT_UNARY(X) NKJIT_BINARY(X) X(select)
 
 /// What becomes of the last node's values: they are written, or combined along an axis, or are the log-density of a
-/// leapfrog chain.
-#define NKJIT_USES(X) X(map) X(sum) X(min) X(max) X(logsumexp) X(leapfrog)
+/// leapfrog chain, or are a product's results. Then the first node is its cells, any other dense one has a number for
+/// each column, and a repeated one for each row.
+#define NKJIT_USES(X) X(map) X(sum) X(min) X(max) X(logsumexp) X(leapfrog) X(epilogue)
 
 #define NKJIT_ENUMERATOR(name) name,
 enum class Operation : std::uint8_t { NKJIT_OPERATIONS(NKJIT_ENUMERATOR) };
@@ -36,7 +37,7 @@ inline constexpr std::array use_names{NKJIT_USES(NKJIT_NAME)};
 #undef NKJIT_NAME
 
 constexpr bool is_array(Operation operation) { return operation <= Operation::crossed; }
-constexpr bool is_reduction(Use use) { return use != Use::map && use != Use::leapfrog; }
+constexpr bool is_reduction(Use use) { return use != Use::map && use < Use::leapfrog; }
 
 constexpr unsigned operand_count(Operation operation) {
     if (operation < Operation::cast) return 0;

@@ -14,7 +14,7 @@ constexpr std::optional<Selection> select(Capability const &capability, Dtype co
     for (Instruction const &instruction : instructions) {
         if (!capability.has(instruction.needs)) continue;
         if (best && best->instruction->products_per_issue() >= instruction.products_per_issue()) continue;
-        auto const selection = fit(instruction, a, b, sum);
+        auto const selection = fit(instruction, a, b, sum, group);
         if (selection && (group == 0 || selection->group() == group)) best = selection;
     }
     return best;

@@ -15,20 +15,28 @@ namespace nkjit::spec {
 struct Selection {
     Instruction const *instruction = nullptr;
     Dtype const *a = nullptr, *b = nullptr, *sum = nullptr;
-    bool swapped = false;  // A is the instruction's right operand.
-    int a_bias = 0;        // Added to each element of A to change its signedness. B's column sums take it out again.
-    int b_bias = 0;        // The same for a narrow B, which has to be decoded anyway. A's sums take it out.
-    bool is_plain = false; // Even sums of f64 carry no error.
+    bool swapped = false;     // A is the instruction's right operand.
+    int a_bias = 0;           // Added to each element of A to change its signedness. B's column sums take it out again.
+    int b_bias = 0;           // The same for a narrow B, which has to be decoded anyway. A's sums take it out.
+    bool is_plain = false;    // Even sums of f64 carry no error.
+    unsigned mixed_group = 0; // If set, so many codes of B become parts in their own order, times their block's scale.
 
     constexpr Dtype const &a_operand() const { return swapped ? *instruction->right : *instruction->left; }
     constexpr Dtype const &b_operand() const { return swapped ? *instruction->left : *instruction->right; }
-    constexpr unsigned group() const { return b->is_narrow() ? 32 / b->bits : instruction->shape.depth; }
+    constexpr unsigned group() const {
+        if (mixed_group) return mixed_group;
+        return b->is_narrow() ? 32 / b->bits : instruction->shape.depth;
+    }
+    /// The depth whose sum takes one scale of each operand, or 0.
+    constexpr unsigned block() const { return mixed_group ? 0 : b->block; }
     constexpr unsigned parts() const { return group() / instruction->shape.depth; }
     /// Whether the instruction takes 8-bit floats as they are stored.
     constexpr bool keeps_codes() const {
         return b_operand().is_float() && b_operand().is_narrow() && b->code_bits() == 8;
     }
-    constexpr bool unpacks() const { return b->is_narrow() && (parts() > 1 || b->is_float()) && !keeps_codes(); }
+    constexpr bool unpacks() const {
+        return mixed_group || (b->is_narrow() && (parts() > 1 || b->is_float()) && !keeps_codes());
+    }
     /// Whether floats reach the instruction as their whole numbers, as Dtype::whole_of gives them.
     constexpr bool takes_wholes() const { return sum->is_float() && !instruction->sum->is_float(); }
 
@@ -45,7 +53,7 @@ struct Selection {
     /// A run is summed from zero by the instruction, and then scaled, widened or converted and added to the total. Its
     /// length follows from the records alone, so no blocking changes a bit. 0 if the instruction keeps the total.
     constexpr unsigned run_steps() const {
-        if (b->block) return b->block / group();
+        if (block()) return block() / group();
         unsigned const longest = 128 / parts(); // Decoded, it fills a first-level cache.
         if (instruction->partial) return std::min(longest, std::bit_floor(static_cast<unsigned>(partial_steps())));
         return takes_wholes() || b_bias ? longest : 0;
@@ -87,9 +95,23 @@ constexpr bool takes_floats(Instruction const &instruction, Dtype const &operand
            (!operand.is_narrow() || operand.code_bits() == dtype.code_bits() || instruction.by_lane);
 }
 
-/// How `instruction` can multiply `a` by `b` with no operand rounded, if it can.
-constexpr std::optional<Selection> fit(Instruction const &instruction, Dtype const &a, Dtype const &b,
-                                       Dtype const &sum) {
+/// B's pack was laid out for another instruction, so this one takes whatever group it has. A bf16 holds every code of
+/// a byte, even times its scale.
+constexpr std::optional<Selection> fit_mixed(Selection selection, unsigned group) {
+    Instruction const &instruction = *selection.instruction;
+    selection.mixed_group = group ? group : 32 / selection.b->bits;
+    bool const fits = instruction.left->holds(*selection.a) && *instruction.sum == f32 && !instruction.widens &&
+                      selection.mixed_group % instruction.shape.depth == 0 &&
+                      selection.mixed_group * selection.b->bits <= 32;
+    return fits ? std::optional(selection) : std::nullopt;
+}
+
+/// How `instruction` can multiply `a` by `b` with no operand rounded, if it can. `group` is that of B's pack, or 0. It
+/// matters only to mixed operands, and others may get a selection of another group.
+constexpr std::optional<Selection> fit(Instruction const &instruction, Dtype const &a, Dtype const &b, Dtype const &sum,
+                                       unsigned group = 0) {
+    if (is_mixed(a, b) && sum == f32 && (b.bits <= 8 || group > 1))
+        return fit_mixed({&instruction, &a, &b, &sum}, group);
     // Integer sums wrap, so their signedness does not matter.
     if (instruction.sum->bits != sum.bits || instruction.counts_bits() != (b.bits == 1)) return std::nullopt;
     // Narrow words are taken apart out of order, so both operands' must be cut alike.

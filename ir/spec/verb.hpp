@@ -37,7 +37,9 @@ enum class Form : std::uint8_t {
     X(peak, peak, dots) X(cast, cast, dots) X(swapped_cast, cast, dots) X(tensor_scale, cast, dots)                \
     X(attention_pack, fill, dots) X(attention_append, fill, dots) X(attention_packed, attention, dots)                 \
     X(attention_packed_gradients, attention, dots) X(attention_rope, rope, dots)                                       \
-    X(expression, sweep, dots) X(matmul, matmul, dots)
+    X(expression, sweep, dots) X(matmul, matmul, dots)                                                                 \
+    X(dots_top_k, packed, dots) X(angulars_top_k, packed, angulars) X(euclideans_top_k, packed, euclideans)            \
+    X(hammings_top_k, packed, hammings) X(jaccards_top_k, packed, jaccards)
 // clang-format on
 
 #define NKJIT_ENUMERATOR(name, form, metric) name,
@@ -64,6 +66,13 @@ constexpr Verb product_verb(Metric metric, Form form) {
     std::size_t index = 0;
     while (verbs[index].form != form || verbs[index].metric != metric) ++index;
     return static_cast<Verb>(index);
+}
+
+/// Such a packed product keeps the best cells of each row, and writes no matrix. See search.hpp.
+constexpr bool is_search(Verb verb) { return verb >= Verb::dots_top_k; }
+
+constexpr Verb search_verb(Metric metric) {
+    return static_cast<Verb>(static_cast<unsigned>(Verb::dots_top_k) + static_cast<unsigned>(metric));
 }
 
 /// Bits are sets, and everything else is a vector in space.

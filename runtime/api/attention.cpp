@@ -91,6 +91,42 @@ NKJIT_ATTENTION_DTYPES(NKJIT_DEFINE_ATTENTION)
 NKJIT_GRADIENT_DTYPES(NKJIT_DEFINE_GRADIENTS)
 NKJIT_ROPE_DTYPES(NKJIT_DEFINE_ROPE)
 
+namespace {
+
+nk_status_t find_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, spec::Dtype const *&queries, Plan const *&plan) {
+    NKJIT_TRY(attention::find_plan(spec::Verb::attention_packed, dtype, plan));
+    queries = spec::dtype_with_code(static_cast<std::uint32_t>(query_dtype));
+    if (queries && spec::takes_queries(*queries, *plan->dtype)) return nk_success_k;
+    return fail(nk_missing_kernel_k, "query_dtype is ", nk_dtype_name(query_dtype), " over keys of ", plan->dtype->name,
+                ", but must be the keys' dtype, or bf16 over floats of a byte or less");
+}
+
+} // namespace
+
+nk_status_t nk_jit_attention_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, nk_size_t head_count,
+                                   nk_size_t key_value_head_count, nk_size_t depth, nk_u32_t const *query_offsets,
+                                   nk_size_t query_token_count, nk_f32_t scale, nk_size_t keys_before,
+                                   nk_size_t keys_after, void const *queries, nk_size_t query_stride,
+                                   void const *key_value_packed, nk_f32_t *output, nk_size_t output_stride,
+                                   nk_f32_t *log_sum_exp, nk_size_t tasks_begin, nk_size_t tasks_end, void *workspace,
+                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream) {
+    spec::Dtype const *of_queries = nullptr;
+    Plan const *plan = nullptr;
+    NKJIT_TRY(find_mixed(query_dtype, dtype, of_queries, plan));
+    return attention::forward_mixed(*plan, *of_queries, head_count, key_value_head_count, depth, query_offsets,
+                                    query_token_count, scale, keys_before, keys_after, queries, query_stride,
+                                    key_value_packed, output, output_stride, log_sum_exp, tasks_begin, tasks_end,
+                                    workspace, workspace_bytes, stream, capabilities);
+}
+
+nk_status_t nk_jit_warm_up_attention_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, nk_size_t rows, nk_size_t depth,
+                                           nk_capability_t capabilities, nk_stream_t stream) {
+    spec::Dtype const *of_queries = nullptr;
+    Plan const *plan = nullptr;
+    NKJIT_TRY(find_mixed(query_dtype, dtype, of_queries, plan));
+    return attention::warm_up(*plan, *of_queries, spec::Verb::attention_packed, {rows, 0, depth}, stream, capabilities);
+}
+
 nk_status_t nk_attention_packed_segments(void const *key_value_packed, nk_size_t segment_count,
                                          nk_u32_t const **key_offsets, nk_u32_t const **key_lengths) {
     return attention::packed_segments(key_value_packed, segment_count, key_offsets, key_lengths);

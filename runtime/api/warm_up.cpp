@@ -17,7 +17,7 @@ nk_status_t nk_jit_warm_up(nk_kernel_kind_t kind, nk_dtype_t dtype, nk_size_t ro
     if (spec::is_attention(*verb)) {
         Plan const *plan = nullptr;
         NKJIT_TRY(attention::find_plan(*verb, dtype, plan));
-        return attention::warm_up(*plan, *verb, shape, stream, capabilities);
+        return attention::warm_up(*plan, *plan->dtype, *verb, shape, stream, capabilities);
     }
     std::size_t index = 0;
     NKJIT_TRY(find_product(spec::record_of(*verb).metric, dtype, index));

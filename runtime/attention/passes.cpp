@@ -79,7 +79,7 @@ struct Batch {
                     segments, "], which is ", query_offsets[segments]);
     }
 
-    nk_status_t describe(spec::BatchArguments &arguments) const {
+    nk_status_t describe(spec::Dtype const &query_dtype, spec::BatchArguments &arguments) const {
         arguments = {.queries = {},
                      .cache = {address_of(packed), 0, 0},
                      .query_offsets = array_words(query_offsets, cache.header.segments + 1),
@@ -91,7 +91,7 @@ struct Batch {
                      .tasks_end = tasks.end,
                      .depth = depth,
                      .scale = scale};
-        return check_tokens({"queries", "query_stride", queries, query_stride, tokens, heads * depth, plan.dtype},
+        return check_tokens({"queries", "query_stride", queries, query_stride, tokens, heads * depth, &query_dtype},
                             arguments.queries);
     }
 
@@ -162,12 +162,12 @@ nk_status_t packed_gradients_workspace_size(Plan const &plan, nk_size_t heads, n
     return nk_success_k;
 }
 
-nk_status_t forward(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk_size_t depth,
-                    nk_u32_t const *query_offsets, nk_size_t tokens, nk_f32_t scale, nk_size_t keys_before,
-                    nk_size_t keys_after, void const *queries, nk_size_t query_stride, void const *packed,
-                    nk_f32_t *output, nk_size_t output_stride, nk_f32_t *log_sum_exp, nk_size_t tasks_begin,
-                    nk_size_t tasks_end, void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
-                    nk_capability_t capabilities) noexcept {
+nk_status_t forward_mixed(Plan const &plan, spec::Dtype const &query_dtype, nk_size_t heads, nk_size_t key_heads,
+                          nk_size_t depth, nk_u32_t const *query_offsets, nk_size_t tokens, nk_f32_t scale,
+                          nk_size_t keys_before, nk_size_t keys_after, void const *queries, nk_size_t query_stride,
+                          void const *packed, nk_f32_t *output, nk_size_t output_stride, nk_f32_t *log_sum_exp,
+                          nk_size_t tasks_begin, nk_size_t tasks_end, void *workspace, nk_size_t workspace_bytes,
+                          nk_stream_t stream, nk_capability_t capabilities) noexcept {
     // clang-format off
     Batch batch{plan, capabilities, heads, key_heads, depth, query_offsets, tokens, scale, keys_before, keys_after,
                 queries, query_stride, packed, {tasks_begin, tasks_end}, {workspace, workspace_bytes}};
@@ -182,13 +182,26 @@ nk_status_t forward(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk_s
     if (batch.tasks.size() == 0) return nk_success_k;
 
     spec::AttentionArguments arguments{{}, {}, array_words(log_sum_exp, batch.tokens * heads)};
-    NKJIT_TRY(batch.describe(arguments.batch));
+    NKJIT_TRY(batch.describe(query_dtype, arguments.batch));
     NKJIT_TRY(batch.check_like_queries("output", "output_stride", output, output_stride, arguments.output));
 
-    spec::Key const key = spec::attention_key(spec::Verb::attention_packed, *plan.dtype,
-                                              *batch.cache.choice->capability, depth, batch.expected_rows());
+    spec::Key const key =
+        spec::with_queries(spec::attention_key(spec::Verb::attention_packed, *plan.dtype,
+                                               *batch.cache.choice->capability, depth, batch.expected_rows()),
+                           query_dtype);
     if (!batch.is_gpu()) return run_on_cpu(key, &arguments);
     return gpu_attention::forward(key, arguments, {workspace, batch.workspace.is_given() ? reported : 0}, stream);
+}
+
+nk_status_t forward(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk_size_t depth,
+                    nk_u32_t const *query_offsets, nk_size_t tokens, nk_f32_t scale, nk_size_t keys_before,
+                    nk_size_t keys_after, void const *queries, nk_size_t query_stride, void const *packed,
+                    nk_f32_t *output, nk_size_t output_stride, nk_f32_t *log_sum_exp, nk_size_t tasks_begin,
+                    nk_size_t tasks_end, void *workspace, nk_size_t workspace_bytes, nk_stream_t stream,
+                    nk_capability_t capabilities) noexcept {
+    return forward_mixed(plan, *plan.dtype, heads, key_heads, depth, query_offsets, tokens, scale, keys_before,
+                         keys_after, queries, query_stride, packed, output, output_stride, log_sum_exp, tasks_begin,
+                         tasks_end, workspace, workspace_bytes, stream, capabilities);
 }
 
 nk_status_t gradients(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk_size_t depth,
@@ -212,7 +225,7 @@ nk_status_t gradients(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk
 
     // With no queries the kernel still runs, to give the keys their zeros.
     spec::GradientArguments arguments{};
-    NKJIT_TRY(batch.describe(arguments.batch));
+    NKJIT_TRY(batch.describe(*plan.dtype, arguments.batch));
     NKJIT_TRY(batch.check_like_queries("output", "output_stride", output, output_stride, arguments.output));
     NKJIT_TRY(batch.check_like_queries("output_gradient", "output_stride", output_gradient, output_stride,
                                        arguments.output_gradient));

@@ -29,6 +29,13 @@ nk_status_t packed_gradients_workspace_size(Plan const &plan, nk_size_t heads, n
                                             nk_size_t tokens, nk_size_t keys_before, nk_size_t keys_after,
                                             nk_size_t *bytes, nk_capability_t capabilities) noexcept;
 
+nk_status_t forward_mixed(Plan const &plan, spec::Dtype const &query_dtype, nk_size_t heads, nk_size_t key_heads,
+                          nk_size_t depth, nk_u32_t const *query_offsets, nk_size_t tokens, nk_f32_t scale,
+                          nk_size_t keys_before, nk_size_t keys_after, void const *queries, nk_size_t query_stride,
+                          void const *packed, nk_f32_t *output, nk_size_t output_stride, nk_f32_t *log_sum_exp,
+                          nk_size_t tasks_begin, nk_size_t tasks_end, void *workspace, nk_size_t workspace_bytes,
+                          nk_stream_t stream, nk_capability_t capabilities) noexcept;
+
 nk_status_t forward(Plan const &plan, nk_size_t heads, nk_size_t key_heads, nk_size_t depth,
                     nk_u32_t const *query_offsets, nk_size_t tokens, nk_f32_t scale, nk_size_t keys_before,
                     nk_size_t keys_after, void const *queries, nk_size_t query_stride, void const *packed,
@@ -50,7 +57,7 @@ nk_status_t rope(Plan const &plan, void const *x, nk_f32_t const *cos, nk_f32_t 
                  nk_capability_t capabilities) noexcept;
 
 /// For any of the verbs above that has a kernel.
-nk_status_t warm_up(Plan const &plan, spec::Verb verb, WarmShape shape, nk_stream_t stream,
-                    nk_capability_t capabilities) noexcept;
+nk_status_t warm_up(Plan const &plan, spec::Dtype const &query_dtype, spec::Verb verb, WarmShape shape,
+                    nk_stream_t stream, nk_capability_t capabilities) noexcept;
 
 } // namespace nkjit::attention

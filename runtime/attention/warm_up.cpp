@@ -4,8 +4,8 @@
 
 namespace nkjit::attention {
 
-nk_status_t warm_up(Plan const &plan, spec::Verb verb, WarmShape shape, nk_stream_t stream,
-                    nk_capability_t capabilities) noexcept {
+nk_status_t warm_up(Plan const &plan, spec::Dtype const &query_dtype, spec::Verb verb, WarmShape shape,
+                    nk_stream_t stream, nk_capability_t capabilities) noexcept {
     Choice const *choice = nullptr;
     NKJIT_TRY(plan.choose(capabilities, choice));
     if (!shape.is_every()) {
@@ -15,7 +15,7 @@ nk_status_t warm_up(Plan const &plan, spec::Verb verb, WarmShape shape, nk_strea
     }
     auto const warm = [&](spec::Verb needed) {
         spec::Key const key = spec::attention_key(needed, *plan.dtype, *choice->capability, shape.depth, shape.rows);
-        return nkjit::warm_up(key, shape, stream);
+        return nkjit::warm_up(spec::with_queries(key, query_dtype), shape, stream);
     };
     NKJIT_TRY(warm(verb));
     return verb == spec::Verb::attention_pack ? warm(spec::Verb::attention_append) : nk_success_k;

@@ -13,7 +13,7 @@ struct Bounds {
     Bounds(spec::Key const &key, spec::BatchArguments const &batch)
         : group(batch.heads / batch.key_heads), segments(std::max<std::uint64_t>(batch.query_offsets.rows, 1) - 1),
           keys(batch.cache.rows / batch.key_heads /
-               spec::PageForm(*spec::dtype_with_code(key.a_dtype), batch.depth).bytes() * spec::page_keys),
+               spec::PageForm(*spec::dtype_with_code(key.b_dtype), batch.depth).bytes() * spec::page_keys),
           band(std::min(batch.keys_before, spec::gpu_index_limit) + std::min(batch.keys_after, spec::gpu_index_limit)) {
         if (batch.heads >= ceil_div(spec::gpu_index_limit, std::max<std::uint64_t>(batch.queries.rows, 1)))
             refuse(nk_unexpected_dimensions_k, "query_token_count is ", batch.queries.rows, " and head_count is ",

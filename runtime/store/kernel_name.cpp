@@ -4,6 +4,7 @@
 #include "ir/spec/any_shape.hpp"
 #include "ir/spec/attention.hpp"
 #include "ir/spec/cast.hpp"
+#include "ir/spec/formula.hpp"
 #include "ir/spec/program.hpp"
 #include "ir/spec/ranking.hpp"
 #include "ir/spec/tensor.hpp"
@@ -17,8 +18,8 @@ namespace {
 using spec::Form;
 using spec::SizeClass;
 
-constexpr std::array<std::string_view, 10> field_names{"verb", "dtype",   "to",    "target", "layout",
-                                                       "rows", "columns", "depth", "device", "program"};
+constexpr std::array<std::string_view, 13> field_names{
+    "verb", "dtype", "to", "a", "sum", "result", "target", "layout", "rows", "columns", "depth", "device", "program"};
 
 std::string spell(SizeClass size) {
     std::string least = std::to_string(size.least);
@@ -158,7 +159,36 @@ spec::Key attention_key(Subject const &subject, Fields &fields) {
                                               rows ? parse_count(*rows, spec::row_classes) : 0);
     std::optional<Field> const layout = rotates ? std::nullopt : fields.take("layout");
     if (layout && parse_layout(*layout) != key.layout) refuse(*layout, "be " + spell(key.layout));
-    return key;
+    std::optional<Field> const queries = subject.verb == spec::Verb::attention_packed ? fields.take("a") : std::nullopt;
+    if (!queries) return key;
+    if (!spec::takes_queries(parse_dtype(*queries), subject.dtype))
+        refuse(*queries, "be the keys' dtype, or bf16 over floats of a byte or less");
+    return spec::with_queries(key, parse_dtype(*queries));
+}
+
+std::uint32_t number_of(Field program) {
+    std::uint32_t const number = spec::number_of_program(program.value);
+    if (number == 0) throw FieldError(program.name, "is one more than a process can hold");
+    return number;
+}
+
+spec::Formula formula_of(Subject const &subject, Fields &fields) {
+    std::array const parts{fields.take("a"), fields.take("sum"), fields.take("result")}; // As a fault numbers them.
+    auto const dtype_of = [](std::optional<Field> const &field) {
+        spec::Dtype const *const dtype = field ? spec::dtype_named(field->value) : nullptr;
+        if (field && !dtype) refuse(*field, "be a dtype");
+        return dtype;
+    };
+    spec::Formula formula{subject.verb, &subject.dtype, dtype_of(parts[0]), dtype_of(parts[1]), dtype_of(parts[2])};
+    if (std::optional<Field> const text = fields.take("program")) {
+        std::optional<spec::Program> const program = spec::parse_program(text->value);
+        if (!program || program->use != spec::Use::epilogue) throw FieldError(text->name, "is no epilogue's program");
+        formula.epilogue = number_of(*text);
+    }
+    formula = formula.completed();
+    if (auto const fault = formula.fault())
+        refuse(parts[static_cast<std::size_t>(fault->part)].value_or(subject.dtype_field), fault->rule);
+    return formula;
 }
 
 spec::Key tensor_key(Subject const &subject, Fields &fields) {
@@ -174,11 +204,9 @@ spec::Key tensor_key(Subject const &subject, Fields &fields) {
     }
     Field const text = fields.require("program");
     std::optional<spec::Program> const program = spec::parse_program(text.value);
-    if (!program || program->dtype() != subject.dtype)
+    if (!program || program->dtype() != subject.dtype || program->use == spec::Use::epilogue)
         throw FieldError(text.name, "is no program that gives " + std::string(subject.dtype.name));
-    std::uint32_t const number = spec::number_of_program(text.value);
-    if (number == 0) throw FieldError(text.name, "is one more than a process can hold");
-    return spec::expression_key(subject.dtype, subject.capability, number);
+    return spec::expression_key(subject.dtype, subject.capability, number_of(text));
 }
 
 spec::Key product_key(Subject const &subject, Fields &fields) {
@@ -192,7 +220,8 @@ spec::Key product_key(Subject const &subject, Fields &fields) {
             refuse(*field, "be one that " + std::string(subject.capability.name) + " reads, like " + spell(layout));
         layout = parse_layout(*field);
     }
-    spec::Key const generic = spec::generic_key(subject.verb, dtype, subject.capability, layout);
+    spec::Key const generic = form == Form::packed ? formula_of(subject, fields).key(subject.capability, layout)
+                                                   : spec::generic_key(subject.verb, dtype, subject.capability, layout);
     if (form == Form::pack) return generic;
 
     std::optional<Field> const depth_field = fields.take("depth");
@@ -237,8 +266,16 @@ std::string name_of(KernelId const &kernel) {
     auto const add = [&](char const *field, std::string_view value) {
         name.append(" ").append(field).append("=").append(value);
     };
-    add("dtype", spec::dtype_with_code(key.a_dtype)->name);
-    if (spec::record_of(key.verb).form == Form::cast) add("to", spec::dtype_with_code(key.b_dtype)->name);
+    spec::Formula const formula = spec::Formula::of(key);
+    bool const is_cast = spec::record_of(key.verb).form == Form::cast;
+    add("dtype", (is_cast ? formula.a : formula.b)->name);
+    if (is_cast) add("to", formula.b->name);
+    if (!is_cast && formula.a != formula.b) add("a", formula.a->name);
+    if (spec::has_formula(key)) {
+        spec::Formula const chosen = formula.abridged();
+        if (chosen.sum) add("sum", chosen.sum->name);
+        if (chosen.result) add("result", chosen.result->name);
+    }
     add("target", stored_name(kernel.capability()));
     if (key.layout != spec::PackLayout{}) add("layout", spell(key.layout));
     if (key.row_class != 0) add("rows", spell(spec::row_classes[key.row_class]));

@@ -99,4 +99,17 @@ std::vector<Id> Graph::needed_by(std::span<Id const> roots) const {
     return order;
 }
 
+std::vector<spec::Node> Graph::nodes_of(std::span<Id const> terms) const {
+    std::vector<spec::Node> nodes;
+    std::vector<std::uint16_t> node_of(terms_.size());
+    for (Id const id : terms) {
+        Term const &term = terms_[id];
+        node_of[id] = static_cast<std::uint16_t>(nodes.size());
+        spec::Node &node = nodes.emplace_back(spec::Node{term.operation, term.dtype});
+        for (unsigned index = 0; index != spec::operand_count(term.operation); ++index)
+            node.operands[index] = node_of[term.operands[index]];
+    }
+    return nodes;
+}
+
 } // namespace nkjit::tensor

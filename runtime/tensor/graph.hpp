@@ -51,6 +51,8 @@ class Graph {
 
     /// The terms that `roots` need, each after its operands, in an order that depends on their structure alone.
     std::vector<Id> needed_by(std::span<Id const> roots) const;
+    /// Such terms as the nodes of a program.
+    std::vector<spec::Node> nodes_of(std::span<Id const> terms) const;
 
   private:
     std::vector<Term> terms_;

@@ -160,15 +160,11 @@ Axes Body::axes_of(Shape const &shape) const {
 
 void Body::finish(spec::Program program, Axes const &axes, Step step) const {
     program.axes = static_cast<unsigned>(axes.size());
-    std::vector<std::uint16_t> node_of(std::ranges::max(terms_) + 1);
+    program.nodes = work_.graph.nodes_of(terms_);
     std::size_t tensors = 0;
-    for (Id const id : terms_) {
-        Term const &term = work_.graph[id];
-        node_of[id] = static_cast<std::uint16_t>(program.nodes.size());
-        spec::Node &node = program.nodes.emplace_back(spec::Node{term.operation, term.dtype});
-        for (unsigned index = 0; index != spec::operand_count(term.operation); ++index)
-            node.operands[index] = node_of[term.operands[index]];
-
+    for (std::size_t index = 0; index != terms_.size(); ++index) {
+        Term const &term = work_.graph[terms_[index]];
+        spec::Node &node = program.nodes[index];
         if (term.operation == Operation::number)
             step.words.push_back(term.dtype == &spec::f32
                                      ? std::bit_cast<std::uint32_t>(static_cast<float>(term.number))

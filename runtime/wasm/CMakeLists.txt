@@ -16,11 +16,12 @@ endif()
 
 set(sources
     api/attention api/bound_product api/capabilities api/cast api/devices api/finder api/kv_cache api/memory
-    api/products api/settings api/text api/warm_up
+    api/fused api/products api/settings api/text api/warm_up fused/merge fused/verbs
     attention/growing_cache attention/pack attention/passes attention/plan attention/rope attention/stored_cache
     attention/warm_up devices/attention_launch devices/cpu devices/groups
     bound_product checks counters gpu_attention gpu_products plan products report settings stored_pack warm_up
-    wasm/linked_kernels wasm/system ../ir/spec/key ../ir/spec/program ../ir/spec/program_numbers)
+    wasm/linked_kernels wasm/system
+    ../ir/spec/formula ../ir/spec/key ../ir/spec/program ../ir/spec/program_numbers)
 list(TRANSFORM sources REPLACE ".+" "${nkjit_root}/runtime/\\0.cpp")
 add_library(numkong_jit STATIC ${sources})
 add_library(numkong::jit ALIAS numkong_jit)

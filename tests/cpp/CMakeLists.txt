@@ -1,6 +1,7 @@
 # The headers promise to need neither exceptions nor RTTI, and to be quiet under the warnings that users turn on.
 set(strictly -O0 -fno-exceptions -fno-rtti -Wall -Wextra -Wshadow -Wpedantic -Wconversion)
-set(sources main.cpp scalars_test.cpp tensors_test.cpp products_test.cpp attention_test.cpp jit_test.cpp fused_test.cpp)
+set(sources main.cpp scalars_test.cpp tensors_test.cpp products_test.cpp search_test.cpp attention_test.cpp
+    jit_test.cpp fused_test.cpp)
 # This source includes the whole interface and names no mask, whose macro has a cast in C's style.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -Wold-style-cast)
 

@@ -43,6 +43,11 @@ def device():
     return f"{GROUP}:{cards.ordinal_of(TUNED_CARD, is_small=True)}" if TUNED_CARD else GROUP
 
 
+@pytest.fixture(params=[name for name in nk.devices() if ":" not in name][1:] if GROUP == "cpu" else [GROUP])
+def each_device(request, device):
+    return request.param if GROUP == "cpu" else device
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

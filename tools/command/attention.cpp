@@ -33,8 +33,8 @@ double Batch::visible_pairs() const {
 
 Attention::Attention(Batch const &batch, Matrix queries, Matrix const &keys, Matrix const &values,
                      spec::Capability const &capability, unsigned threads)
-    : batch_(batch), queries_(std::move(queries)), capability_(capability), threads_(threads),
-      kernels_(common::find_attention_kernels(*queries_.dtype, capability)),
+    : batch_(batch), queries_(std::move(queries)), dtype_(*keys.dtype), capability_(capability), threads_(threads),
+      kernels_(common::find_attention_kernels(dtype_, capability)),
       query_offsets_(place_on(capability, batch.query_offsets)) {
     nk_size_t bytes = 0;
     check(kernels_.pack_size(batch.key_heads, batch.depth, keys.rows, batch.segments(), &bytes));
@@ -82,11 +82,11 @@ std::uint64_t Attention::forward_step() const {
 
 void Attention::compute(Forward const &forward) const {
     auto const window = [&](Range tasks, void *workspace, std::uint64_t bytes) {
-        return kernels_.forward(batch_.heads, batch_.key_heads, batch_.depth, query_offsets_.get(),
-                                batch_.query_tokens(), batch_.scale, batch_.band.before, batch_.band.after,
-                                queries_.operand(), queries_.stride, pack_.get(), forward.output.cells(),
-                                forward.output.stride(), forward.log_sum_exp.cells(), tasks.begin, tasks.end, workspace,
-                                bytes, nullptr);
+        return nk_jit_attention_mixed(
+            code_of(*queries_.dtype), code_of(dtype_), batch_.heads, batch_.key_heads, batch_.depth,
+            query_offsets_.get(), batch_.query_tokens(), batch_.scale, batch_.band.before, batch_.band.after,
+            queries_.operand(), queries_.stride, pack_.get(), forward.output.cells(), forward.output.stride(),
+            forward.log_sum_exp.cells(), tasks.begin, tasks.end, workspace, bytes, capability_.mask(), nullptr);
     };
     share_out(batch_.query_tokens() * batch_.heads, forward_step(), kernels_.forward_workspace_size, window);
 }

@@ -53,6 +53,7 @@ class Attention {
 
     Batch const &batch_;
     Matrix queries_;
+    spec::Dtype const &dtype_; // The pack's.
     spec::Capability const &capability_;
     unsigned threads_;
     common::AttentionKernels kernels_;

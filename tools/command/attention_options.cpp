@@ -47,6 +47,14 @@ void check_attention_dtype(spec::Verb verb, spec::Dtype const &dtype) {
     fail(dtype.name, " has no ", name_of(verb), "; choose a --dtype from ", join(choices));
 }
 
+spec::Dtype const &parse_query_dtype(char const *option, std::string_view name, spec::Dtype const &dtype) {
+    spec::Dtype const &queries = name.empty() ? dtype : parse_dtype(name);
+    if (!spec::takes_queries(queries, dtype))
+        fail(option, " is ", name, " over keys of ", dtype.name,
+             ", but must be the keys' dtype, or bf16 over e4m3 or a block-scaled dtype");
+    return queries;
+}
+
 void check_head_depth(std::uint64_t depth, std::string_view origin, spec::Verb verb) {
     if (depth == 0 || depth > spec::max_head_depth)
         fail("depth ", depth, " in ", origin, " is not that of a head, which is from 1 to ", spec::max_head_depth);
@@ -83,7 +91,8 @@ spec::Key parse_attention_key(spec::Verb verb, spec::Dtype const &dtype, KernelO
     spec::Capability const &capability = parse_target(resolve_native(options.target, verb, dtype), dtype);
     common::AttentionShape const shape =
         options.shape.empty() ? parse_heads(options.batch) : parse_attention_shape(options);
-    return shape.key(verb, dtype, capability);
+    return spec::with_queries(shape.key(verb, dtype, capability),
+                              parse_query_dtype("--a-dtype", options.formula.a_dtype, dtype));
 }
 
 } // namespace nkjit::command

@@ -29,4 +29,7 @@ common::AttentionShape parse_attention_shape(KernelOptions const &options);
 
 spec::Key parse_attention_key(spec::Verb verb, spec::Dtype const &dtype, KernelOptions const &options);
 
+/// That of the queries over keys of `dtype`, which an empty `name` stands for.
+spec::Dtype const &parse_query_dtype(char const *option, std::string_view name, spec::Dtype const &dtype);
+
 } // namespace nkjit::command

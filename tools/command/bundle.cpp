@@ -62,11 +62,12 @@ KernelList list_kernels(BundleOptions const &options) {
         }
     });
 
+    if (options.kernels.verbs.empty()) check_no_formula(options.formula, "expressions or manifests");
     KernelList list(this_machine());
     if (!options.expressions.empty())
         add_expressions(list, options, devices);
     else if (!options.kernels.verbs.empty())
-        add_listed(list, options.kernels, options.shapes, devices);
+        add_listed(list, options.kernels, options.shapes, devices, options.formula);
     else if (options.manifests.empty() || !options.kernels.dtypes.empty() || !options.shapes.empty())
         fail("name the kernels with --verb and --dtype, with --expression or with --manifest; see `numkong-jit bundle "
              "--help`");

@@ -1,8 +1,7 @@
 // `numkong-jit bundle` and `numkong-jit inspect`.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "tools/command/options.hpp"
 
 namespace nkjit::command {
 
@@ -15,6 +14,7 @@ struct BundleOptions {
     KernelLists kernels;
     std::vector<std::string> shapes, devices, manifests;
     std::vector<std::string> expressions, inputs;
+    FormulaOptions formula; // Its dtypes may be lists.
     bool any_shape = false;
     std::string output;
     unsigned threads = 0;

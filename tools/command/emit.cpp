@@ -54,6 +54,7 @@ spec::Key find_expression_key(std::string const &text, KernelOptions const &opti
         fail("--shape does not apply to an expression; give each tensor's as --input NAME=SHAPE");
     if (!options.from.empty()) fail("--from does not apply to an expression, which casts with f32() and f64()");
     check_no_batch(options, "an expression");
+    check_no_formula(options.formula, "an expression");
     std::vector<spec::Key> const keys = kernels_of_expression(text, options.inputs, parse_tensor_dtype(options.dtype),
                                                               parse_target(options.target, spec::f32), false);
     auto const is_product = [](spec::Key const &key) { return key.verb == spec::Verb::matmul; };
@@ -76,6 +77,7 @@ Subject find_subject(KernelOptions const &options) {
     if (!options.shape.empty()) fail("--shape does not apply to tile IR, which states its own sizes");
     if (!options.from.empty()) fail("--from does not apply to tile IR, which states its own types");
     check_no_batch(options, "tile IR");
+    check_no_formula(options.formula, "tile IR");
     InputFile file(options.verb);
     KernelOptions stand_in = options;
     stand_in.verb = spec::verb_names.front();

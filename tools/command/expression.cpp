@@ -72,13 +72,17 @@ std::optional<double> read_number(std::string const &text) {
     return end == text.c_str() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+void report_mistake(tensor::Mistake const &mistake, std::string const &text) {
+    if (mistake.column == 0) fail(mistake.what());
+    fail("column ", mistake.column, ": ", mistake.what(), pointing_at(text, mistake.column));
+}
+
 void plan_expression(tensor::Work &work, std::string const &text, tensor::Lookup const &lookup) {
     try {
         tensor::Id const result = tensor::parse(work, text, lookup);
         tensor::in_memory(work, result, /*always=*/work.steps.empty());
     } catch (tensor::Mistake const &mistake) {
-        if (mistake.column == 0) fail(mistake.what());
-        fail("column ", mistake.column, ": ", mistake.what(), pointing_at(text, mistake.column));
+        report_mistake(mistake, text);
     }
 }
 

@@ -13,7 +13,10 @@ std::map<std::string, std::string> split_inputs(std::vector<std::string> const &
 /// Empty unless all of `text` is a number.
 std::optional<double> read_number(std::string const &text);
 
-/// Plans the whole expression. A mistake in it is shown under its line.
+/// Fails, and shows the place of the mistake under the line of `text`.
+[[noreturn]] void report_mistake(tensor::Mistake const &mistake, std::string const &text);
+
+/// Plans the whole expression, and reports its mistakes.
 void plan_expression(tensor::Work &work, std::string const &text, tensor::Lookup const &lookup);
 
 /// The different kernels that a call would use, in order. Each of `inputs` is NAME=SHAPE or NAME=number, and any other

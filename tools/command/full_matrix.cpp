@@ -43,8 +43,11 @@ void write_cells(Product const &product, Cell *cells, unsigned threads) {
 } // namespace
 
 void write_full_matrix(Product const &product, void *cells, unsigned threads) {
-    with_result_type(product.result_dtype(),
-                     [&]<typename Cell>(Cell) { write_cells(product, static_cast<Cell *>(cells), threads); });
+    switch (product.result_dtype().bits) {
+    case 16: write_cells(product, static_cast<std::uint16_t *>(cells), threads); break;
+    case 32: write_cells(product, static_cast<std::uint32_t *>(cells), threads); break;
+    default: write_cells(product, static_cast<std::uint64_t *>(cells), threads);
+    }
 }
 
 } // namespace nkjit::command

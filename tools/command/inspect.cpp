@@ -25,7 +25,8 @@ void apply_filter(KernelLists filter, std::vector<BundledKernel> &kernels) {
     if (takes_any_target) filter.targets = {"serial"};
     KernelList const list = kernels_matching(filter);
     auto const kind_of = [&](spec::Key const &key) {
-        return std::tuple{key.verb, key.a_dtype, key.b_dtype, takes_any_target ? 0 : key.capability};
+        bool const is_cast = spec::family_of(key.verb) == spec::Family::casts;
+        return std::tuple{key.verb, is_cast ? key.a_dtype : 0, key.b_dtype, takes_any_target ? 0 : key.capability};
     };
 
     std::set<decltype(kind_of({}))> wanted;

@@ -20,14 +20,25 @@ using store::Field;
 using store::FieldError;
 
 /// In the order in which their mistakes are reported.
-enum Axis : std::uint8_t { verb_k, dtype_k, to_k, target_k, device_k, shape_k, layout_k, rows_k, columns_k, depth_k };
-constexpr std::array<std::string_view, 10> axis_names{"verb",  "dtype",  "to",   "target",  "device",
-                                                      "shape", "layout", "rows", "columns", "depth"};
+// clang-format off
+enum Axis : std::uint8_t {
+    verb_k, dtype_k, to_k, target_k, device_k, shape_k, layout_k, rows_k, columns_k, depth_k, a_k, sum_k, result_k,
+    program_k,
+};
+constexpr std::array<std::string_view, 14> axis_names{
+    "verb", "dtype", "to", "target", "device", "shape", "layout", "rows", "columns", "depth", "a", "sum", "result",
+    "program"};
+// clang-format on
 
 /// What arrays and checkpoints commonly hold besides f32. The command and Python convert these by way of f32.
 constexpr std::array input_dtypes{&spec::f64, &spec::f16, &spec::bf16, &spec::i8, &spec::u8};
 
 std::string_view spell(Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
+
+/// Past the last, if there is none.
+Axis axis_named(std::string_view name) {
+    return static_cast<Axis>(std::ranges::find(axis_names, name) - axis_names.begin());
+}
 
 bool is_cast(Verb verb) { return spec::record_of(verb).form == Form::cast; }
 
@@ -37,7 +48,7 @@ bool depends_on(Verb verb, Axis axis) {
     if (form == Form::cast) return false;
     if (axis == layout_k) return form != Form::rope;
     if (axis == depth_k) return form != Form::pack;
-    return form == Form::packed || (axis == rows_k && verb == Verb::attention_packed);
+    return form == Form::packed || ((axis == rows_k || axis == a_k) && verb == Verb::attention_packed);
 }
 
 /// The dtypes of a kernel. They differ only in a cast.
@@ -131,12 +142,14 @@ class KernelList::Expansion {
     };
 
     void take(Field field) {
-        auto const axis = static_cast<Axis>(std::ranges::find(axis_names, field.name) - axis_names.begin());
+        auto const axis = axis_named(field.name);
         if (axis == axis_names.size()) throw FieldError(field.name, "is no field; choose from " + join(axis_names));
         // A device's description may have commas of its own, so several devices can be several fields.
         if (axis != device_k && !words_[axis].empty())
             throw FieldError(field.name, "is given twice; list its values with commas, or start a new line");
-        for (std::string_view const value : axis == device_k ? split_devices(field.value) : split_list(field.value)) {
+        std::vector values{field.value};
+        if (axis != program_k) values = axis == device_k ? split_devices(field.value) : split_list(field.value);
+        for (std::string_view const value : values) {
             Field const word{field.name, value};
             if (axis == verb_k) verbs_named(word);
             if (axis == dtype_k || axis == to_k) dtypes_named(word);
@@ -263,6 +276,7 @@ class KernelList::Expansion {
             for (Operands const operands : operands_of(verb, dtype)) add(verb, operands);
         if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
         if (list_.purpose_ == Purpose::filter) return;
+        if (is_given(a_k)) add(Verb::cast, {&spec::f32, &spec::bf16});
         for (Dtype const *input : input_dtypes) {
             add(Verb::cast, {input, &spec::f32});
             if (spec::is_working_dtype(dtype)) add(Verb::cast, {input, &dtype});
@@ -308,7 +322,7 @@ class KernelList::Expansion {
                 concatenate(error.what(), ", for ", spell(subject.verb), " of ", subject.operands.from->name);
             // A size that a verb cannot have is harmless to skip, but not one that was forgotten.
             if (std::ranges::count(sizes, error.field, &Field::name) == 0) throw FieldError(error.field, rule);
-            if (chosen_[shape_k] && error.field != axis_names[layout_k])
+            if (chosen_[shape_k] && !is_given(axis_named(error.field)))
                 pass_over({"shape", concatenate(chosen_[shape_k]->field.value, ": its ", error.field, " ", rule)});
             else
                 pass_over({error.field, rule});

@@ -19,7 +19,8 @@ struct VerbFamily {
 template <Metric... metrics>
 bool measures(Verb verb) {
     auto const [form, metric] = spec::record_of(verb);
-    return (form == spec::Form::packed || form == spec::Form::symmetric) && ((metric == metrics) || ...);
+    return (form == spec::Form::packed || form == spec::Form::symmetric) && !spec::is_search(verb) &&
+           ((metric == metrics) || ...);
 }
 
 template <Family family>
@@ -37,6 +38,7 @@ constexpr std::array families{
     VerbFamily{"jaccards", measures<Metric::jaccards>},
     VerbFamily{"spatials", measures<Metric::angulars, Metric::euclideans>},
     VerbFamily{"sets", measures<Metric::hammings, Metric::jaccards>},
+    VerbFamily{"search", spec::is_search},
     VerbFamily{"attention", is_in<Family::attention>},
     VerbFamily{"rope", is_in<Family::rope>},
     VerbFamily{"casts", is_in<Family::casts>},

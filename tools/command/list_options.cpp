@@ -1,6 +1,8 @@
 #include "tools/command/list_options.hpp"
 
+#include "ir/spec/tensor.hpp"
 #include "tools/command/error.hpp"
+#include "tools/command/formula.hpp"
 #include "tools/command/kernel_words.hpp"
 #include "tools/command/options.hpp"
 
@@ -19,18 +21,24 @@ void as_options(std::function<void()> const &read) {
     try {
         read();
     } catch (store::FieldError const &error) {
-        fail("--", error.field, " ", error.what());
+        std::string const option = error.field == "a" ? "a-dtype" : error.field == "program" ? "epilogue" : error.field;
+        fail("--", option, " ", error.what());
     }
 }
 
 std::string one_list(std::vector<std::string> const &values) { return tighten(join(values, {}, ",")); }
 
 void add_listed(KernelList &list, KernelLists const &lists, std::vector<std::string> const &shapes,
-                std::vector<std::string> const &devices) {
-    std::array<std::pair<char const *, std::string>, 4> const options{{{"verb", one_list(lists.verbs)},
+                std::vector<std::string> const &devices, FormulaOptions const &formula) {
+    char const *const program = spec::text_of_program(parse_epilogue(formula));
+    std::array<std::pair<char const *, std::string>, 8> const options{{{"verb", one_list(lists.verbs)},
                                                                        {"dtype", one_list(lists.dtypes)},
                                                                        {"target", one_list(lists.targets)},
-                                                                       {"shape", one_list(shapes)}}};
+                                                                       {"shape", one_list(shapes)},
+                                                                       {"a", tighten(formula.a_dtype)},
+                                                                       {"sum", tighten(formula.sum)},
+                                                                       {"result", tighten(formula.result)},
+                                                                       {"program", program ? program : ""}}};
     std::vector<store::Field> fields;
     for (auto const &[name, value] : options)
         if (!value.empty()) fields.push_back({name, value});

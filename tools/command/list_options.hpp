@@ -13,7 +13,7 @@ Machine this_machine();
 void as_options(std::function<void()> const &read);
 
 void add_listed(KernelList &list, KernelLists const &lists, std::vector<std::string> const &shapes,
-                std::vector<std::string> const &devices);
+                std::vector<std::string> const &devices, FormulaOptions const &formula = {});
 
 /// The values of a repeated option as one list, with no spaces about its commas.
 std::string one_list(std::vector<std::string> const &values);

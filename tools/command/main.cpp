@@ -67,6 +67,30 @@ void add_list(CLI::App &command, std::string const &name, std::vector<std::strin
     command.add_option(name, values, help)->allow_extra_args(false)->check(check_not_empty)->type_name(type);
 }
 
+CLI::Option *add_text(CLI::App &command, std::string const &name, std::string &text, std::string const &help,
+                      std::string const &type = "FILE") {
+    return command.add_option(name, text, help)->check(check_not_empty)->type_name(type);
+}
+
+void add_operand_options(CLI::App &command, FormulaOptions &options) {
+    command.option_defaults()->group("Options of formulas");
+    add_text(command, "--a-dtype", options.a_dtype, "bf16 or f32, for A's rows against a narrower --dtype", "NAME");
+    add_text(command, "--sum", options.sum, "f32, to sum f32 in f32 and not in f64", "NAME");
+    command.option_defaults()->group("Options");
+}
+
+/// `vector` is how one of the epilogue's is given.
+void add_result_options(CLI::App &command, FormulaOptions &options, std::string const &vector = "NAME") {
+    command.option_defaults()->group("Options of formulas");
+    add_text(command, "--result", options.result, "f32, bf16 or f16, to round the cells to", "NAME");
+    CLI::Option *const epilogue = add_text(command, "--epilogue", options.epilogue,
+                                           "An expression of each cell x, such as 'relu(x + b)'", "TEXT");
+    add_list(command, "--per-column", options.per_column, "A vector of it, with a number for each row of B", vector);
+    add_list(command, "--per-row", options.per_row, "The same for each row of A", vector);
+    for (char const *const name : {"--per-column", "--per-row"}) command.get_option(name)->needs(epilogue);
+    command.option_defaults()->group("Options");
+}
+
 void add_inputs_option(CLI::App &command, std::vector<std::string> &inputs) {
     add_list(command, "--input", inputs, "A name's shape, such as a=128x768, or a=number. Default: a square matrix",
              "NAME=SHAPE");
@@ -103,12 +127,14 @@ void add_kernel_options(CLI::App &command, KernelOptions &options, std::string c
     command.add_option("--shape", options.shape, "Rows x columns x depth, or for attention queries x keys x depth")
         ->type_name("RxCxD");
     add_batch_options(command, options.batch);
+    add_operand_options(command, options.formula);
 }
 
 /// Those of a kernel that is compiled but not run.
 void add_compile_options(CLI::App &command, KernelOptions &options) {
     add_kernel_options(command, options, "A verb, an expression, or a file of tile IR, with - for standard input");
     command.get_option("verb")->required(false);
+    add_result_options(command, options.formula);
     command.add_option("--expression", options.expression, "One that could be taken for a verb, a file or an option")
         ->type_name("TEXT")
         ->group("Options of expressions");
@@ -143,6 +169,8 @@ void add_bench(CLI::App &app) {
                    "Examples:\n"
                    "  numkong-jit bench dots_packed --dtype bf16\n"
                    "  numkong-jit bench dots_packed --dtype i8 --shape 1x65536x4096\n"
+                   "  numkong-jit bench dots_packed --a-dtype bf16 --dtype mxfp4\n"
+                   "  numkong-jit bench angulars_top_k --dtype f32 --sum f32 --shape 128x100000x384\n"
                    "  numkong-jit bench angulars_symmetric --dtype nvfp4 --target haswell\n"
                    "  numkong-jit bench dots_packed --dtype f16 --target vulkan\n"
                    "  numkong-jit bench attention_packed --dtype bf16 --causal\n"
@@ -196,11 +224,6 @@ void add_threads_option(CLI::App &command, unsigned &threads) {
         ->type_name("N");
 }
 
-CLI::Option *add_text(CLI::App &command, std::string const &name, std::string &text, std::string const &help,
-                      std::string const &type = "FILE") {
-    return command.add_option(name, text, help)->check(check_not_empty)->type_name(type);
-}
-
 void add_tensor_options(CLI::App &command, TensorOptions &options, std::string const &fallback) {
     add_text(command, "-o,--output", options.output, "The .npy file to write: float32, laid out as the input")
         ->required();
@@ -230,6 +253,9 @@ void add_run_attention(CLI::App &run) {
     add_text(command, "K", options->keys, "The keys, whose heads divide the queries'", "")->required();
     add_text(command, "V", options->values, "The values", "")->required();
     add_tensor_options(command, options->tensors, "bf16");
+    add_text(command, "--query-dtype", options->query_dtype, "bf16, over a --dtype of e4m3 or with block scales",
+             "NAME")
+        ->needs("--dtype");
     command.add_option("--scale", options->scale, "What scores are multiplied by. Default: 1 / sqrt(depth)")
         ->check(check_not_empty)
         ->type_name("X");
@@ -241,6 +267,7 @@ void add_run_attention(CLI::App &run) {
     add_text(command, "--log-sum-exp", options->log_sum_exp, "Write that of each query's scores");
     CLI::Option *const given = add_text(command, "--output-gradient", options->output_gradient,
                                         "Read the loss's gradient with respect to the output");
+    given->excludes("--query-dtype");
     add_text(command, "--query-gradient", options->query_gradient, "Write that with respect to the queries")
         ->needs(given);
     add_text(command, "--key-gradient", options->key_gradient, "The same for the keys")->needs(given);
@@ -314,7 +341,18 @@ void add_run(CLI::App &app) {
         ->type_name("FILE");
     command.add_flag("--exclude-self", options->exclude_self, "With one input, leave out each row's own index")
         ->needs(top_k);
+    add_text(command, "--allowed", options->allowed, "A boolean for each row of B: whether it may be chosen")
+        ->needs(top_k);
+    command.add_option("--threshold", options->threshold, "Choose only dots of at least X, or distances of at most X")
+        ->check(check_not_empty)
+        ->needs(top_k)
+        ->type_name("X");
+    add_text(command, "--counts", options->counts, "Write how many cells of each row reach it")
+        ->needs("--threshold")
+        ->excludes("--exclude-self");
     add_threads_option(command, options->threads);
+    add_operand_options(command, options->formula);
+    add_result_options(command, options->formula, "NAME=FILE");
     command.footer(
         list_dtypes() +
         R"(hammings and jaccards compare sets, as u1: booleans, integers that are 0 or 1, or the signs of floats.
@@ -324,6 +362,7 @@ Examples:
   numkong-jit run dots vectors.npy -o gram.npy
   numkong-jit run euclideans queries.npy corpus.npy --dtype f16 --target vulkan -o distances.npy
   numkong-jit run angulars queries.npy corpus.npy --dtype nvfp4 --top-k 5 -o ids.npy --scores distances.npy
+  numkong-jit run dots x.npy w.npy --a-dtype bf16 --dtype mxfp4 --epilogue 'relu(x + b)' --per-column b=b.npy -o y.npy
   numkong-jit run jaccards fingerprints.npy --packed-bits --top-k 3 --exclude-self -o similar.npy
   numkong-jit run dots model.safetensors:embeddings.word_embeddings.weight --top-k 10 --exclude-self -o nearest.npy)");
     command.callback([options] {
@@ -379,6 +418,8 @@ void add_bundle(CLI::App &app) {
     command.get_option("--expression")->excludes("--verb")->excludes("--shape")->group("Options of expressions");
     add_inputs_option(command, options->inputs);
     command.get_option("--input")->needs("--expression");
+    add_operand_options(command, options->formula);
+    add_result_options(command, options->formula);
     add_text(command, "-o,--output", options->output, "The bundle to write")->required();
     add_threads_option(command, options->threads);
     command.get_option("--threads")->description("Kernels to compile at once. Default: the cores available");
@@ -393,6 +434,7 @@ Examples:
   numkong-jit bundle --verb dots --dtype f16 --target vulkan --device least --device f16,dot4 -o gpu.bundle
   numkong-jit bundle --verb dots,attention --dtype bf16 --target ampere,hopper,cdna3,apple9 -o gpu.bundle
   numkong-jit bundle --verb dots --dtype f16 --target rocm --device gfx90a,gfx1100 -o amd.bundle
+  numkong-jit bundle --verb dots,search --dtype mxfp4,i8 --a-dtype bf16 -o mixed.bundle
   numkong-jit bundle --expression 'logsumexp(a * t, 1)' --input t=number -o tensors.bundle
   numkong-jit bundle --manifest used.txt --target cpus -o kernels.bundle)");
     command.callback([options] { bundle(*options); });

@@ -83,7 +83,7 @@ void read_manifest(std::string_view bytes, std::string_view name, KernelList &li
             mistakes.push_back(concatenate(name, ':', number, ": ", visible(mistake)));
         };
         try {
-            if (words.size() > most_line_bytes && !words.starts_with("verb=expression "))
+            if (words.size() > most_line_bytes && words.find(" program=") == std::string::npos)
                 report(concatenate("the line has ", words.size(), " bytes, over the limit of ", most_line_bytes));
             else if (std::vector<Field> const fields = store::split_fields(words); !fields.empty())
                 add_line(fields, changes, list);

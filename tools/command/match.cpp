@@ -3,6 +3,7 @@
 #include "ir/spec/ranking.hpp"
 #include "tools/command/attention_options.hpp"
 #include "tools/command/error.hpp"
+#include "tools/command/formula.hpp"
 #include "tools/measure/attention.hpp"
 #include "tools/measure/limits.hpp"
 #include "tools/measure/rope.hpp"
@@ -46,9 +47,12 @@ struct Setting {
     }
 };
 
-Match product_match(Setting const &setting, Shape shape) {
+Match product_match(Setting const &setting, Shape shape, FormulaOptions const &options) {
     auto const [form, metric] = spec::record_of(setting.verb);
-    auto const problem = std::make_shared<measure::Problem>(setting.dtype, shape, setting.capability, form);
+    bool const is_fused = spec::is_search(setting.verb) || options != FormulaOptions{};
+    spec::Formula const formula =
+        parse_formula(is_fused ? setting.verb : spec::Verb::dots_packed, setting.dtype, options);
+    auto const problem = std::make_shared<measure::Problem>(formula, shape, setting.capability, form);
     Match match{concatenate(shape.rows, 'x', shape.columns, 'x', shape.depth),
                 measure::Problem::is_exact(metric) ? "every cell is exact" : within_bounds, problem};
     if (form == spec::Form::pack) {
@@ -56,13 +60,15 @@ Match product_match(Setting const &setting, Shape shape) {
         setting.count_bytes(match, {problem->b.codes}, setting.dtype.bytes(shape.columns * shape.depth), "B");
         return match;
     }
-    setting.count_operations(match, setting.dtype, problem->multiply_adds(form));
+    setting.count_operations(match, measure::peak_dtype(formula), problem->multiply_adds(form));
     if (form == spec::Form::symmetric) {
         match.contenders.push_back(measure::symmetric_product(kernel_name, *problem, metric, setting.workspace));
         return match;
     }
     measure::Pack const pack = measure::pack_for(*problem);
-    match.contenders.push_back(measure::packed_product(kernel_name, *problem, metric, pack, setting.workspace));
+    match.contenders.push_back(is_fused
+                                   ? measure::fused_product(kernel_name, *problem, pack, setting.workspace)
+                                   : measure::packed_product(kernel_name, *problem, metric, pack, setting.workspace));
     setting.compare_with_read(match, pack, shape.rows);
     return match;
 }
@@ -108,7 +114,8 @@ Match attention_match(Setting const &setting, common::AttentionShape const &shap
 
 Match prepare_match(KernelOptions const &options, spec::Capability const &capability, measure::Workspace workspace) {
     Setting const setting{parse_verb(options.verb), parse_dtype(options.dtype), capability, workspace};
-    if (!spec::is_attention(setting.verb)) return product_match(setting, parse_shape(options.shape));
+    if (!spec::is_attention(setting.verb)) return product_match(setting, parse_shape(options.shape), options.formula);
+    check_no_formula(options.formula, "the timing of attention");
     common::AttentionShape const shape = parse_attention_shape(options);
     return setting.verb == spec::Verb::attention_rope ? rope_match(setting, shape) : attention_match(setting, shape);
 }

@@ -183,7 +183,9 @@ char *allocate_npy(OutputFile &file, spec::Dtype const &dtype, std::vector<std::
     auto const bytes = header.bytes();
     if (!bytes) fail("an output of shape ", describe_shape(header.shape), " is too large for any file");
 
-    std::string_view const code = std::ranges::find(type_codes, &dtype, &TypeCode::dtype)->code;
+    // ml_dtypes saves its bfloat16 as raw bytes.
+    std::string_view const code =
+        dtype == spec::bf16 ? "V2" : std::ranges::find(type_codes, &dtype, &TypeCode::dtype)->code;
     std::string text =
         concatenate(magic, '\1', '\0', static_cast<char>(data_offset - length_offset - 2), '\0', "{'descr': '<", code,
                     "', 'fortran_order': False, 'shape': ", describe_shape(header.shape), ", }");

@@ -6,6 +6,7 @@
 #include "runtime/store/kernel_name.hpp"
 #include "tools/command/attention_options.hpp"
 #include "tools/command/error.hpp"
+#include "tools/command/formula.hpp"
 #include "tools/command/shape_text.hpp"
 
 #include <bit>
@@ -80,16 +81,17 @@ std::vector<common::Gpu> gpus_for(spec::Capability const &capability) {
 }
 
 std::vector<std::string_view> listed_verbs() {
-    // The others come last, so these keep their numbers.
     std::vector<std::string_view> names;
-    while (spec::is_listed(static_cast<spec::Verb>(names.size()))) names.push_back(spec::verb_names[names.size()]);
+    for (std::size_t index = 0; index != spec::verbs.size(); ++index)
+        if (spec::is_listed(static_cast<spec::Verb>(index))) names.push_back(spec::verb_names[index]);
     return names;
 }
 
 spec::Verb parse_verb(std::string_view name) {
     if (name == name_of(spec::Verb::matmul))
         fail("matmul is a function of expressions; pass --expression 'matmul(a, b)'");
-    return parse_name<spec::Verb>(name, listed_verbs(), "verb");
+    parse_name<std::size_t>(name, listed_verbs(), "verb");
+    return parse_name<spec::Verb>(name, spec::verb_names, "verb");
 }
 
 spec::Metric parse_metric(std::string_view name) {
@@ -165,10 +167,21 @@ void check_no_batch(KernelOptions const &options, std::string_view subject) {
         fail("heads, segments and bands are options of attention's verbs, and do not apply to ", subject);
 }
 
+void check_no_formula(FormulaOptions const &options, std::string_view subject) {
+    if (options != FormulaOptions{})
+        fail("--a-dtype, --sum, --result and --epilogue are options of packed products and searches, and do not apply "
+             "to ",
+             subject);
+}
+
 spec::Key parse_key(KernelOptions const &options) {
     spec::Verb const verb = parse_verb(options.verb);
     spec::Dtype const &dtype = parse_dtype(options.dtype);
     if (!spec::is_attention(verb)) check_no_batch(options, options.verb);
+    bool const is_packed = spec::record_of(verb).form == spec::Form::packed;
+    FormulaOptions beyond_queries = options.formula;
+    if (verb == spec::Verb::attention_packed) beyond_queries.a_dtype.clear();
+    if (!is_packed) check_no_formula(beyond_queries, options.verb);
     if (spec::record_of(verb).form == spec::Form::cast) return parse_conversion_key(verb, dtype, options);
     if (!options.from.empty()) fail("--from is for casts, and the verb is ", options.verb);
     if (spec::is_attention(verb)) return parse_attention_key(verb, dtype, options);
@@ -177,7 +190,9 @@ spec::Key parse_key(KernelOptions const &options) {
     spec::Capability const &capability = parse_target(options.target, dtype);
     if (verb == spec::Verb::peak && capability.is_gpu())
         fail("'peak' is the limit of a CPU's core, and target '", capability.name, "' has none");
-    spec::Key const key = spec::generic_key(verb, dtype, capability, spec::default_layout(capability, dtype));
+    spec::PackLayout const layout = spec::default_layout(capability, dtype);
+    spec::Key const key = is_packed ? parse_formula(verb, dtype, options.formula).key(capability, layout)
+                                    : spec::generic_key(verb, dtype, capability, layout);
     if (options.shape.empty()) return key;
     Shape const shape = parse_shape(options.shape);
     check_depth(shape.depth, "--shape", metric, dtype);

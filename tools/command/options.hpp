@@ -33,6 +33,14 @@ struct BatchOptions {
     bool operator==(BatchOptions const &) const = default;
 };
 
+/// What makes a packed product more than like by like. Each vector is NAME, or for `run` NAME=FILE.
+struct FormulaOptions {
+    std::string a_dtype, sum, result, epilogue;
+    std::vector<std::string> per_column, per_row;
+
+    bool operator==(FormulaOptions const &) const = default;
+};
+
 struct KernelOptions {
     std::string verb;
     std::string dtype;
@@ -41,6 +49,7 @@ struct KernelOptions {
     std::string shape;  // Empty for the shape-generic form.
     std::string device; // A GPU's description, or empty.
     BatchOptions batch;
+    FormulaOptions formula;
 
     // In place of the verb.
     std::string expression;
@@ -85,6 +94,9 @@ void check_whole(std::uint64_t depth, spec::Dtype const &dtype);
 
 /// Passes if `options` has none of attention's. `subject` is what they would have been for.
 void check_no_batch(KernelOptions const &options, std::string_view subject);
+
+/// The same for a formula's.
+void check_no_formula(FormulaOptions const &options, std::string_view subject);
 
 /// The key that the library would compile for these options.
 spec::Key parse_key(KernelOptions const &options);

@@ -19,11 +19,11 @@ std::uint64_t rows_to_send(Matrix const &matrix) {
 
 } // namespace
 
-Product::Product(spec::Metric metric, Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability,
+Product::Product(Recipe recipe, Matrix a, std::optional<Matrix> const &b, spec::Capability const &capability,
                  unsigned threads)
-    : metric_(metric), a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b), capability_(capability),
-      kernels_(common::find_kernels(metric, *a_.dtype, capability)),
-      pack_columns_(capability.is_gpu() ? rows_to_send(a_) : columns_) {
+    : recipe_(std::move(recipe)), a_(std::move(a)), columns_(b ? b->rows : a_.rows), symmetric_(!b),
+      capability_(capability), kernels_(common::find_kernels(metric(), *recipe_.formula.b, capability)),
+      pack_columns_(capability.is_gpu() ? rows_to_send(b ? *b : a_) : columns_) {
     if (a_.rows != 0 && columns_ != 0) pack(b ? *b : a_, threads);
 }
 
@@ -67,7 +67,9 @@ Tiling Product::make_tiling(Extent cpu_tile, unsigned threads) const {
 std::vector<Workspace> Product::make_workspaces(Tiling const &tiling) const {
     std::uint64_t const rows = filled_out(tiling.largest().rows, a_.rows);
     nk_size_t packed = 0, triangle = 0;
-    check(kernels_.packed_workspace_size(rows, filled_out(columns_, columns_), a_.depth, &packed));
+    Recipe::Vectors vectors{};
+    nk_jit_formula_t const formula = recipe_.at(0, 0, vectors);
+    check(nk_jit_fused_workspace_size(&formula, rows, a_.depth, capability_.mask(), &packed));
     if (has_triangles()) check(kernels_.symmetric_workspace_size(rows, a_.depth, 0, rows, &triangle));
 
     std::uint64_t const bytes = std::max(packed, triangle);
@@ -78,24 +80,55 @@ std::vector<Workspace> Product::make_workspaces(Tiling const &tiling) const {
     return workspaces;
 }
 
-void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const {
-    spec::Dtype const &result = result_dtype();
-    Channel &channel = workspace.channel;
+void Product::for_each_piece(Tile const &tile, Channel &channel,
+                             std::function<void(Piece const &)> const &visit) const {
     Matrix const a = channel.send(a_.slice(tile.rows), filled_out(tile.rows.size(), a_.rows));
     for (std::uint64_t first = tile.columns.begin; first != tile.columns.end;) {
         Pack const &part = packs_[first / pack_columns_];
-        std::uint64_t const count = std::min(tile.columns.end, part.held.end) - first;
-        std::uint64_t const begin = first - part.held.begin, width = filled_out(count, columns_);
-        char *const corner = static_cast<char *>(cells) + result.bytes(first - tile.columns.begin);
-        Block const c =
-            channel.expect({corner, tile.rows.size(), result.bytes(count), stride}, a.rows, result.bytes(width));
-        check(nk_jit_packed_columns(common::kinds_of(metric_).packed, code_of(*a.dtype), a.operand(), part.memory.get(),
-                                    c.address, a.rows, part.columns, a_.depth, a.stride, c.stride, begin, begin + width,
-                                    workspace.memory.get(), workspace.bytes, capability_.mask(), channel.stream()));
-        channel.finish();
-        first += count;
+        Range const held{first, std::min(tile.columns.end, part.held.end)};
+        std::uint64_t const begin = first - part.held.begin;
+        Recipe::Vectors vectors{};
+        visit({part,
+               recipe_.at(tile.rows.begin, part.held.begin, vectors),
+               a,
+               held,
+               {begin, begin + filled_out(held.size(), columns_)}});
+        first = held.end;
     }
-    if (symmetric_ && is_distance()) clear_diagonal(tile, static_cast<char *>(cells), stride);
+}
+
+void Product::compute(Tile const &tile, void *cells, std::uint64_t stride, Workspace &workspace) const {
+    spec::Dtype const &result = result_dtype();
+    Channel &channel = workspace.channel;
+    for_each_piece(tile, channel, [&](Piece const &piece) {
+        auto const &[part, formula, a, held, window] = piece;
+        char *const corner = static_cast<char *>(cells) + result.bytes(held.begin - tile.columns.begin);
+        Block const c = channel.expect({corner, tile.rows.size(), result.bytes(held.size()), stride}, a.rows,
+                                       result.bytes(window.size()));
+        check(nk_jit_fused_packed(&formula, a.operand(), part.memory.get(), c.address, a.rows, part.columns, a.depth,
+                                  a.stride, c.stride, window.begin, window.end, workspace.memory.get(), workspace.bytes,
+                                  capability_.mask(), channel.stream()));
+        channel.finish();
+    });
+    if (symmetric_ && metric() != spec::Metric::dots) clear_diagonal(tile, static_cast<char *>(cells), stride);
+}
+
+void Product::search(Tile const &tile, Query const &query, Found found, Workspace &workspace,
+                     std::function<void(std::uint64_t)> const &take) const {
+    for_each_piece(tile, workspace.channel, [&](Piece const &piece) {
+        auto const call = [&](auto function, auto... results) {
+            nk_u8_t const *const allowed = query.allowed ? query.allowed + piece.pack.held.begin / 8 : nullptr;
+            check(function(&piece.formula, piece.a.operand(), piece.pack.memory.get(), piece.a.rows, piece.pack.columns,
+                           piece.a.depth, piece.a.stride, piece.window.begin, piece.window.end, allowed, results...,
+                           workspace.memory.get(), workspace.bytes, capability_.mask(), workspace.channel.stream()));
+        };
+        if (query.threshold)
+            call(nk_jit_within, *query.threshold, query.places, found.indices, found.values, found.counts);
+        else
+            call(nk_jit_top_k, query.places, found.indices, found.values);
+        workspace.channel.finish();
+        take(piece.pack.held.begin);
+    });
 }
 
 void Product::clear_diagonal(Tile const &tile, char *cells, std::uint64_t stride) const {

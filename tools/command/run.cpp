@@ -10,6 +10,8 @@
 #include "tools/command/summary.hpp"
 #include "tools/command/top_k.hpp"
 
+#include <cmath>
+
 namespace nkjit::command {
 namespace {
 
@@ -29,7 +31,9 @@ bool take_as_bits(Array &array) {
 }
 
 Inputs open_inputs(RunOptions const &options, spec::Dtype const *requested) {
-    Inputs inputs{open_array(options.a, requested), std::nullopt};
+    std::string const &a_dtype = options.formula.a_dtype;
+    bool const has_own_dtype = !a_dtype.empty() && !options.b.empty();
+    Inputs inputs{open_array(options.a, has_own_dtype ? &parse_dtype(a_dtype) : requested), std::nullopt};
     if (!options.b.empty()) inputs.b = open_array(options.b, requested);
     if (!options.packed_bits) return inputs;
     bool const took_a = take_as_bits(inputs.a), took_b = inputs.b && take_as_bits(*inputs.b);
@@ -50,9 +54,9 @@ std::uint64_t shared_depth(Array const &a, Array const &b) {
 }
 
 /// The inputs' own if they agree on one that has the metric. Otherwise f32, which holds every such type but f64.
-spec::Dtype const &default_dtype(Inputs const &inputs, spec::Metric metric) {
+spec::Dtype const &default_dtype(Inputs const &inputs, spec::Metric metric, bool has_a_dtype) {
     if (!spec::serves(metric, spec::f32)) return spec::u1;
-    spec::Dtype const &a = *inputs.a.dtype, &b = *inputs.right().dtype;
+    spec::Dtype const &b = *inputs.right().dtype, &a = has_a_dtype ? b : *inputs.a.dtype;
     if (a == b && spec::has_kernels(a) && spec::serves(metric, a)) return a;
     note("no kernel gives ", name_of(metric), " of ", a.name, " and ", b.name,
          ", so computing in f32; --dtype chooses another type");
@@ -67,20 +71,28 @@ void warn_of_wrapping(spec::Dtype const &dtype, std::uint64_t depth) {
 }
 
 /// A converted B is freed on return, once it is packed.
-Product prepare_product(spec::Metric metric, Inputs const &inputs, spec::Dtype const &dtype, std::uint64_t depth,
+Product prepare_product(Recipe const &recipe, Inputs const &inputs, std::uint64_t depth,
                         spec::Capability const &capability, unsigned threads) {
-    Matrix a = convert(inputs.a, dtype, depth, threads);
+    spec::Formula const &formula = recipe.formula;
+    Matrix const a = convert(inputs.a, *formula.a, depth, threads);
     std::optional<Matrix> b;
-    if (inputs.b) b = convert(*inputs.b, dtype, depth, threads);
-    return {metric, std::move(a), b, capability, threads};
+    if (inputs.b || formula.a != formula.b)
+        b = convert(inputs.right(), *formula.b, depth, threads);
+    else if (spec::is_search(formula.verb) || !recipe.is_like_by_like())
+        b = a;
+    return {recipe, a, b, capability, threads};
 }
 
-void summarise(Summary const &summary, Inputs const &inputs, std::string const &kernel, unsigned threads) {
-    auto const rows = static_cast<double>(inputs.a.rows);
-    double const cells = inputs.b ? rows * static_cast<double>(inputs.b->rows) : rows * (rows + 1) / 2;
-    summary.print(concatenate(inputs.a.rows, "x", inputs.right().rows, "x", inputs.a.depth,
-                              inputs.b ? " " : " symmetric ", kernel),
-                  threads, 2 * cells * static_cast<double>(inputs.a.depth));
+void summarise(Summary const &summary, Product const &product, std::uint64_t depth, spec::Formula const &formula,
+               unsigned threads) {
+    auto const [rows, columns] = product.extent();
+    auto const width = static_cast<double>(columns);
+    double const cells = static_cast<double>(rows) * (product.symmetric() ? (width + 1) / 2 : width);
+    summary.print(concatenate(rows, "x", columns, "x", depth, product.symmetric() ? " symmetric " : " ",
+                              name_of(product.metric()), " of ", formula.a->name,
+                              formula.a == formula.b ? "" : concatenate(" by ", formula.b->name), " on ",
+                              product.capability().name),
+                  threads, 2 * cells * static_cast<double>(depth));
 }
 
 } // namespace
@@ -89,35 +101,46 @@ void run(RunOptions const &options) {
     Summary const summary;
     spec::Metric const metric = parse_metric(options.metric);
     if (options.exclude_self && !options.b.empty()) fail("--exclude-self needs one input, and there are two");
+    if (options.threshold && std::isnan(*options.threshold)) fail("--threshold is NaN, but must be a number");
     spec::Dtype const *requested = options.dtype.empty() ? nullptr : &parse_dtype(options.dtype);
     if (requested) check_metric(metric, *requested);
 
     Inputs const inputs = open_inputs(options, requested);
     std::uint64_t const stored_depth = shared_depth(inputs.a, inputs.right());
-    spec::Dtype const &dtype = requested ? *requested : default_dtype(inputs, metric);
+    spec::Dtype const &dtype = requested ? *requested : default_dtype(inputs, metric, !options.formula.a_dtype.empty());
     std::uint64_t const depth = round_up(stored_depth, dtype.depth_multiple()); // Zeros change no metric.
     check_depth(depth, inputs.a.name, metric, dtype);
     spec::Capability const &capability = parse_runnable_target(options.target, dtype);
     unsigned const threads = choose_threads(options.threads, capability);
-    warn_of_wrapping(dtype, depth);
+    bool const searches = options.top_k != 0;
+    spec::Verb const verb = searches ? spec::search_verb(metric) : spec::product_verb(metric, spec::Form::packed);
+    Extent const extent{inputs.a.rows, inputs.right().rows};
+    Recipe const recipe(parse_formula(verb, dtype, options.formula), options.formula, extent, capability);
+    if (*recipe.formula.a == dtype) warn_of_wrapping(dtype, depth);
+    TopK top{options.top_k, options.exclude_self, options.threshold};
+    if (!options.allowed.empty())
+        top.allowed = read_vector(options.allowed, spec::u1, extent.columns, "row of B", capability);
 
     // The outputs come before the work, so that a wrong path or a small disk is found at once.
     Outputs outputs;
     OutputFile &output = outputs.open("-o", options.output);
     OutputFile *const scores = options.scores.empty() ? nullptr : &outputs.open("--scores", options.scores);
-    std::uint64_t const rows = inputs.a.rows, columns = options.top_k != 0 ? options.top_k : inputs.right().rows;
-    spec::Dtype const &result = spec::result_dtype(metric, dtype);
-    void *const cells = allocate_npy(output, options.top_k != 0 ? spec::i64 : result, {rows, columns});
-    void *const score_cells = scores ? allocate_npy(*scores, result, {rows, columns}) : nullptr;
+    OutputFile *const counts = options.counts.empty() ? nullptr : &outputs.open("--counts", options.counts);
+    std::vector const shape{extent.rows, searches ? options.top_k : extent.columns};
+    spec::Dtype const &result = *recipe.formula.result;
+    char *const cells = allocate_npy(output, searches ? spec::i64 : result, shape);
+    top.indices = reinterpret_cast<std::int64_t *>(cells);
+    if (scores) top.scores = allocate_npy(*scores, result, shape);
+    if (counts) top.counts = reinterpret_cast<std::int64_t *>(allocate_npy(*counts, spec::i64, {extent.rows}));
 
-    Product const product = prepare_product(metric, inputs, dtype, depth, capability, threads);
-    if (options.top_k != 0)
-        write_top_k(product, {columns, options.exclude_self, static_cast<std::int64_t *>(cells), score_cells}, threads);
-    else
+    Product const product = prepare_product(recipe, inputs, depth, capability, threads);
+    if (!searches)
         write_full_matrix(product, cells, threads);
+    else if (std::uint64_t const crowded = write_top_k(product, top, threads); crowded != 0)
+        note("in ", count_of(crowded, "row"), " more than ", options.top_k, " cells match; the best are kept");
 
     outputs.commit();
-    summarise(summary, inputs, concatenate(name_of(metric), " of ", dtype.name, " on ", capability.name), threads);
+    summarise(summary, product, inputs.a.depth, recipe.formula, threads);
 }
 
 } // namespace nkjit::command

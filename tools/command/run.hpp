@@ -9,10 +9,13 @@ namespace nkjit::command {
 struct RunOptions {
     std::string metric;
     std::string a, b;
-    std::string output, scores;
+    std::string output, scores, counts;
     std::string dtype;
     std::string target = native_target;
     std::uint64_t top_k = 0;
+    std::optional<double> threshold;
+    std::string allowed;
+    FormulaOptions formula;
     bool exclude_self = false;
     bool packed_bits = false;
     unsigned threads = 0;

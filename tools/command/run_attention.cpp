@@ -33,7 +33,8 @@ void require(bool holds, char const *rule, Tensor const &first, Tensor const &se
 }
 
 Inputs open_inputs(AttentionOptions const &options, spec::Dtype const *requested, spec::Verb verb) {
-    Array first = open_any_array(options.queries, requested);
+    Array first =
+        open_any_array(options.queries, options.query_dtype.empty() ? requested : &parse_dtype(options.query_dtype));
     Layout const layout(options.tensors.layout, first);
     Tensor const queries = arrange_first(std::move(first), layout, options.tensors, verb);
 
@@ -133,6 +134,7 @@ void run_attention(AttentionOptions const &options) {
     Inputs const inputs = open_inputs(options, requested, verb);
     spec::Dtype const &dtype =
         requested ? *requested : default_dtype({&inputs.queries, &inputs.keys, &inputs.values}, verb);
+    spec::Dtype const &query_dtype = parse_query_dtype("--query-dtype", options.query_dtype, dtype);
     Batch const batch = describe_batch(options, inputs, dtype);
     note_padded_queries(batch);
     spec::Capability const &capability = parse_runnable_attention_target(options.tensors.target, verb, dtype);
@@ -157,7 +159,7 @@ void run_attention(AttentionOptions const &options) {
     };
     // Braces convert in order, so the first value that is refused does not depend on the compiler.
     Attention const attention{batch,
-                              convert(inputs.queries, dtype),
+                              convert(inputs.queries, query_dtype),
                               convert(without_padding(inputs.keys, batch), dtype),
                               convert(without_padding(inputs.values, batch), dtype),
                               capability,
@@ -173,8 +175,9 @@ void run_attention(AttentionOptions const &options) {
 
     double const products =
         common::products_in(spec::Verb::attention_packed) + (has_gradients ? common::products_in(verb) : 0);
-    summary.print(concatenate(describe(batch, inputs), has_gradients ? ", with gradients" : "", ", in ", dtype.name,
-                              " on ", capability.name),
+    summary.print(concatenate(describe(batch, inputs), has_gradients ? ", with gradients" : "", ", in ",
+                              query_dtype == dtype ? "" : concatenate(query_dtype.name, " over "), dtype.name, " on ",
+                              capability.name),
                   threads,
                   2 * products * static_cast<double>(batch.heads * inputs.queries.shape.depth) * batch.visible_pairs());
 }

@@ -9,6 +9,7 @@ namespace nkjit::command {
 struct AttentionOptions {
     std::string queries, keys, values;
     TensorOptions tensors;
+    std::string query_dtype;
     std::optional<double> scale;
     BandOptions band;
     std::string key_offsets, key_lengths;

@@ -1,139 +1,109 @@
 #include "tools/command/top_k.hpp"
 
 #include "ir/spec/rounding.hpp"
-#include "tools/command/leaders.hpp"
 #include "tools/command/memory.hpp"
-#include "tools/command/parallel.hpp"
 
-#include <bit>
+#include <cstring>
+#include <limits>
+#include <mutex>
+#include <utility>
 
 namespace nkjit::command {
 namespace {
 
-/// Tall enough that B is read from memory rarely, and small enough that the scan finds the tile in cache.
-constexpr Extent preferred_tile{384, 512};
+/// Tall enough that B is read from memory rarely, and wide enough that few of a tile's cells are among its best.
+constexpr Extent preferred_tile{768, 1 << 17};
 
-/// Calls `visit(index)` for each of `scores` that reaches `bar_at(index)`.
-template <typename Ranking, typename Bar, typename Visit>
-void scan(std::span<typename Ranking::Score const> scores, Bar const &bar_at, Visit const &visit) {
-    // Once the bars have tightened, nearly every run of cells has none that does. So a whole run is first tested with
-    // no branch, which compiles to a few vector comparisons.
-    constexpr std::uint64_t run = 32;
-    auto const any_reaches = [&](std::uint64_t begin) {
-        bool any = false;
-        for (std::uint64_t lane = 0; lane != run; ++lane)
-            any |= Ranking::reaches(scores[begin + lane], bar_at(begin + lane));
-        return any;
-    };
-    for (std::uint64_t begin = 0; begin < scores.size(); begin += run) {
-        while (begin + run <= scores.size() && !any_reaches(begin)) begin += run;
-        std::uint32_t reached = 0;
-        for (std::uint64_t lane = 0; lane != std::min(run, scores.size() - begin); ++lane)
-            reached |= std::uint32_t{Ranking::reaches(scores[begin + lane], bar_at(begin + lane))} << lane;
-        for (; reached != 0; reached &= reached - 1) visit(begin + std::countr_zero(reached));
+/// Owns the results of some rows.
+struct Places {
+    std::uint64_t count, value_bytes;
+    std::shared_ptr<char> indices, values, counts;
+
+    Places(spec::Capability const &capability, std::uint64_t rows, std::uint64_t places, spec::Dtype const &result)
+        : count(places), value_bytes(result.bytes()),
+          indices(allocate_on(capability, rows * places * sizeof(nk_i64_t), "the best columns")),
+          values(allocate_on(capability, rows * places * value_bytes, "the best cells")),
+          counts(allocate_on(capability, rows * sizeof(nk_u64_t), "the counts")) {}
+
+    Found from(std::uint64_t row) const {
+        return {reinterpret_cast<nk_i64_t *>(indices.get()) + row * count, values.get() + row * count * value_bytes,
+                reinterpret_cast<nk_u64_t *>(counts.get()) + row};
     }
-}
-
-/// One thread's part: it computes a tile, and offers the leaders whichever cells might enter.
-template <typename Ranking>
-class Searcher {
-    using Score = Ranking::Score;
-
-  public:
-    Searcher(Product const &product, Ranking &leaders, bool exclude_self, Extent largest, Workspace workspace)
-        : product_(product), leaders_(leaders), exclude_self_(exclude_self), workspace_(std::move(workspace)),
-          width_(largest.columns + padding), cells_(allocate_buffer(largest.rows * width_ * sizeof(Score), "a tile")) {}
-
-    void search(Tile const &tile) {
-        product_.compute(tile, cells_.get(), width_ * sizeof(Score), workspace_);
-
-        column_bars_.clear();
-        if (product_.symmetric())
-            for (std::uint64_t column = tile.columns.begin; column != tile.columns.end; ++column)
-                column_bars_.push_back(leaders_.bar(column));
-
-        auto const *cells = reinterpret_cast<Score const *>(cells_.get());
-        for (std::uint64_t row = tile.rows.begin; row != tile.rows.end; ++row, cells += width_) {
-            std::span const scores(cells, tile.columns.size());
-            if (!product_.symmetric()) {
-                offer_to_row(row, tile.columns.begin, scores);
-                continue;
-            }
-            // A cell above the diagonal also stands for its mirror image, which may have been rounded otherwise.
-            std::uint64_t const above = std::max(tile.columns.begin, row + 1);
-            std::uint64_t const first = exclude_self_ ? above : std::max(tile.columns.begin, row);
-            offer_to_row(row, first, scores.last(tile.columns.end - first));
-            offer_to_columns(row, above, scores.last(tile.columns.end - above));
-        }
-    }
-
-  private:
-    /// Rows a power of two apart would share a few sets of the cache.
-    static constexpr std::uint64_t padding = 16;
-
-    void offer_to_row(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
-        Score bar = leaders_.bar(row);
-        scan<Ranking>(
-            scores, [&](std::uint64_t) { return bar; },
-            [&](std::uint64_t index) { bar = leaders_.offer(row, {scores[index], first_column + index}); });
-    }
-
-    void offer_to_columns(std::uint64_t row, std::uint64_t first_column, std::span<Score const> scores) {
-        Score *const bars = std::span(column_bars_).last(scores.size()).data();
-        scan<Ranking>(
-            scores, [&](std::uint64_t index) { return bars[index]; },
-            [&](std::uint64_t index) { bars[index] = leaders_.offer(first_column + index, {scores[index], row}); });
-    }
-
-    Product const &product_;
-    Ranking &leaders_;
-    bool exclude_self_;
-    Workspace workspace_;
-    std::uint64_t width_;
-    std::shared_ptr<char> cells_;
-    std::vector<Score> column_bars_; // A copy, since atomics cannot be loaded as a vector.
 };
 
-template <typename Ranking>
-void write_row(Ranking &leaders, std::uint64_t row, TopK const &top) {
-    using Score = Ranking::Score;
-    auto const entries = leaders.finish(row);
-    for (std::uint64_t place = 0; place != top.places; ++place) {
-        bool const filled = place < entries.size() && entries[place].index != Ranking::vacant;
-        std::uint64_t const cell = row * top.places + place;
-        top.indices[cell] = filled ? static_cast<std::int64_t>(entries[place].index) : -1;
-        if (!top.scores) continue;
-        static_cast<Score *>(top.scores)[cell] =
-            filled ? entries[place].score : std::numeric_limits<Score>::quiet_NaN();
-    }
+/// A GPU's tiles are filled out with columns that must not be chosen.
+std::shared_ptr<char> allowing_all(std::uint64_t columns, spec::Capability const &capability) {
+    std::uint64_t const bytes = (columns + granule) / 8 + 1;
+    std::shared_ptr<char> bits = allocate_on(capability, bytes, "a bitmap");
+    std::memset(bits.get(), 0, bytes);
+    std::memset(bits.get(), 0xFF, columns / 8);
+    bits.get()[columns / 8] = static_cast<char>(0xFF00 >> columns % 8);
+    return bits;
 }
 
-template <typename Ranking>
-void search(Product const &product, TopK const &top, unsigned threads) {
-    Extent const extent = product.extent();
-    Ranking leaders(extent.rows, std::clamp<std::uint64_t>(extent.columns, 1, top.places));
-    Tiling const tiling = product.make_tiling(preferred_tile, threads);
-    std::vector<Searcher<Ranking>> searchers;
-    for (Workspace &workspace : product.make_workspaces(tiling))
-        searchers.emplace_back(product, leaders, top.exclude_self, tiling.largest(), std::move(workspace));
-    tiling.run([&](Tile const &tile, unsigned worker) { searchers[worker].search(tile); });
+Places search(Product const &product, Query const &query, unsigned threads) {
+    spec::Dtype const &result = product.result_dtype();
+    std::uint64_t const rows = product.extent().rows;
+    Places best(spec::capabilities.front(), rows, query.places, result);
+    std::fill_n(best.from(0).indices, rows * query.places, -1);
+    std::fill_n(best.from(0).values, result.bytes(rows * query.places), 0);
+    std::fill_n(best.from(0).counts, rows, 0);
 
-    constexpr std::uint64_t task_rows = 256;
-    run_tasks(ceil_div(extent.rows, task_rows), threads, [&](std::uint64_t task, unsigned) {
-        for (std::uint64_t row = task * task_rows; row != std::min((task + 1) * task_rows, extent.rows); ++row)
-            write_row(leaders, row, top);
+    Tiling const tiling = product.make_tiling(preferred_tile, threads);
+    std::vector<Workspace> workspaces = product.make_workspaces(tiling);
+    std::vector<Places> fresh;
+    while (fresh.size() != workspaces.size())
+        fresh.emplace_back(product.capability(), round_up(tiling.largest().rows, granule), query.places, result);
+
+    std::vector<std::mutex> bands(ceil_div(rows, granule));
+    tiling.run([&](Tile const &tile, unsigned worker) {
+        Found const found = fresh[worker].from(0), kept = best.from(tile.rows.begin);
+        product.search(tile, query, found, workspaces[worker], [&](std::uint64_t first_column) {
+            std::scoped_lock const lock(bands[tile.rows.begin / granule]);
+            check(nk_jit_merge_top_k(common::kinds_of(product.metric()).packed, code_of(result), tile.rows.size(),
+                                     query.places, kept.indices, kept.values, found.indices, found.values,
+                                     static_cast<nk_i64_t>(first_column)));
+            for (std::uint64_t row = 0; query.threshold && row != tile.rows.size(); ++row)
+                kept.counts[row] += found.counts[row];
+        });
     });
+    return best;
+}
+
+void write_row(Places const &best, std::uint64_t row, spec::Dtype const &result, TopK const &top) {
+    static constexpr double wide_nan = std::numeric_limits<double>::quiet_NaN();
+    static constexpr float nan = std::numeric_limits<float>::quiet_NaN(), zero = 0;
+    void const *const filler = result == spec::f64 ? static_cast<void const *>(&wide_nan)
+                               : result.is_float() ? &nan
+                                                   : &zero;
+    Found const found = best.from(row);
+    for (std::uint64_t place = 0, from = 0; place != top.places; ++place, ++from) {
+        if (top.exclude_self && from < best.count && std::cmp_equal(found.indices[from], row)) ++from;
+        bool const is_filled = from < best.count && found.indices[from] >= 0;
+        std::uint64_t const cell = row * top.places + place;
+        top.indices[cell] = is_filled ? found.indices[from] : -1;
+        if (top.scores)
+            std::memcpy(top.scores + result.bytes(cell), is_filled ? found.values + result.bytes(from) : filler,
+                        result.bytes());
+    }
+    if (top.counts) top.counts[row] = static_cast<std::int64_t>(*found.counts);
 }
 
 } // namespace
 
-void write_top_k(Product const &product, TopK const &top, unsigned threads) {
-    with_result_type(product.result_dtype(), [&]<typename Score>(Score) {
-        if (product.is_distance())
-            search<Leaders<Score, true>>(product, top, threads);
-        else
-            search<Leaders<Score, false>>(product, top, threads);
-    });
+std::uint64_t write_top_k(Product const &product, TopK const &top, unsigned threads) {
+    auto const [rows, columns] = product.extent();
+    std::shared_ptr<char> const allowed =
+        top.allowed || !product.capability().is_gpu() ? top.allowed : allowing_all(columns, product.capability());
+    std::uint64_t const places = std::clamp<std::uint64_t>(columns, 1, top.places + (top.exclude_self ? 1 : 0));
+    Places const best = search(product, {places, top.threshold, reinterpret_cast<nk_u8_t *>(allowed.get())}, threads);
+
+    std::uint64_t crowded = 0;
+    for (std::uint64_t row = 0; row != rows; ++row) {
+        write_row(best, row, product.result_dtype(), top);
+        crowded += *best.from(row).counts > places ? 1 : 0;
+    }
+    return crowded;
 }
 
 } // namespace nkjit::command

@@ -15,6 +15,16 @@ KernelKinds kinds_of(spec::Metric metric) {
     return kinds[static_cast<std::size_t>(metric)];
 }
 
+nk_jit_formula_t c_formula(spec::Formula const &formula) {
+    return {kinds_of(spec::record_of(formula.verb).metric).packed,
+            code_of(*formula.b),
+            code_of(*formula.a),
+            code_of(*formula.sum),
+            code_of(*formula.result),
+            nullptr,
+            nullptr};
+}
+
 Kernels find_kernels(spec::Metric metric, spec::Dtype const &dtype, spec::Capability const &capability,
                      FindKernel library) {
     Finder const find{dtype, capability, library};

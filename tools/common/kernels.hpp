@@ -1,7 +1,7 @@
 // The library's functions for a dtype and a metric that are known only at run time.
 #pragma once
 
-#include "ir/spec/verb.hpp"
+#include "ir/spec/formula.hpp"
 #include "tools/common/library.hpp"
 
 namespace nkjit::common {
@@ -29,6 +29,9 @@ struct KernelKinds {
 };
 
 KernelKinds kinds_of(spec::Metric metric);
+
+/// A completed formula as the library takes it, but for its epilogue.
+nk_jit_formula_t c_formula(spec::Formula const &formula);
 
 /// Each is bound to the dtype and the capability.
 struct Kernels {

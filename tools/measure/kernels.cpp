@@ -53,6 +53,36 @@ Contender packed_product(std::string name, Problem const &problem, spec::Metric 
                            spec::product_verb(metric, spec::Form::packed));
 }
 
+Contender fused_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace) {
+    nk_jit_formula_t const formula = common::c_formula(problem.formula);
+    nk_capability_t const mask = problem.capability.mask();
+    Shape const shape = problem.shape;
+    nk_size_t bytes = 0;
+    if (workspace == Workspace::reported)
+        check(nk_jit_fused_workspace_size(&formula, shape.rows, shape.depth, mask, &bytes));
+    Buffer const scratch = allocate(bytes, mask);
+    if (!spec::is_search(problem.formula.verb)) {
+        auto call = [=, &problem, a = problem.a.operand()] {
+            return nk_jit_fused_packed(&formula, a.pointer(), pack.buffer.get(), problem.c.get(), shape.rows,
+                                       shape.columns, shape.depth, problem.a.stride, problem.result_stride(), 0,
+                                       shape.columns, scratch.get(), bytes, mask, stream());
+        };
+        return problem.checked(calling(std::move(name), problem.capability, std::move(call)), problem.formula.verb);
+    }
+
+    std::uint64_t const places = shape.rows * searched_places;
+    auto const indices = std::reinterpret_pointer_cast<nk_i64_t>(allocate(places * sizeof(nk_i64_t), mask));
+    Buffer const values = allocate(problem.formula.result->bytes(places), mask);
+    Contender contender = calling(std::move(name), problem.capability, [=, &problem, a = problem.a.operand()] {
+        return nk_jit_top_k(&formula, a.pointer(), pack.buffer.get(), shape.rows, shape.columns, shape.depth,
+                            problem.a.stride, 0, shape.columns, nullptr, searched_places, indices.get(), values.get(),
+                            scratch.get(), bytes, mask, stream());
+    });
+    contender.run(1);
+    require_right(contender, problem.first_mistake(searched_places, indices.get(), values.get()));
+    return contender;
+}
+
 Contender bound_dots(std::string name, Problem const &problem, Pack const &pack) {
     auto const [rows, columns, depth] = problem.shape;
     nk_jit_product_t *made = nullptr;

@@ -9,6 +9,8 @@ namespace nkjit::measure {
 
 enum class Workspace : std::uint8_t { none, reported };
 
+inline constexpr std::uint64_t searched_places = 10;
+
 inline nk_stream_t stream() { return common::CurrentDevice::stream(); }
 
 /// `call` returns a status. A GPU's calls only queue, so a batch ends by waiting for them.
@@ -32,6 +34,8 @@ Pack pack_for(Problem const &problem);
 Contender packing(std::string name, Problem const &problem, Pack const &pack);
 Contender packed_product(std::string name, Problem const &problem, spec::Metric metric, Pack const &pack,
                          Workspace workspace, common::FindKernel library = nk_find_kernel_punned);
+/// The problem's formula. A search is for the best `searched_places`.
+Contender fused_product(std::string name, Problem const &problem, Pack const &pack, Workspace workspace);
 /// Through a handle, with no workspace. `pack` must outlive it too.
 Contender bound_dots(std::string name, Problem const &problem, Pack const &pack);
 Contender symmetric_product(std::string name, Problem const &problem, spec::Metric metric, Workspace workspace);

@@ -11,6 +11,11 @@ namespace nkjit::measure {
 Contender arithmetic_limit(std::string name, spec::Dtype const &dtype, spec::Capability const &capability,
                            double multiply_adds);
 
+/// The dtype whose instruction a formula is held against. f16 stands for a plain multiply-add of f32.
+inline spec::Dtype const &peak_dtype(spec::Formula const &formula) {
+    return *formula.a == spec::f32 && *formula.sum == spec::f32 ? spec::f16 : *formula.a;
+}
+
 /// Reads each byte of `pack` once, in several ways, since processors differ in which is fastest.
 std::vector<Contender> read_limits(std::string const &name, Pack const &pack);
 

@@ -48,7 +48,8 @@ int most_for_short_sums(spec::Dtype const &dtype, spec::Capability const &capabi
     return dtype.bits == 8 && chip && spec::includes(chip->units, spec::gpu_unit::fp8) ? 7 : 127;
 }
 
-std::vector<Element> elements_for(spec::Dtype const &dtype, std::uint64_t depth, spec::Capability const &capability) {
+std::vector<Element> elements_for(spec::Dtype const &dtype, std::uint64_t depth, spec::Capability const &capability,
+                                  spec::Dtype const *partner) {
     if (!dtype.is_float()) {
         std::vector<Element> elements;
         for (unsigned code = 0; code != 1U << dtype.bits; ++code)
@@ -58,6 +59,7 @@ std::vector<Element> elements_for(spec::Dtype const &dtype, std::uint64_t depth,
     // f32 counts exactly to 2^24.
     int most = static_cast<int>(std::sqrt(0x1p24 / static_cast<double>(depth))) / (dtype.block ? most_block_scale : 1);
     if (dtype.is_whole()) most = std::min(most, static_cast<int>(dtype.most_whole() >> dtype.whole_shift()));
+    if (partner && !partner->is_float()) most = std::min<std::int64_t>(most, (1 << (24 - partner->bits)) / depth);
     most = std::clamp(most, 1, most_for_short_sums(dtype, capability));
     return floats_between(dtype, -most, most);
 }
@@ -83,11 +85,11 @@ void repeat_rows(Buffer const &buffer, std::uint64_t rows, std::uint64_t stride)
 } // namespace
 
 Matrix::Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth, spec::Capability const &capability,
-               std::uint64_t seed)
+               std::uint64_t seed, spec::Dtype const *partner)
     : stride(common::least_stride(dtype.bytes(depth), capability)), codes(allocate(rows * stride, capability.mask())),
       depth_(depth), values_(std::min(rows, period) * depth) {
     Dice dice(seed);
-    std::vector<Element> const elements = elements_for(dtype, depth, capability);
+    std::vector<Element> const elements = elements_for(dtype, depth, capability, partner);
     std::memset(codes.get(), 0, distinct_rows() * stride);
     for (std::uint64_t row = 0; row != distinct_rows(); ++row) {
         for (std::uint64_t index = 0; index != depth; ++index) {

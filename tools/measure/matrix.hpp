@@ -18,8 +18,9 @@ class Matrix {
     /// a prime, which no kernel's tile or block is a multiple of.
     static constexpr std::uint64_t period = 251;
 
+    /// `partner` is the dtype of the other operand, where that is another.
     Matrix(spec::Dtype const &dtype, std::uint64_t rows, std::uint64_t depth, spec::Capability const &capability,
-           std::uint64_t seed);
+           std::uint64_t seed, spec::Dtype const *partner = nullptr);
 
     std::uint64_t stride;
     Buffer codes, scales, tensor_scale; // The last two are null where the dtype has none.

@@ -1,9 +1,12 @@
 #include "tools/measure/problem.hpp"
 
+#include "ir/spec/search.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 namespace nkjit::measure {
 namespace {
@@ -18,27 +21,6 @@ std::vector<std::int64_t> squared_norms(Matrix const &matrix) {
     std::vector<std::int64_t> norms(matrix.distinct_rows());
     for (std::uint64_t row = 0; row != norms.size(); ++row) norms[row] = dot(matrix.values(row), matrix.values(row));
     return norms;
-}
-
-/// A cell's true value, and the least and the most that it may hold.
-struct Truth {
-    double value, least = value, most = value;
-};
-
-/// `slack` is relative to 1, or for a squared Euclidean distance to the sum of the squared norms.
-Truth truth_of(spec::Metric metric, double dot, double a_norm, double b_norm, double slack) {
-    auto const about = [&](double value) { return Truth{value, value - slack, value + slack}; };
-    double const norms = a_norm + b_norm, squared = norms - 2 * dot;
-    switch (metric) {
-    case spec::Metric::dots: break;
-    case spec::Metric::hammings: return {squared};
-    case spec::Metric::jaccards: return about(norms == 0 ? 0 : 1 - dot / (norms - dot));
-    case spec::Metric::angulars: return about(norms == 0 ? 0 : dot == 0 ? 1 : 1 - dot / std::sqrt(a_norm * b_norm));
-    case spec::Metric::euclideans:
-        return {std::sqrt(squared), std::sqrt(std::max(squared - slack * norms, 0.0)),
-                std::sqrt(squared + slack * norms)};
-    }
-    return {dot};
 }
 
 /// Integer dots wrap.
@@ -56,6 +38,13 @@ double read_as(std::byte const *address) {
 double read_cell(spec::Dtype const &result, std::byte const *address) {
     if (result.is_float()) return result.bits == 64 ? read_as<double>(address) : read_as<float>(address);
     return result.is_signed_integer() ? read_as<std::int32_t>(address) : read_as<std::uint32_t>(address);
+}
+
+std::string describe(std::uint64_t row, std::uint64_t column, double found, double wanted) {
+    std::ostringstream text;
+    text.precision(12);
+    text << "row " << row << ", column " << column << " is " << found << " and should be " << wanted;
+    return text.str();
 }
 
 void require_memory_for(spec::Dtype const &dtype, Shape shape) {
@@ -84,11 +73,14 @@ Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
 } // namespace
 
 Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target, spec::Form form)
-    : dtype(operand_dtype), shape(feasible(dtype, sizes, form)), capability(target),
-      a(dtype, shape.rows, shape.depth, capability, /*seed=*/1),
+    : Problem(spec::Formula{spec::Verb::dots_packed, &operand_dtype}.completed(), sizes, target, form) {}
+
+Problem::Problem(spec::Formula const &chosen, Shape sizes, spec::Capability const &target, spec::Form form)
+    : formula(chosen), dtype(*chosen.b), shape(feasible(dtype, sizes, form)), capability(target),
+      a(*formula.a, shape.rows, shape.depth, capability, /*seed=*/1, &dtype),
       b(form == spec::Form::symmetric ? a : Matrix(dtype, shape.columns, shape.depth, capability, /*seed=*/2)),
-      c(allocate(shape.rows * result_stride(), capability.mask())), a_norms_(squared_norms(a)),
-      b_norms_(squared_norms(b)) {
+      c(allocate(spec::is_search(formula.verb) ? 0 : shape.rows * result_stride(), capability.mask())),
+      a_norms_(squared_norms(a)), b_norms_(squared_norms(b)) {
     for (std::uint64_t row = 0; row != a.distinct_rows(); ++row)
         for (std::uint64_t column = 0; column != b.distinct_rows(); ++column)
             dots_.push_back(dot(a.values(row), b.values(column)));
@@ -100,29 +92,78 @@ double Problem::multiply_adds(spec::Form form) const {
            (form == spec::Form::symmetric ? (columns + 1) / 2 : columns);
 }
 
-std::string Problem::first_mistake(Contender const &contender, spec::Verb verb) const {
-    std::memset(c.get(), 0x7F, shape.rows * result_stride()); // So that no contender passes on another's work.
-    contender.run(1);
+/// `slack` is relative to 1, or for a squared Euclidean distance to the sum of the squared norms.
+Problem::Truth Problem::truth_of(spec::Metric metric, double dot, double a_norm, double b_norm, double slack) {
+    auto const about = [&](double value) { return Truth{value, value - slack, value + slack}; };
+    double const norms = a_norm + b_norm, squared = norms - 2 * dot;
+    switch (metric) {
+    case spec::Metric::dots: break;
+    case spec::Metric::hammings: return {squared};
+    case spec::Metric::jaccards: return about(norms == 0 ? 0 : 1 - dot / (norms - dot));
+    case spec::Metric::angulars: return about(norms == 0 ? 0 : dot == 0 ? 1 : 1 - dot / std::sqrt(a_norm * b_norm));
+    case spec::Metric::euclideans:
+        return {std::sqrt(squared), std::sqrt(std::max(squared - slack * norms, 0.0)),
+                std::sqrt(squared + slack * norms)};
+    }
+    return {dot};
+}
 
-    spec::VerbRecord const record = spec::record_of(verb);
-    spec::Dtype const &result = spec::result_dtype(record.metric, dtype);
+spec::Dtype const &Problem::result_of(spec::Metric metric) const {
+    return metric == spec::record_of(formula.verb).metric ? *formula.result : spec::result_dtype(metric, dtype);
+}
+
+std::vector<Problem::Truth> Problem::truths_of(spec::Metric metric) const {
+    spec::Dtype const &result = result_of(metric);
     double const slack = 4 * static_cast<double>(shape.depth + 2) * (result == spec::f64 ? 0x1p-51 : 0x1p-22);
     std::vector<Truth> truths;
     truths.reserve(dots_.size());
     for (std::int64_t const a_norm : a_norms_)
         for (std::int64_t const b_norm : b_norms_)
-            truths.push_back(truth_of(record.metric, static_cast<double>(wrapped(result, dots_[truths.size()])),
+            truths.push_back(truth_of(metric, static_cast<double>(wrapped(result, dots_[truths.size()])),
                                       static_cast<double>(a_norm), static_cast<double>(b_norm), slack));
+    return truths;
+}
 
+std::string Problem::first_mistake(std::uint64_t places, nk_i64_t const *indices, std::byte const *values) const {
+    spec::Metric const metric = spec::record_of(formula.verb).metric;
+    std::vector<Truth> const truths = truths_of(metric);
+    double const sign = spec::prefers_largest(metric) ? 1 : -1;
+    for (std::uint64_t row = 0; row != shape.rows; ++row) {
+        std::span const chosen(indices + row * places, std::min(places, shape.columns));
+        std::string const name = "row " + std::to_string(row);
+        std::pair before{HUGE_VAL, nk_i64_t{0}}; // The larger pair is the better.
+        for (nk_i64_t const &column : chosen) {
+            if (column < 0 || std::cmp_greater_equal(column, shape.columns))
+                return name + " has the index " + std::to_string(column);
+            Truth const &truth = truths[truth_index(row, column)];
+            double const found = read_cell(*formula.result, values + formula.result->bytes(&column - indices));
+            if (!(truth.least <= found && found <= truth.most)) return describe(row, column, found, truth.value);
+            std::pair const rank{sign * found, -column};
+            if (rank >= before) return name + " is out of order at column " + std::to_string(column);
+            before = rank;
+        }
+        for (nk_i64_t column = 0; std::cmp_less(column, shape.columns); ++column) {
+            Truth const &truth = truths[truth_index(row, column)];
+            if (std::pair{std::min(sign * truth.least, sign * truth.most), -column} > before &&
+                std::ranges::count(chosen, column) == 0)
+                return name + " lacks column " + std::to_string(column);
+        }
+    }
+    return {};
+}
+
+std::string Problem::first_mistake(Contender const &contender, spec::Verb verb) const {
+    std::memset(c.get(), 0x7F, shape.rows * result_stride()); // So that no contender passes on another's work.
+    contender.run(1);
+
+    spec::VerbRecord const record = spec::record_of(verb);
+    spec::Dtype const &result = result_of(record.metric);
+    std::vector<Truth> const truths = truths_of(record.metric);
     for (std::uint64_t row = 0; row != shape.rows; ++row) {
         for (std::uint64_t column = record.form == spec::Form::symmetric ? row : 0; column != shape.columns; ++column) {
-            Truth const &truth = truths[row % Matrix::period * b_norms_.size() + column % Matrix::period];
+            Truth const &truth = truths[truth_index(row, column)];
             double const found = read_cell(result, c.get() + row * result_stride() + result.bytes(column));
-            if (truth.least <= found && found <= truth.most) continue;
-            std::ostringstream text;
-            text.precision(12);
-            text << "row " << row << ", column " << column << " is " << found << " and should be " << truth.value;
-            return text.str();
+            if (!(truth.least <= found && found <= truth.most)) return describe(row, column, found, truth.value);
         }
     }
     return {};

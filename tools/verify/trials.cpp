@@ -38,7 +38,7 @@ constexpr common::Band window{.before = 70, .after = 3};
 /// The plain sums of a deeper product would take minutes.
 constexpr std::uint64_t most_depth = 1 << 20;
 
-spec::Dtype const &dtype_of(Key const &key) { return *spec::dtype_with_code(key.a_dtype); }
+spec::Dtype const &dtype_of(Key const &key) { return *spec::dtype_with_code(key.b_dtype); }
 spec::Capability const &capability_of(Key const &key) { return *spec::capability_with_bit(key.capability); }
 Form form_of(Verb verb) { return spec::record_of(verb).form; }
 
@@ -57,17 +57,19 @@ Key key_of(Verb verb, Trial const &trial) {
     Key const &subject = trial.subject;
     if (form_of(verb) == Form::cast) return subject;
     if (spec::is_attention(verb)) return attention_shape(trial).key(verb, dtype_of(subject), capability_of(subject));
-    return measure::default_key(verb, dtype_of(subject), capability_of(subject))
-        .specialised(trial.shape.rows, trial.shape.columns, trial.shape.depth);
+    Key key = measure::default_key(verb, dtype_of(subject), capability_of(subject));
+    if (verb == subject.verb && spec::has_formula(subject))
+        key = spec::Formula::of(subject).key(capability_of(subject), key.layout);
+    return key.specialised(trial.shape.rows, trial.shape.columns, trial.shape.depth);
 }
 
 std::vector<Verb> readers_of(Key const &form) {
     if (form_of(form.verb) == Form::fill || form_of(form.verb) == Form::attention) return {Verb::attention_packed};
     if (form.verb != Verb::dots_pack) return {form.verb};
     std::vector<Verb> readers;
-    for (spec::VerbRecord const verb : spec::verbs)
-        if (verb.form == Form::packed && spec::serves(verb.metric, dtype_of(form)))
-            readers.push_back(spec::product_verb(verb.metric, verb.form));
+    for (std::size_t index = 0; index != spec::verbs.size(); ++index)
+        if (spec::verbs[index].form == Form::packed && spec::serves(spec::verbs[index].metric, dtype_of(form)))
+            readers.push_back(static_cast<Verb>(index));
     return readers;
 }
 
@@ -75,7 +77,7 @@ std::vector<Verb> readers_of(Key const &form) {
 std::uint64_t depth_for(Key const &form, Stock const &stock, std::uint64_t least) {
     if (form.depth != 0) return form.depth;
     std::uint64_t const step =
-        std::max({dtype_of(form).depth_multiple(), spec::dtype_with_code(form.b_dtype)->depth_multiple(),
+        std::max({dtype_of(form).depth_multiple(), spec::dtype_with_code(form.a_dtype)->depth_multiple(),
                   form.verb == Verb::attention_rope ? 2U : 1U});
     std::vector<Key> const others = stock.forms_of(form);
     std::uint64_t depth = (least + step - 1) / step * step;
@@ -129,6 +131,11 @@ std::vector<Trial> trials_by_reader(Key const &form, Stock const &stock, Shapes 
 /// Empty if there is none.
 std::string obstacle_to(Trial const &trial, Stock const &stock) {
     if (trial.shape.depth > most_depth) return "its depth is over " + std::to_string(most_depth);
+    if (Key const &subject = trial.subject;
+        spec::has_formula(subject) && (subject.program != 0 || spec::Formula::of(subject).result->bits < 32))
+        return "epilogues and 16-bit results have no known answers";
+    if (spec::is_attention(trial.subject.verb) && trial.subject.a_dtype != trial.subject.b_dtype)
+        return "mixed attention has no known answers";
     std::vector<Key> const keys = trial.keys();
     for (Key const &key : keys)
         if (!stock.form_for(key)) return "its check needs " + spec::describe(key);
@@ -137,10 +144,16 @@ std::string obstacle_to(Trial const &trial, Stock const &stock) {
 
 void run_product(Trial const &trial, std::string const &name) {
     auto const [form, metric] = spec::record_of(trial.reader);
-    measure::Problem const problem(dtype_of(trial.subject), trial.shape, capability_of(trial.subject), form);
+    Key const reader = key_of(trial.reader, trial);
+    bool const is_fused = spec::has_formula(reader);
+    spec::Formula const formula =
+        is_fused ? spec::Formula::of(reader) : spec::Formula{Verb::dots_packed, &dtype_of(reader)}.completed();
+    measure::Problem const problem(formula, trial.shape, capability_of(reader), form);
     measure::Pack const pack = form == Form::packed ? measure::pack_for(problem) : measure::Pack{};
     for (Workspace const workspace : {Workspace::none, Workspace::reported}) {
-        if (form == Form::packed)
+        if (is_fused)
+            measure::fused_product(name, problem, pack, workspace);
+        else if (form == Form::packed)
             measure::packed_product(name, problem, metric, pack, workspace);
         else
             measure::symmetric_product(name, problem, metric, workspace);

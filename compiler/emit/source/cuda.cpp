@@ -53,6 +53,7 @@ constexpr Spelling spellings[]{
     {"simt.shuffle", "__shfl_sync(~0u, $0, $1)"},
     {"simt.shuffle is_xor", "__shfl_xor_sync(~0u, $0, $1)"},
     {"simt.atomic_max", "atomicMax(global<u32>($1), $0)"},
+    {"simt.atomic_add", "atomicAdd(global<u32>($1), $0)"},
 };
 // clang-format on
 

@@ -60,6 +60,7 @@ $2;
     {"simt.shared_write", "shared_write(memory, $1, $0)"},
     {"simt.shared_or", "shared_or(memory, $1, $0)"},
     {"simt.atomic_max", "atomic_max($1, $0)"},
+    {"simt.atomic_add", "atomic_add($1, $0)"},
 
     {"simt.barrier", "metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup)"},
     {"simt.subgroup_barrier", "metal::simdgroup_barrier(metal::mem_flags::mem_threadgroup)"},
@@ -127,6 +128,10 @@ template <typename T> union Cell {
     {"atomic_max", R"($0 void atomic_max(u64 address, u32 value) {
     device metal::atomic_uint *const word = reinterpret_cast<device metal::atomic_uint *>(address);
     metal::atomic_fetch_max_explicit(word, value, metal::memory_order_relaxed);
+})"},
+    {"atomic_add", R"($0 u32 atomic_add(u64 address, u32 value) {
+    device metal::atomic_uint *const word = reinterpret_cast<device metal::atomic_uint *>(address);
+    return metal::atomic_fetch_add_explicit(word, value, metal::memory_order_relaxed);
 })"},
 
     {"shared", R"(template <typename T> $0 threadgroup T *shared(threadgroup uint4 *memory, u32 byte) {

@@ -21,7 +21,8 @@ std::optional<CpuSchedule> schedule_of(GridForm form, CpuTarget const &target) {
 
     auto const given = mlir::dyn_cast<ScheduleAttr>(form.grid.getScheduleAttr());
     if (!given) return refuse("needs a #cpu.schedule, or none");
-    auto const selection = spec::fit(*given.getInstruction(), *problem.a, *problem.b, *problem.sum);
+    auto const selection = spec::fit(*given.getInstruction(), *problem.a, *problem.b, *problem.sum,
+                                     problem.layout ? problem.layout->group : 0);
     if (!selection) return cannot_multiply(given.getInstruction()->name, "");
     CpuSchedule schedule{*selection,        given.getTiles().vec(), given.getChunkSteps(), given.getBlockRows(),
                          given.getUnroll(), given.getPrefetches(),  given.getDecodeB(),    given.getStreams()};
@@ -40,7 +41,8 @@ std::optional<CpuAttentionSchedule> schedule_of(AttentionForm form, CpuTarget co
     auto const given = mlir::dyn_cast<AttentionScheduleAttr>(form.grid.getScheduleAttr());
     if (!given) return refuse("needs a #cpu.attention, or no schedule");
     spec::Dtype const &dtype = *form.problem.dtype;
-    auto const scores = fit_scores(*given.getScores(), dtype), mix = fit_mix(*given.getMix(), dtype);
+    auto const scores = (form.problem.is_mixed ? fit_mix : fit_scores)(*given.getScores(), dtype);
+    auto const mix = fit_mix(*given.getMix(), dtype);
     if (!scores || !mix)
         return refuse("cannot be scheduled: " + llvm::Twine((scores ? given.getMix() : given.getScores())->name) +
                       (scores ? " cannot mix " : " cannot score ") + dtype.name + " exactly");

@@ -30,7 +30,15 @@ class BlockedEpilogue {
     /// `rows` count from the block's first, and `columns` from the panel's.
     void finish(Interval const &rows, Interval const &columns, View const &sums, View const &results);
 
+    /// The pieces of `finish`: what it needs of a row and of a vector of columns, and the results of one such vector.
+    Values row_values(Int row);
+    Values column_values(Int column);
+    mlir::Value results_of(Address sums, mlir::ValueRange of_row, mlir::ValueRange of_columns);
+
   private:
+    void square_as_columns(Operand const &a, Interval const &rows);
+    void square_each(Operand const &a, Interval const &rows);
+    mlir::Value load_each(mlir::Value array, Int first, Interval const &present);
     mlir::VectorType lanes_of(mlir::Type element) const;
     mlir::Value indices_from(Int first);
     Address place(SideArrays arrays, std::size_t value, mlir::Type element, Int index);

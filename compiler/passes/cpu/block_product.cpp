@@ -1,7 +1,7 @@
 // The loops of a product. From the outside: a block of A's rows, a block of their depth, a panel of B, a chunk of its
 // depth, and the register tiles. A cell is one lane summed in ascending depth, and its raw sum is parked between
 // chunks, so no blocking changes a bit of it.
-#include "compiler/passes/cpu/block_epilogue.hpp"
+#include "compiler/passes/cpu/block_search.hpp"
 #include "compiler/passes/cpu/staged_rows.hpp"
 
 namespace nkjit::cpu {
@@ -10,6 +10,14 @@ namespace {
 /// How far ahead of its loads a chunk's only tile prefetches. The hardware prefetcher does the rest, unless decoding
 /// leaves too few loads in flight to drive it.
 constexpr std::int64_t lone_tile_lead(spec::Dtype const &b) { return b.is_narrow() ? 8192 : 1024; }
+
+/// How a call shares out its scratch.
+struct Room {
+    Int block_rows;
+    Int slots_offset;
+    Int span_columns;   // 0 for all.
+    Int parked_columns; // For each row, if its sums wait in scratch. A power of two.
+};
 
 /// The part of A that is staged in scratch, and the columns that it is multiplied by while it is there.
 struct Block {
@@ -40,19 +48,21 @@ class ProductBlocking : Blocking {
 
     void emit() {
         if (is_biased()) emitter.clear(buffer(scratch.zeros), emitter.constant(CpuScratch::tile_pitch));
-        Int const slots = (scratch_bytes() - scratch.a_slots) / scratch.a_pitch;
-        Int const block_rows = choose_block_rows(slots);
+        Int const slots = (scratch_bytes() - room_.slots_offset) / scratch.a_pitch, block_rows = room_.block_rows;
         Int const block_chunks = is_constant(chunks_, 1) ? chunks_ : slots / block_rows;
         emitter.loop("block_row", rows_.begin, rows_.end, block_rows, [&](Int row) {
             Interval const rows{row, min(row + block_rows, rows_.end)};
             epilogue_.prepare_rows(a_, rows);
+            search_.begin(rows);
             for_each_span(band_.visible_columns(rows, columns_), [&](Interval const &span, Int is_first_span) {
                 emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
-                    StagedRows const staged(*this, rows, {first, min(first + block_chunks, chunks_)});
+                    StagedRows const staged(*this, buffer(0) + room_.slots_offset, rows,
+                                            {first, min(first + block_chunks, chunks_)});
                     emitter.when(is_first_span | (block_chunks < chunks_), [&] { staged.stage(a_); });
                     multiply_block({staged, span, staged.has_far_scales()});
                 });
             });
+            search_.end(rows);
         });
     }
 
@@ -66,14 +76,26 @@ class ProductBlocking : Blocking {
         return std::int64_t{tile.vectors} * schedule.instruction().tile_lanes();
     }
 
-    /// As many rows as fit at full depth, but no fewer than the schedule's, shared evenly among the blocks.
-    Int choose_block_rows(Int slots) {
-        if (problem.rows.most <= schedule.block_rows) return max(rows_.size(), 1);
-        if (!scratch.parks_in_c) return emitter.constant(schedule.block_rows);
-        Int const most =
-            max(min(slots / chunks_, CpuScratch::most_block_rows) / tallest() * tallest(), schedule.block_rows);
-        Int const rows = max(rows_.size(), 1);
-        return ceil_div(ceil_div(rows, ceil_div(rows, most)), tallest()) * tallest();
+    /// A block has as many rows as fit at full depth, but no fewer than the schedule's, and all blocks are about equal.
+    /// Parked sums then need room for one panel only. Otherwise A is staged again for each span, which a workspace
+    /// therefore widens.
+    Room share_scratch() {
+        Int const span = emitter.constant(scratch.span_columns), rows = max(rows_.size(), 1);
+        Room room{rows, emitter.constant(scratch.a_slots), span, span};
+        if (problem.rows.most <= schedule.block_rows) return room;
+
+        std::int64_t const parked_row_bytes = scratch.parks_in_c ? 0 : panel_columns * scratch.total_bytes;
+        Int const fitting = (scratch_bytes() - scratch.parked) / (chunks_ * scratch.a_pitch + parked_row_bytes);
+        Int const tall = min(fitting, CpuScratch::most_block_rows) / tallest() * tallest();
+        room.block_rows =
+            ceil_div(ceil_div(rows, ceil_div(rows, max(tall, schedule.block_rows))), tallest()) * tallest();
+        if (scratch.parks_in_c) return room;
+
+        constexpr auto widening = std::int64_t{4}, roomy = widening * std::int64_t{spec::least_scratch_bytes};
+        if (problem.layout) room.span_columns = nkjit::select(scratch_bytes() >= roomy, span * widening, span);
+        room.parked_columns = nkjit::select(tall >= room.block_rows, span.like(panel_columns), room.span_columns);
+        room.slots_offset = room.block_rows * room.parked_columns * scratch.total_bytes + scratch.parked;
+        return room;
     }
 
     /// All the columns at once, unless scratch must keep something for each.
@@ -82,17 +104,26 @@ class ProductBlocking : Blocking {
             body(columns, emitter.flag(true));
             return;
         }
-        Int const first = round_down(columns.begin, scratch.span_columns);
-        emitter.loop("span", first, columns.end, emitter.constant(scratch.span_columns), [&](Int begin) {
-            body(columns.within({begin, begin + scratch.span_columns}), equal(begin, first));
+        Int const first = round_down(columns.begin, room_.span_columns);
+        emitter.loop("span", first, columns.end, room_.span_columns, [&](Int begin) {
+            body(columns.within({begin, begin + room_.span_columns}), equal(begin, first));
         });
     }
 
     void multiply_block(Block const &block) {
         Int const first = round_down(block.columns.begin, panel_columns);
         emitter.loop("panel", first, block.columns.end, emitter.constant(panel_columns), [&](Int panel_begin) {
-            emitter.loop("chunk", block.a.chunks.begin, block.a.chunks.end, emitter.constant(1),
-                         [&](Int index) { multiply_chunk(block, prepare_b(block, panel_begin, index)); });
+            Int const allowed = search_.allowed_in(panel_begin);
+            emitter.when(~equal(allowed, 0), [&] { multiply_panel(block, panel_begin, allowed); });
+        });
+    }
+
+    void multiply_panel(Block const &block, Int panel_begin, Int allowed) {
+        emitter.loop("chunk", block.a.chunks.begin, block.a.chunks.end, emitter.constant(1),
+                     [&](Int index) { multiply_chunk(block, prepare_b(block, panel_begin, index)); });
+        if (!problem.searches) return;
+        emitter.when(equal(block.a.chunks.end, chunks_), [&] {
+            search_.sift(block.a.rows, panel_begin, allowed, parked_in_scratch(block, block.a.rows.begin, panel_begin));
         });
     }
 
@@ -222,10 +253,10 @@ class ProductBlocking : Blocking {
 
     View tile_buffer(std::int64_t offset) { return {buffer(offset), emitter.constant(scratch.edge_pitch)}; }
 
-    View parked_in_scratch(Block const &block, Tile const &tile) {
-        Int const stride = emitter.constant(scratch.span_columns * scratch.total_bytes);
-        Int const column = tile.columns.begin % scratch.span_columns * scratch.total_bytes;
-        return {buffer(scratch.parked) + (tile.rows.begin - block.a.rows.begin) * stride + column, stride};
+    View parked_in_scratch(Block const &block, Int row, Int column) {
+        Int const stride = room_.parked_columns * scratch.total_bytes;
+        Int const in_row = (column & (room_.parked_columns - 1)) * scratch.total_bytes;
+        return {buffer(scratch.parked) + (row - block.a.rows.begin) * stride + in_row, stride};
     }
 
     /// Register tiles are never masked. One that is not whole works in a buffer, and only its visible cells are copied.
@@ -237,7 +268,8 @@ class ProductBlocking : Blocking {
         View const in_c{c_.address + tile.rows.begin * c_.stride + bytes_of(tile.columns.begin, *problem.result),
                         c_.stride};
         View const edge = tile_buffer(scratch.edge_sums);
-        View const sums = scratch.parks_in_c ? select(whole, in_c, edge) : parked_in_scratch(block, tile);
+        View const sums = scratch.parks_in_c ? select(whole, in_c, edge)
+                                             : parked_in_scratch(block, tile.rows.begin, tile.columns.begin);
         if (scratch.parks_in_c) emitter.when(~fresh & ~whole, [&] { copy_visible(tile, in_c, edge); });
 
         Int const lane = tile.columns.begin - b.panel_begin;
@@ -258,6 +290,7 @@ class ProductBlocking : Blocking {
         };
         emitter.when(~block.has_far_scales, [&] { multiply(false); });
         emitter.when(block.has_far_scales, [&] { multiply(true); });
+        if (problem.searches) return;
 
         View written = edge;
         if (problem.has_epilogue || !scratch.parks_in_c) {
@@ -285,7 +318,9 @@ class ProductBlocking : Blocking {
     Interval rows_ = Interval::of(emitter, form.rows), columns_ = Interval::of(emitter, form.columns);
     Band band_{emitter, form.grid};
     Int chunks_ = chunk_count(schedule.chunk_steps);
+    Room room_ = share_scratch();
     BlockedEpilogue epilogue_{*this};
+    BlockedSearch search_{*this, epilogue_};
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 // The loops of a product with so few rows that reading B is most of the work. Memory gives several streams faster
 // than one, so each stream takes a share of neighbouring panels, and their current panels are multiplied together.
-#include "compiler/passes/cpu/block_epilogue.hpp"
+#include "compiler/passes/cpu/block_search.hpp"
 #include "compiler/passes/cpu/staged_rows.hpp"
 
 namespace nkjit::cpu {
@@ -19,18 +19,21 @@ class StreamBlocking : Blocking {
 
     void emit() {
         epilogue_.prepare_rows(a_, rows_);
+        search_.begin(rows_);
         Int const block_chunks = (scratch_bytes() - scratch.a_slots) / (scratch.a_pitch * schedule.block_rows);
         Interval const all{columns_.begin / panel_columns, ceil_div(columns_.end, panel_columns)};
         Int const apart = ceil_div(all.size(), schedule.streams);
         emitter.loop("panel", apart, 1, [&](Int offset) {
             Panels const panels{all.begin + offset, apart, ceil_div(all.size() - offset, apart)};
             emitter.loop("block_chunk", emitter.constant(0), chunks_, block_chunks, [&](Int first) {
-                StagedRows const staged(*this, rows_, {first, min(first + block_chunks, chunks_)});
+                StagedRows const staged(*this, buffer(scratch.a_slots), rows_,
+                                        {first, min(first + block_chunks, chunks_)});
                 emitter.when(equal(offset, 0) | (block_chunks < chunks_), [&] { staged.stage(a_); });
                 multiply(staged, panels);
             });
             emitter.loop("stream", panels.count, 1, [&](Int stream) { finish(panels.at(stream), sums_of(stream)); });
         });
+        search_.end(rows_);
     }
 
   private:
@@ -70,11 +73,15 @@ class StreamBlocking : Blocking {
     /// A panel that crosses the window's edge is finished in a buffer, and only its visible cells are copied.
     void finish(Int panel, View const &sums) {
         Int const begin = panel * panel_columns;
+        epilogue_.prepare_columns(b_, begin, panel_at(panel));
+        if (problem.searches) {
+            search_.sift(rows_, begin, search_.allowed_in(begin), sums);
+            return;
+        }
         Interval const visible = columns_.within({begin, begin + panel_columns});
         Int const whole = equal(visible.size(), panel_columns);
         View const in_c{c_.address + rows_.begin * c_.stride + bytes_of(begin, *problem.result), c_.stride};
         View const edge{buffer(scratch.edge_results), emitter.constant(CpuScratch::tile_pitch)};
-        epilogue_.prepare_columns(b_, begin, panel_at(panel));
         epilogue_.finish({emitter.constant(0), rows_.size()}, {emitter.constant(0), emitter.constant(panel_columns)},
                          sums, select(whole, in_c, edge));
         emitter.when(~whole, [&] {
@@ -90,6 +97,7 @@ class StreamBlocking : Blocking {
     Interval rows_ = Interval::of(emitter, form.rows), columns_ = Interval::of(emitter, form.columns);
     Int chunks_ = chunk_count(schedule.chunk_steps);
     BlockedEpilogue epilogue_{*this};
+    BlockedSearch search_{*this, epilogue_};
 };
 
 } // namespace

@@ -42,11 +42,13 @@ def Cpu_Multiplier : AttrDef<Cpu_Dialect, "Multiplier"> {
   let mnemonic = "multiplier";
   let summary = "a spec::Selection, and whether it finds B decoded already";
   let parameters = (ins Cpu_Instruction:$instruction, Cpu_Dtype:$a, Cpu_Dtype:$b, Cpu_Dtype:$sum, "bool":$decoded,
-                        DefaultValuedParameter<"bool", "false">:$plain);
+                        DefaultValuedParameter<"bool", "false">:$plain,
+                        DefaultValuedParameter<"unsigned", "0">:$mixed_group);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
     spec::Selection selection() const {
-      auto fitted = spec::fit(*getInstruction(), *getA(), *getB(), *getSum()).value_or(spec::Selection{});
+      auto fitted = spec::fit(*getInstruction(), *getA(), *getB(), *getSum(), getMixedGroup())
+                        .value_or(spec::Selection{});
       fitted.is_plain = getPlain();
       return fitted;
     }

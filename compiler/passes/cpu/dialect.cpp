@@ -71,7 +71,7 @@ void CpuDialect::initialize() {
 
 MultiplierAttr multiplier_attribute(mlir::MLIRContext *context, spec::Selection selection, bool decoded) {
     return MultiplierAttr::get(context, selection.instruction, selection.a, selection.b, selection.sum, decoded,
-                               selection.is_plain);
+                               selection.is_plain, selection.mixed_group);
 }
 
 } // namespace nkjit::cpu

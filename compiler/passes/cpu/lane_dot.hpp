@@ -30,7 +30,8 @@ class LaneDot {
     }
     /// Whether its tiles fill scalable vectors, and not just their shortest part.
     bool stretches() const {
-        return instruction_.is_scalable() && (is_decoded_ || !decodes_by_table(*selection.b, emitter_.target()));
+        bool const keeps_to_lanes = !selection.mixed_group && !decodes_by_table(*selection.b, emitter_.target());
+        return instruction_.is_scalable() && (is_decoded_ || keeps_to_lanes);
     }
     /// Whether a tile needs no registers but those of its sums and operands.
     bool only_multiplies() const {

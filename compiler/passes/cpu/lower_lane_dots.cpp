@@ -2,6 +2,7 @@
 #include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/attention_pieces.hpp"
 #include "compiler/passes/cpu/matrix_units.hpp"
+#include "compiler/passes/cpu/mixed_codes.hpp"
 #include "compiler/passes/cpu/peak.hpp"
 #include "compiler/passes/cpu/register_tile.hpp"
 #include "compiler/passes/cpu/scalable_dot.hpp"
@@ -140,8 +141,38 @@ void decode_to_planes(CpuEmitter &emitter, LaneDot const &unit, Address codes, A
     });
 }
 
+/// A vector of columns goes through a block at a time, so that its scales are decoded once.
+void decode_mixed_chunk(CpuEmitter &emitter, LaneDot const &unit, DecodeChunkOp::Adaptor op) {
+    spec::Selection const &selection = unit.selection;
+    ChunkForm const &from = unit.b_form;
+    ChunkForm const to(selection, emitter.target(), /*decoded=*/true);
+    bool const has_planes = selection.instruction->is_matrix() || selection.instruction->is_scalable();
+    std::int64_t const column_bytes = unit.lane_bytes() * (has_planes ? 1 : selection.parts());
+    std::int64_t const part_bytes = has_planes ? spec::default_panel_columns * unit.lane_bytes() : unit.vector_bytes();
+    std::int64_t const steps = std::max<std::int64_t>(from.block_steps, 1);
+    emitter.loop("step", emitter.integer(op.getSteps()), steps, [&](Int first) {
+        Address const block = emitter.address(op.getSource()) + first * from.stream_bytes();
+        emitter.loop("column", emitter.constant(spec::default_panel_columns), unit.lanes(), [&](Int column) {
+            mlir::Value const factors =
+                from.block_steps ? MixedCodes::load_factors(emitter, *selection.b, block + column) : nullptr;
+            Address const source = block + (column * from.column_bytes + from.block_scale_bytes);
+            Address const place =
+                emitter.address(op.getDestination()) + (first * to.step_bytes + column * column_bytes);
+            for (std::int64_t step = 0; step != steps; ++step) {
+                MixedCodes const codes(emitter, selection, source + step * from.step_bytes, factors);
+                for (std::int64_t part = 0; part != selection.parts(); ++part)
+                    emitter.store(codes.part(part), place + (step * to.step_bytes + part * part_bytes));
+            }
+        });
+    });
+}
+
 void lower_decode_chunk(CpuEmitter &emitter, DecodeChunkOp::Adaptor op) {
     LaneDot const unit(emitter, op.getMultiplier());
+    if (unit.selection.mixed_group) {
+        decode_mixed_chunk(emitter, unit, op);
+        return;
+    }
     ChunkForm const &from = unit.b_form;
     ChunkForm const to(unit.selection, emitter.target(), /*decoded=*/true);
     Address const source = emitter.address(op.getSource());

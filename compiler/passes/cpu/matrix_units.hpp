@@ -19,7 +19,8 @@ void lower_outer_products(mlir::ModuleOp module, CpuTarget const &target);
 
 /// Where a RowForm has its codes until they are unpacked. From its last plane, parts never overtake their codes.
 inline std::int64_t staged_codes_offset(spec::Selection const &selection, RowForm const &form) {
-    return selection.instruction->is_matrix() ? (selection.parts() - 1) * form.plane_bytes : 0;
+    bool const moves = selection.instruction->is_matrix() && !selection.mixed_group;
+    return moves ? (selection.parts() - 1) * form.plane_bytes : 0;
 }
 
 } // namespace nkjit::cpu

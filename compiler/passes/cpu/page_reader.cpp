@@ -1,16 +1,11 @@
 #include "compiler/passes/cpu/page_reader.hpp"
 
 #include "compiler/passes/cpu/unpack.hpp"
-#include "compiler/passes/decode.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/schedule/cpu_forms.hpp"
-#include "ir/spec/cpu_instructions.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-
-#include <cmath>
 
 namespace nkjit::cpu {
 namespace {
@@ -18,34 +13,9 @@ namespace {
 namespace arith = mlir::arith;
 
 constexpr std::int64_t word_bytes = 4, scale_row_bytes = spec::page_keys * word_bytes;
-constexpr std::int64_t quiet_nan = 0x7FC00000, high_half = 0xFFFF0000;
-
-/// The signed byte that starts at `bit` of each slot.
-Int signed_byte(Int slots, std::int64_t bit) {
-    std::int64_t const spare_bits = mlir::getElementTypeOrSelf(slots.value()).getIntOrFloatBitWidth() - 8;
-    Int const raised = slots << (spare_bits - bit);
-    return slots.emitter().integer(arith::ShRSIOp::create(slots.emitter(), raised, slots.like(spare_bits)));
-}
-
-/// unpack() asks an instruction only for its operand and its depth.
-spec::Instruction const &instruction_taking(spec::Dtype const &operand) {
-    return *std::ranges::find(spec::instructions, operand.code,
-                              [](spec::Instruction const &it) { return it.left->code; });
-}
+constexpr std::int64_t quiet_nan = 0x7FC00000;
 
 } // namespace
-
-mlir::Value scale_values(Int codes, spec::Dtype const &dtype) {
-    spec::Dtype const &scale = *dtype.scale;
-    std::int64_t const nan_code = (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
-    Int const fields = codes & nan_code;
-    Int const bits = bits_of(codes.emitter(), emit_decode(fields, scale, spec::f32, /*widens=*/false));
-    return floats_of(select(equal(fields, nan_code), bits.like(quiet_nan), bits));
-}
-
-mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count) {
-    return mlir::vector::ShuffleOp::create(emitter, vector, vector, llvm::to_vector(llvm::seq(first, first + count)));
-}
 
 mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand) {
     if (operand == spec::f32) return floats;
@@ -89,72 +59,16 @@ void PageReader::prepare_scales(Address page) const {
                 // Rounding a product to bf16 must not carry out of a NaN's payload.
                 scales = floats_of(select(magnitude_of(bits) > quiet_nan, bits.like(quiet_nan), bits));
             }
-            // A raised byte is 2^24 times its whole number.
-            if (reads_wholes())
-                scales = emitter_.multiply(
-                    scales,
-                    emitter_.real(scales.getType(), std::ldexp(1.0, -24 - static_cast<int>(from_.whole_shift()))));
+            if (double const unit = WordFloats::unit(from_, emitter_.target()); unit != 1)
+                scales = emitter_.multiply(scales, emitter_.real(scales.getType(), unit));
             emitter_.store(scales, spare_ + (block * scale_row_bytes + key * word_bytes));
         });
     });
 }
 
-/// Where one look-up gives the whole number of each code in a byte, that byte only has to be raised and converted.
-bool PageReader::reads_wholes() const {
-    if (!from_.block || !from_.is_whole() || from_.most_whole() > spec::i8.most_whole()) return false;
-    unsigned const entries = 1U << from_.code_bits();
-    ByteLookup const *const lookup = emitter_.target().byte_lookup(emitter_.target().registers().vector_bits, entries);
-    return lookup && lookup->entries >= entries;
-}
-
 bool PageReader::keeps_to_lanes() const {
     if (from_.block) return false;
     return from_ == to_ || (!decodes_by_table(from_, emitter_.target()) && !emitter_.target().widens(from_));
-}
-
-PageReader::Parts PageReader::floats(Int words) const {
-    mlir::VectorType const type = emitter_.numbers(spec::f32, lanes_);
-    if (reads_wholes())
-        return
-            [=, this, by_shift = unpack(emitter_, words, from_, instruction_taking(spec::u8), 0)](std::int64_t code) {
-                std::int64_t const bit = spec::bit_in_word(from_, code), count = emitter_.vector_bytes();
-                mlir::Value const bytes = emitter_.bitcast(by_shift[bit % 8 / from_.bits], emitter_.integers(8, count));
-                auto const raising = llvm::map_to_vector(llvm::seq(count), [&](std::int64_t byte) {
-                    return byte % word_bytes == word_bytes - 1 ? byte / word_bytes * word_bytes + bit / 8 : count;
-                });
-                mlir::Value const raised =
-                    mlir::vector::ShuffleOp::create(emitter_, bytes, emitter_.zero(bytes.getType()), raising);
-                return arith::SIToFPOp::create(emitter_, type, emitter_.bitcast(raised, words.value().getType()));
-            };
-    if (from_.is_narrow()) {
-        // Each nibble of a byte is read as a code that takes the whole byte, and ignores the bits above it.
-        spec::Dtype in_bytes = from_;
-        in_bytes.bits = 8;
-        llvm::SmallVector<Values> by_shift;
-        for (std::int64_t shift = 0; shift != 8; shift += from_.bits)
-            by_shift.push_back(unpack(emitter_, words >> shift, in_bytes, instruction_taking(spec::f32), 0));
-        return [=, this](std::int64_t code) {
-            std::int64_t const bit = spec::bit_in_word(from_, code);
-            return emitter_.bitcast(by_shift[bit % 8 / from_.bits][bit / 8], type);
-        };
-    }
-    if (emitter_.target().widens(from_)) {
-        // Straight from memory a conversion needs no shuffle of its own, so the codes are parted after it.
-        mlir::Value const both =
-            emitter_.decode(emitter_.bitcast(words, emitter_.integers(from_.bits, 2 * lanes_)), from_, spec::f32);
-        mlir::Value const low = emitter_.pinned(lanes_of(emitter_, both, 0, lanes_));
-        mlir::Value const high = emitter_.pinned(lanes_of(emitter_, both, lanes_, lanes_));
-        return [=, this](std::int64_t code) {
-            auto const parting =
-                llvm::map_to_vector(llvm::seq(lanes_), [&](std::int64_t lane) { return 2 * lane + code; });
-            return mlir::vector::ShuffleOp::create(emitter_, low, high, parting);
-        };
-    }
-    return [=, this](std::int64_t code) -> mlir::Value {
-        std::int64_t const bit = spec::bit_in_word(from_, code);
-        if (from_.is_float()) return emit_decode(words >> bit, from_, spec::f32, /*widens=*/false);
-        return arith::SIToFPOp::create(emitter_, type, signed_byte(words, bit));
-    };
 }
 
 PageReader::Parts PageReader::operands(Int words, Parts const &scale) const {
@@ -163,13 +77,13 @@ PageReader::Parts PageReader::operands(Int words, Parts const &scale) const {
     if (to_ == spec::u8) return listed({words ^ 0x80808080});
     if (to_ == spec::i16) {
         Int const slots = emitter_.integer(emitter_.bitcast(words, emitter_.integers(16, 2 * lanes_)));
-        return listed({signed_byte(slots, 0), signed_byte(slots, 8)});
+        return listed({integer_field(slots, 0, from_), integer_field(slots, 8, from_)});
     }
     if (to_ == spec::bf16 && from_.is_narrow() && !from_.block)
         return listed(unpack(emitter_, words, from_, instruction_taking(to_), 0));
 
-    Parts values = [this, scale, unscaled = floats(words)](std::int64_t code) {
-        mlir::Value const value = unscaled(code);
+    Parts values = [this, scale, unscaled = WordFloats(emitter_, words, from_)](std::int64_t code) {
+        mlir::Value const value = unscaled.at(spec::bit_in_word(from_, code));
         return from_.block ? emitter_.multiply(value, scale(code)) : value;
     };
     if (to_ == spec::f32) return values;
@@ -178,8 +92,8 @@ PageReader::Parts PageReader::operands(Int words, Parts const &scale) const {
         auto const rounded = [&](std::int64_t code) {
             return bits_of(emitter_, values(code)) + (is_tensor_scaled_ ? 0x8000 : 0);
         };
-        Int const even = rounded(2 * part) >> 16;
-        return even | (rounded(2 * part + 1) & high_half);
+        Int const even = rounded(2 * part);
+        return bf16_pairs(even, rounded(2 * part + 1));
     };
 }
 

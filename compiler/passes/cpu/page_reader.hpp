@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/passes/band.hpp"
-#include "compiler/passes/cpu/cpu_emitter.hpp"
 #include "compiler/passes/cpu/dialect.hpp"
+#include "compiler/passes/cpu/word_floats.hpp"
 #include "ir/spec/cache.hpp"
 
 namespace nkjit::cpu {
@@ -32,9 +32,6 @@ class PageReader {
     void prepare_scales(Address page) const;
     /// The prepared scale of a code, in the `vector`-th vector from a place in the window.
     mlir::Value scale(Int row, Int column, std::int64_t vector, std::int64_t code) const;
-    bool reads_wholes() const;
-    /// Each code of the words in order, as the f32 that its prepared scale makes its value.
-    Parts floats(Int words) const;
     Parts operands(Int words, Parts const &scale) const;
 
     CpuEmitter &emitter_;
@@ -47,11 +44,6 @@ class PageReader {
     Interval words_, columns_;
     Address codes_, spare_;
 };
-
-/// The f32 of each of a dtype's block scales, from codes in 32 bits.
-mlir::Value scale_values(Int codes, spec::Dtype const &dtype);
-
-mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count);
 
 /// A vector of f32 as numbers of `operand`, rounded to nearest.
 mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand);

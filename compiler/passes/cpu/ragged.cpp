@@ -347,6 +347,7 @@ void RaggedBlocking::mix_chunk(Int rows, Rows const &weights, Int first_key, Int
 }
 
 mlir::Value RaggedBlocking::query_tensor_scale() {
+    if (form.problem.is_mixed) return emitter.real(emitter.getF32Type(), 1);
     return emitter.load_tensor_scale(emitter.address(words(form.queries).tensor_scale));
 }
 

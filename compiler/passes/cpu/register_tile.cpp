@@ -121,7 +121,8 @@ class TileLoops {
             emitter_.when(~fresh_, [&] { totals_.prefetch(1, CpuEmitter::Cache::second); });
             // Stores that miss would hold up the next tile's loads, and B would evict lines that were asked for any
             // sooner. On NEON, steps that are not unrolled would lose more than that gains.
-            std::int64_t const last_steps = unit_.selection.instruction->by_lane ? 0 : 32;
+            std::int64_t last_steps = unit_.selection.instruction->by_lane ? 0 : 32;
+            if (unit_.selection.mixed_group) last_steps = unit_.is_decoded() ? last_steps / unit_.selection.parts() : 0;
             early = round_down(max(steps_ - last_steps, 0), unroll_);
             sums = loop_steps(b, steps_.like(0), early, unroll_, sums);
             emitter_.when(early > 0, [&] { totals_.prefetch(0, CpuEmitter::Cache::first); });

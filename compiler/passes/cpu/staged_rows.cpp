@@ -10,7 +10,7 @@ RowForm StagedRows::form() const {
 
 Address StagedRows::slot(Int chunk_index, Int row) const {
     Int const index = (chunk_index - chunks.begin) * rows.size() + (row - rows.begin);
-    return blocking_.buffer(blocking_.scratch.a_slots) + index * blocking_.scratch.a_pitch;
+    return slots_ + index * blocking_.scratch.a_pitch;
 }
 
 void StagedRows::stage(Operand const &a) const {
@@ -21,6 +21,11 @@ void StagedRows::stage(Operand const &a) const {
     emitter.loop("chunk", chunks.begin, chunks.end, emitter.constant(1), [&](Int index) {
         Chunk const chunk = blocking_.chunk_at(index, schedule.chunk_steps);
         Address const slots = slot(index, rows.begin);
+        // Staging pads a row to whole vectors, and a step may be longer.
+        if (std::int64_t const step_bytes = form().step_bytes; step_bytes > emitter.vector_bytes())
+            emitter.loop("row", rows.size(), 1, [&](Int row) {
+                emitter.clear(slots + (row * pitch + max(chunk.steps - 1, 0) * step_bytes), row.like(step_bytes));
+            });
         blocking_.stage_codes(a, rows, chunk, slots + staged_codes_offset(selection, form()), pitch,
                               selection.a_operand(), selection.a_bias);
         if (a.scales) {
@@ -29,7 +34,7 @@ void StagedRows::stage(Operand const &a) const {
                             chunk.count / a.dtype->block, pitch,
                             emitter.getAttr<ConversionAttr>(&spec::u8, &spec::u8, 0));
         }
-        if (selection.unpacks() || a.scales)
+        if ((selection.unpacks() && !selection.mixed_group) || a.scales)
             UnpackRowsOp::create(emitter, slots, rows.size(), chunk.steps, pitch, schedule.chunk_steps,
                                  blocking_.multiplier());
     });

@@ -7,8 +7,8 @@ namespace nkjit::cpu {
 
 class StagedRows {
   public:
-    StagedRows(Blocking &blocking, Interval const &block_rows, Interval const &block_chunks)
-        : rows(block_rows), chunks(block_chunks), blocking_(blocking) {}
+    StagedRows(Blocking &blocking, Address slots, Interval const &block_rows, Interval const &block_chunks)
+        : rows(block_rows), chunks(block_chunks), blocking_(blocking), slots_(slots) {}
 
     Interval const rows, chunks;
 
@@ -22,6 +22,7 @@ class StagedRows {
     RowForm form() const;
 
     Blocking &blocking_;
+    Address slots_;
 };
 
 } // namespace nkjit::cpu

@@ -1,6 +1,7 @@
 #include "compiler/passes/cpu/tile_steps.hpp"
 
 #include "compiler/passes/block_scales.hpp"
+#include "compiler/passes/cpu/mixed_codes.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -58,9 +59,41 @@ void TileSteps::step_by_parts(Address a, llvm::ArrayRef<Address> b, Values &sums
     }
 }
 
-Values TileSteps::multiply(Address codes, Int step, std::int64_t count, mlir::ValueRange sums) const {
+/// Each sum waits for its last part, so vectors are decoded side by side.
+void TileSteps::multiply_mixed(Int step, std::int64_t count, Values &sums) const {
     ChunkForm const &form = unit_.b_form;
-    Address const a = a_.first + step * unit_.lane_bytes();
+    spec::Selection const &selection = unit_.selection;
+    Address const a = a_.first + step * a_.form.step_bytes, b = codes(step) + step * form.step_bytes;
+    Values factors(tile_.vectors);
+    for (std::int64_t vector = 0; form.block_steps && vector != tile_.vectors; ++vector)
+        factors[vector] =
+            MixedCodes::load_factors(emitter_, *selection.b, b_scales(vector, round_down(step, form.block_steps)));
+    std::int64_t const together = std::min(tile_.vectors, 2U);
+    for (std::int64_t copy = 0; copy != count; ++copy)
+        for (std::int64_t first = 0; first != tile_.vectors; first += together) {
+            llvm::SmallVector<MixedCodes, 4> columns;
+            for (std::int64_t vector = first; vector != first + together; ++vector)
+                columns.emplace_back(emitter_, selection,
+                                     b + (copy * form.step_bytes + vector * unit_.lanes() * form.column_bytes),
+                                     factors[vector]);
+            for (std::int64_t part = 0; part != selection.parts(); ++part)
+                for (std::int64_t vector = first; vector != first + together; ++vector) {
+                    mlir::Value const operand = columns[vector - first].part(part);
+                    for (std::int64_t row = 0; row != tile_.rows; ++row)
+                        unit_.accumulate(cell(sums, row, vector), load_a(a + copy * a_.form.step_bytes, row, part),
+                                         operand);
+                }
+        }
+}
+
+Values TileSteps::multiply(Address codes, Int step, std::int64_t count, mlir::ValueRange sums) const {
+    Values after(sums);
+    if (unit_.selection.mixed_group && !unit_.is_decoded()) {
+        multiply_mixed(step, count, after);
+        return after;
+    }
+    ChunkForm const &form = unit_.b_form;
+    Address const a = a_.first + step * a_.form.step_bytes;
     Address const b = codes + step * form.step_bytes;
     llvm::SmallVector<Address> vectors;
     for (std::int64_t copy = 0; copy != count; ++copy)
@@ -73,9 +106,8 @@ Values TileSteps::multiply(Address codes, Int step, std::int64_t count, mlir::Va
             at = slot + static_cast<std::int64_t>(index) * unit_.decoded_vector_bytes();
     }
     bool const unpacks = unit_.selection.unpacks() && !unit_.is_decoded() && !unit_.decodes_to_stack();
-    Values after(sums);
     for (std::int64_t copy = 0; copy != count; ++copy) {
-        Address const in_a = a + copy * unit_.lane_bytes();
+        Address const in_a = a + copy * a_.form.step_bytes;
         auto const in_b = llvm::ArrayRef(vectors).slice(copy * tile_.vectors, tile_.vectors);
         if (unit_.selection.instruction->widens)
             step_by_halves(in_a, in_b, after);

@@ -47,6 +47,7 @@ class TileSteps {
     void step_by_vectors(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
     void step_by_halves(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
     void step_by_parts(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
+    void multiply_mixed(Int step, std::int64_t count, Values &sums) const;
     void load_row_words(std::int64_t row, Int step);
     mlir::Value corrected(mlir::Value sum) const;
     mlir::Value times_a_factor(mlir::Value sum) const;

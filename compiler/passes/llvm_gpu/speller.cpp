@@ -47,6 +47,11 @@ Values Speller::spell(simt::AtomicMaxOp op) {
     return {};
 }
 
+Values Speller::spell(simt::AtomicAddOp op) {
+    return {LLVM::AtomicRMWOp::create(*this, LLVM::AtomicBinOp::add, pointer_to(integer(op.getAddress())),
+                                      op.getValue(), LLVM::AtomicOrdering::monotonic, names_.device_scope)};
+}
+
 Int Speller::special(llvm::StringRef intrinsic_name) {
     return integer(call_intrinsic(*this, intrinsic_name, getI32Type(), {})[0]);
 }

@@ -27,6 +27,7 @@ class Speller : public Emitter {
     Values spell(simt::LoadOrOp op);
     Values spell(simt::StoreOp op);
     Values spell(simt::AtomicMaxOp op);
+    Values spell(simt::AtomicAddOp op);
     Values spell(simt::SharedAddressOp /*op*/) { return {shared_start()}; }
     Values spell(simt::SharedReadOp op) { return {load(integer(op.getAddress()), op.getType())}; }
     Values spell(simt::SharedWriteOp op) { return store(op.getValue(), integer(op.getAddress())); }
@@ -67,8 +68,8 @@ template <typename... Own>
 mlir::LogicalResult replace(mlir::Operation *op, auto &&speller) {
     using namespace simt;
     return llvm::TypeSwitch<mlir::Operation *, mlir::LogicalResult>(op)
-        .Case<CarryOp, PositionOp, LoadOp, LoadOrOp, StoreOp, AtomicMaxOp, SharedAddressOp, SharedReadOp, SharedWriteOp,
-              SharedLoadOp, SharedStoreOp, SharedLoadLaneOp, SharedStoreLaneOp, Own...>([&](auto known) {
+        .Case<CarryOp, PositionOp, LoadOp, LoadOrOp, StoreOp, AtomicMaxOp, AtomicAddOp, SharedAddressOp, SharedReadOp,
+              SharedWriteOp, SharedLoadOp, SharedStoreOp, SharedLoadLaneOp, SharedStoreLaneOp, Own...>([&](auto known) {
             op->replaceAllUsesWith(speller.spell(known));
             op->erase();
             return mlir::success();

@@ -36,6 +36,7 @@ Sums Arithmetic::regroup(mlir::ValueRange values) const {
 }
 
 Decoded Arithmetic::decode(mlir::ValueRange piece, spec::Dtype const &dtype) const {
+    if (group_.problem.is_mixed()) return {decode_in_order(group_, piece, dtype, *instruction_.left), {}};
     if (folds_scales(instruction_, dtype)) return {fold_scales(group_, piece, dtype), {}};
     Decoded decoded{unpack(group_.emitter, piece.front(), dtype, *instruction_.left, group_.target), {}};
     for (mlir::Value const code : piece.drop_front())
@@ -65,6 +66,7 @@ Sum Arithmetic::add_block(Sum const &total, Sum const &raw, mlir::ValueRange a_s
 }
 
 mlir::Value Arithmetic::from_raw(Sum const &raw) const {
+    if (group_.problem.is_mixed()) return raw.front();
     int const shift = operand_shift(instruction_, *group_.problem.a) + operand_shift(instruction_, *group_.problem.b);
     if (takes_integers_as_floats(instruction_, *group_.problem.b))
         return mlir::arith::FPToSIOp::create(group_.emitter, group_.sum_type(), raw.front());

@@ -26,15 +26,42 @@ void emit_tile(Workgroup &group) {
         (group.schedule.sliced ? emit_sliced_product : emit_staged_product)(group);
 }
 
-LaunchAttr emit_grid(GridForm const &form, GpuSchedule const &schedule, GpuTarget const &target,
-                     Arguments const &arguments) {
-    Workgroup group(form, is_async(schedule) ? narrowed(schedule, form.problem) : schedule, target, arguments);
+void emit_product(Workgroup &group, GpuSchedule const &schedule) {
     if (is_async(schedule))
         nvvm::emit_async_product(group, schedule);
     else if (schedule.pipeline() && !schedule.sliced)
         emit_register_product(group);
     else // The test is the same for the whole workgroup, so barriers inside it are safe.
         group.emitter.when(group.is_visible(), [&] { emit_tile(group); });
+}
+
+/// All of a search's spans have the grid of its widest window. Resident workgroups share out the rows to tend, and
+/// otherwise the first of each row of tiles takes its own.
+void emit_search(Workgroup &group, Search const &search, GpuSchedule const &schedule) {
+    Emitter &emitter = group.emitter;
+    Int const x = group.widen(group.position(Position::tile_x)), multiplies = search.multiplies();
+    Int const invocation = group.widen(group.position(Position::invocation));
+    Int const invocations = emitter.constant(schedule.invocations(group.target));
+    Interval const tile_rows = group.rows();
+    auto const tend = [&](Int row) { search.tend(row); };
+    emitter.when(~multiplies, [&] {
+        if (!is_async(schedule)) {
+            emitter.loop("row", select(equal(x, 0), tile_rows.begin + invocation, tile_rows.end), tile_rows.end,
+                         invocations, tend);
+            return;
+        }
+        Interval const rows = Interval::of(emitter, group.form.rows);
+        Int const workgroups = group.widen(group.position(Position::workgroups));
+        emitter.loop("row", rows.begin + x + invocation * workgroups, rows.end, invocations * workgroups, tend);
+    });
+    emitter.when(is_async(schedule) ? multiplies : multiplies & (x < group.tiles_across()),
+                 [&] { emit_product(group, schedule); });
+}
+
+LaunchAttr emit_grid(GridForm const &form, GpuSchedule const &schedule, GpuTarget const &target,
+                     Arguments const &arguments) {
+    Workgroup group(form, is_async(schedule) ? narrowed(schedule, form.problem) : schedule, target, arguments);
+    group.search ? emit_search(group, *group.search, schedule) : emit_product(group, schedule);
 
     Extent const tile = group.schedule.tile();
     return LaunchAttr::get(group.emitter.getContext(),

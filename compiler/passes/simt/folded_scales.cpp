@@ -6,6 +6,7 @@
 #include "compiler/passes/simt/halves.hpp"
 #include "compiler/passes/simt/operand.hpp"
 #include "compiler/passes/simt/results.hpp"
+#include "compiler/passes/simt/unpack.hpp"
 
 namespace nkjit::simt {
 
@@ -32,6 +33,26 @@ Values fold_scales(Workgroup &group, mlir::ValueRange piece, spec::Dtype const &
         for (std::size_t code = 0; code != floats.size(); code += 2)
             pairs.push_back(pack_exact_bf16(emitter, floats[code], floats[code + 1]));
     }
+    return pairs;
+}
+
+Values decode_in_order(Workgroup &group, mlir::ValueRange piece, spec::Dtype const &dtype, spec::Dtype const &operand) {
+    Emitter &emitter = group.emitter;
+    Values words = emitter.elements_of(piece.front());
+    if (dtype == spec::bf16 && operand == dtype) return words;
+    mlir::ValueRange const scales = piece.drop_front();
+    Values floats;
+    for (std::size_t word = 0; word != words.size(); ++word)
+        for (unsigned code = 0; code != 32 / dtype.bits; ++code) {
+            floats.push_back(float_at(emitter.integer(words[word]), bit_in_row(dtype, code), dtype, group.target));
+            if (scales.empty()) continue;
+            Int const scale = emitter.integer(scales[word * scales.size() / words.size()]);
+            floats.back() = emitter.multiply(floats.back(), scale_value(scale, dtype));
+        }
+    if (operand == spec::f32) return floats;
+    Values pairs;
+    for (std::size_t code = 0; code != floats.size(); code += 2)
+        pairs.push_back(pack_exact_bf16(emitter, floats[code], floats[code + 1]));
     return pairs;
 }
 

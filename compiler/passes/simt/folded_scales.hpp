@@ -14,6 +14,10 @@ Int pack_exact_bf16(Emitter &emitter, mlir::Value low, mlir::Value high);
 /// A piece's codes times their scales, as words of two bf16. They are exact unless a scale is far.
 Values fold_scales(Workgroup &group, mlir::ValueRange piece, spec::Dtype const &dtype);
 
+/// A piece of either of two mixed operands, times any scales. They are cut differently, so both keep their order.
+/// `operand` is f32, or bf16 for words of two.
+Values decode_in_order(Workgroup &group, mlir::ValueRange piece, spec::Dtype const &dtype, spec::Dtype const &operand);
+
 /// For a tile with a scale that would take an operand out of range: computes and writes this span of it again. It is
 /// slow, but the two scales of a block meet before they touch its sum. `norm` takes a row of the tile, or a column
 /// after all the rows.

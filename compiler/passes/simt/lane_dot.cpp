@@ -12,7 +12,7 @@ class LaneDot : public StagedUnit {
   public:
     explicit LaneDot(Workgroup &group)
         : group_(group), schedule_(group.schedule), arithmetic_(group, *schedule_.instruction),
-          workers_(schedule_.workers), each_(schedule_.each), block_(group.problem.b->block),
+          workers_(schedule_.workers), each_(schedule_.each), block_(scaled_block(group.problem)),
           row_(group.position(Position::invocation) / workers_.columns),
           column_(group.position(Position::invocation) % workers_.columns) {}
 

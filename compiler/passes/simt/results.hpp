@@ -7,8 +7,10 @@ namespace nkjit::simt {
 
 /// One of the tile's rows or columns, with what the epilogue broadcasts for it.
 struct ResultRow {
-    Int address;      // Of the tile's first column.
-    Interval columns; // In the tile: those that this workgroup may write.
+    Int index;
+    mlir::Value bound; // Only a search has one.
+    Int address;       // Of the tile's first column.
+    Interval columns;  // In the tile: those that this workgroup may write.
     Values values;
 };
 struct ResultColumn {
@@ -20,7 +22,8 @@ struct ResultColumn {
 ResultRow result_row(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares);
 ResultColumn result_column(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares);
 
-/// Adds to the earlier spans' sum, applies the epilogue after the last, and writes the cell if it is visible.
+/// Adds to the earlier spans' sum, applies the epilogue after the last, and writes or proposes the cell if it is
+/// visible.
 void write_cell(Workgroup &group, ResultRow const &row, ResultColumn const &column, mlir::Value sum);
 
 /// Whether all of a block of `cells` in the tile is visible, and C is aligned for vectors of `width` of them.

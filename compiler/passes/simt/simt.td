@@ -119,6 +119,13 @@ def Simt_AtomicMaxOp : Simt_Op<"atomic_max", [MemoryEffects<[MemRead, MemWrite]>
   let assemblyFormat = "$value `,` $address attr-dict";
 }
 
+def Simt_AtomicAddOp : Simt_Op<"atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Adds to a word of the carry, whatever other workgroups do to it, and gives what it held";
+  let arguments = (ins I32:$value, I64:$address);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value `,` $address attr-dict";
+}
+
 def Simt_SharedOp : Simt_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
   let summary = "The workgroup's memory. A kernel has one";
   let results = (outs Simt_Shared:$result);

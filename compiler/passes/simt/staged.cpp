@@ -81,7 +81,7 @@ class Staging {
             if (share.is_squared)
                 emitter_.when(share.is_mine, [&] { store(first_vector(share), squares_.round(*sum++)); });
         BarrierOp::create(emitter_);
-        std::int64_t const step = schedule_.vectors(piece_depth(*problem.b));
+        std::int64_t const step = schedule_.vectors(piece_depth(*problem.a));
         emitter_.loop("row", group_.position(Position::invocation), group_.word(schedule_.normed_rows(problem)),
                       group_.word(schedule_.invocations(group_.target)), [&](Int row) {
                           mlir::Value norm = load_sum(group_, shared_, row * pitch_);
@@ -167,7 +167,8 @@ class Staging {
     std::int64_t pitch_;
     Arithmetic products_, squares_;
     std::vector<Share> shares_;
-    bool const watches_scales_ = may_meet_far_scales(*schedule_.instruction, *group_.problem.b);
+    bool const watches_scales_ =
+        !group_.problem.is_mixed() && may_meet_far_scales(*schedule_.instruction, *group_.problem.b);
 };
 
 } // namespace

@@ -83,4 +83,14 @@ Values unpack(Emitter &emitter, mlir::Value codes, spec::Dtype const &dtype, spe
     return operands;
 }
 
+mlir::Value float_at(Int word, std::int64_t bit, spec::Dtype const &dtype, GpuTarget const &target) {
+    if (dtype.is_float() && dtype.bits < 32 && has_known_floats(target)) {
+        bool const is_in_order = converts_pairs(dtype, target);
+        return to_floats(word, dtype, target)[is_in_order ? bit / dtype.bits : bit % 16 / dtype.bits * 2 + bit / 16];
+    }
+    Int const code = word >> bit & ((std::int64_t{1} << dtype.bits) - 1);
+    mlir::Value const value = emit_decode(code, dtype, dtype.is_float() ? spec::f32 : spec::i32, /*widens=*/false);
+    return dtype.is_float() ? value : mlir::arith::SIToFPOp::create(word.emitter(), word.emitter().getF32Type(), value);
+}
+
 } // namespace nkjit::simt

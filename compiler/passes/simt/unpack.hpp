@@ -13,4 +13,12 @@ namespace nkjit::simt {
 Values unpack(Emitter &emitter, mlir::Value codes, spec::Dtype const &dtype, spec::Dtype const &wanted,
               GpuTarget const &target);
 
+/// The code that starts at `bit` of a word, as an f32.
+mlir::Value float_at(Int word, std::int64_t bit, spec::Dtype const &dtype, GpuTarget const &target);
+
+/// Where a code starts in a word of a matrix's row. The even element of a byte is its high nibble.
+constexpr std::int64_t bit_in_row(spec::Dtype const &dtype, unsigned code) {
+    return std::int64_t{dtype.bits < 8 ? code ^ 1 : code} * dtype.bits;
+}
+
 } // namespace nkjit::simt

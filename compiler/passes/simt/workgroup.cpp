@@ -9,6 +9,7 @@ namespace nkjit::simt {
 namespace arith = mlir::arith;
 
 constexpr std::int64_t carry_slot_bytes = 8; // The widest sum.
+constexpr std::int64_t aligned_sums = 4;     // The most in one vector. Every tile's width is a multiple.
 
 /// The 100 to 250 tiles that a large card runs at once then make about a square, which reads the fewest rows.
 constexpr unsigned stripe_rows = 2048;
@@ -18,8 +19,10 @@ Workgroup::Workgroup(GridForm const &grid_form, GpuSchedule const &grid_schedule
     : emitter(grid_form.grid), form(grid_form), schedule(grid_schedule), target(device), arguments_(arguments),
       band_(emitter, form.grid), window_(Interval::of(emitter, form.columns)), first_column_(window_.begin),
       rows_(window_), depth_(narrow(emitter.integer(form.depth))), span_begin_(word(0)), last_chunk_(span_begin_) {
+    if (form.search) window_ = search.emplace(emitter, form, arguments, target, schedule.depth_span()).window();
     place_tile();
-    if (schedule.may_repeat(problem)) span_begin_ = position(Position::span) * schedule.depth_span();
+    if (schedule.may_repeat(problem))
+        span_begin_ = (search ? narrow(search->depth_span_number()) : position(Position::span)) * schedule.depth_span();
     Int const span_end = min(span_begin_ + schedule.depth_span(), depth_);
     last_chunk_ = max(span_end - 1, 0) / schedule.chunk_depth * schedule.chunk_depth;
 }
@@ -91,6 +94,24 @@ Int Workgroup::is_visible() {
                .size() > 0;
 }
 
+unsigned Workgroup::carry_bytes() const {
+    return carry_bytes_ + (carries_sums() ? problem.sum->bytes(schedule.tile().count()) : 0);
+}
+
+Int Workgroup::carry_start() {
+    Int const carry = emitter.integer(CarryOp::create(emitter, emitter.getI64Type()));
+    return search ? carry + search->carry_bytes() : carry;
+}
+
+Int Workgroup::waiting_pitch() const {
+    return (round_up(window_.end, aligned_sums) - round_down(window_.begin, aligned_sums)) * (problem.sum->bits / 8);
+}
+
+Int Workgroup::waiting_address(Int row, Int column) {
+    return carry_start() + (row - emitter.integer(form.rows.getBegin())) * waiting_pitch() +
+           (column - round_down(window_.begin, aligned_sums)) * (problem.sum->bits / 8);
+}
+
 /// Of one of the `count` values that each invocation carries. Neighbours' are side by side.
 Int Workgroup::carry_address(std::int64_t count, std::int64_t index) {
     std::int64_t const invocations = schedule.invocations(target);
@@ -98,8 +119,9 @@ Int Workgroup::carry_address(std::int64_t count, std::int64_t index) {
     Int const tile = widen(tile_y()) * across + widen(tile_x());
     Int const slot = tile * (count * invocations) + widen(position(Position::invocation));
     carry_bytes_ = count * invocations * carry_slot_bytes;
-    return emitter.integer(CarryOp::create(emitter, emitter.getI64Type())) + slot * carry_slot_bytes +
-           index * invocations * carry_slot_bytes;
+    Int first = carry_start();
+    if (carries_sums()) first = first + Interval::of(emitter, form.rows).size() * waiting_pitch();
+    return first + slot * carry_slot_bytes + index * invocations * carry_slot_bytes;
 }
 
 Values Workgroup::resume(Values const &fresh) {

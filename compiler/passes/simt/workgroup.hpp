@@ -2,9 +2,8 @@
 // Positions in the grid are 64 bits wide; positions in the tile and in the depth are 32.
 #pragma once
 
-#include "compiler/passes/arguments.hpp"
-#include "compiler/passes/band.hpp"
 #include "compiler/passes/simt/passes.hpp"
+#include "compiler/passes/simt/search.hpp"
 
 namespace nkjit::simt {
 
@@ -19,6 +18,7 @@ class Workgroup {
     Problem const &problem = form.problem;
     GpuSchedule schedule;
     GpuTarget const &target;
+    std::optional<Search> search;
 
     Int word(std::int64_t value) { return emitter.constant(emitter.getI32Type(), value); }
     Int widen(Int narrow);
@@ -30,6 +30,7 @@ class Workgroup {
     OperandValues words(mlir::Value parameter) const { return arguments_.words(parameter); }
 
     Int tile_count();
+    Int tiles_across() const;
     /// The number of the tile that the launch gave this workgroup, counting along the rows.
     Int launched_tile();
     /// Takes another tile, and every position below follows. Tiles with near numbers make a block, and so share rows of
@@ -40,7 +41,7 @@ class Workgroup {
 
     Band const &band() const { return band_; }
     Int first_column() const { return first_column_; }
-    /// All the grid's columns.
+    /// All the grid's columns, or those that a search has in hand.
     Interval const &window() const { return window_; }
     /// Those of the tile's rows that exist.
     Interval const &rows() const { return rows_; }
@@ -54,8 +55,8 @@ class Workgroup {
     /// Runs `body(depth, state)` at the start of each chunk of this span, and at least once. The last `carried` values
     /// of the state go on from where the previous span left them.
     Values for_each_chunk(Values initial, std::size_t carried, llvm::function_ref<Values(Int, mlir::ValueRange)> body);
-    /// What that has taken of the carry, for each tile.
-    unsigned carry_bytes() const { return carry_bytes_; }
+    /// What that and the waiting sums have taken of the carry, for each tile.
+    unsigned carry_bytes() const;
     Int span_begin() const { return span_begin_; }
     Int last_chunk() const { return last_chunk_; }
     Int depth() const { return depth_; }
@@ -63,6 +64,11 @@ class Workgroup {
     /// Whether the piece at `depth` is the first of its block.
     Int starts_block(Int depth);
 
+    /// Whether sums wait in the carry between spans, since C has no cells for them. If so, where a cell's does.
+    bool carries_sums() const {
+        return schedule.may_repeat(problem) && !is_compensated(problem) && !waits_in_c(problem);
+    }
+    Int waiting_address(Int row, Int column);
     /// `sum`, plus what earlier spans left at `address`. A compensated sum is carried, and so has them in it already.
     mlir::Value with_earlier_spans(mlir::Value sum, Int address);
     /// `sums`, plus what this invocation gave in earlier spans. A kernel carries either these or a loop's state.
@@ -75,11 +81,12 @@ class Workgroup {
 
     Int tile_x() { return moved_to_ ? moved_to_->x : position(Position::tile_x); }
     Int tile_y() { return moved_to_ ? moved_to_->y : position(Position::tile_y); }
-    Int tiles_across() const;
     Int tiles_down();
     void place_tile();
     Values resume(Values const &fresh);
     void suspend(mlir::ValueRange values);
+    Int carry_start();
+    Int waiting_pitch() const;
     Int carry_address(std::int64_t count, std::int64_t index);
 
     Arguments const &arguments_;

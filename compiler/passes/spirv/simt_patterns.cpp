@@ -75,6 +75,11 @@ class Speller : public mlir::ImplicitLocOpBuilder {
         return {};
     }
 
+    Value spell(simt::AtomicAddOp::Adaptor op) {
+        return spv::AtomicIAddOp::create(*this, getI32Type(), pointer(op.getAddress(), getI32Type()),
+                                         spv::Scope::Device, spv::MemorySemantics::None, op.getValue());
+    }
+
     Value spell(simt::SharedOp::Adaptor /*op*/) {
         InsertPoint const here = saveInsertionPoint();
         setInsertionPoint(op_->getParentOfType<spv::FuncOp>());
@@ -229,7 +234,7 @@ void add_simt_patterns(mlir::SPIRVTypeConverter &converter, mlir::RewritePattern
     });
     patterns.add<Spell<mlir::math::CtPopOp>, Spell<simt::ArgumentOp>, Spell<simt::LoadOrOp>, Spell<simt::CarryOp>,
                  Spell<simt::PositionOp>, Spell<simt::LoadOp>, Spell<simt::StoreOp>, Spell<simt::AtomicMaxOp>,
-                 Spell<simt::SharedOp>, Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>,
+                 Spell<simt::AtomicAddOp>, Spell<simt::SharedOp>, Spell<simt::SharedLoadOp>, Spell<simt::SharedStoreOp>,
                  Spell<simt::SharedLoadLaneOp>, Spell<simt::SharedStoreLaneOp>, Spell<simt::BarrierOp>,
                  Spell<simt::Dot4Op>, Spell<simt::MatrixZeroOp>, Spell<simt::MatrixLoadOp>,
                  Spell<simt::MatrixMultiplyOp>, Spell<simt::MatrixStoreOp>>(converter, patterns.getContext(),

@@ -129,6 +129,101 @@ nk_status_t nk_jit_packed_columns(nk_kernel_kind_t kind, nk_dtype_t dtype, void 
                                   nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end, void *workspace,
                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
 
+/** An elementwise expression that a product applies to its cells before it writes them. Threads may share one. */
+typedef struct nk_jit_epilogue_t nk_jit_epilogue_t;
+
+/**
+ * Reads an expression in the language of docs/tensors.md, such as "relu(x * scale + bias)", which is worked out in f32.
+ * `x` is the cell. The first `column_vector_count` of `names` stand for vectors with a number for each column of the
+ * pack, and the next `row_vector_count` for vectors with one for each row. There are at most 16. After a failure
+ * `*epilogue` is null.
+ */
+nk_status_t nk_jit_epilogue_create(char const *expression, char const *const *names, nk_size_t column_vector_count,
+                                   nk_size_t row_vector_count, nk_jit_epilogue_t **epilogue);
+
+/** Frees the epilogue, which may be null. Queued calls still finish. */
+nk_status_t nk_jit_epilogue_free(nk_jit_epilogue_t *epilogue);
+
+/** What a fused product or a search computes. Every member after the first two may be 0, for the usual choice. */
+typedef struct nk_jit_formula_t {
+    nk_kernel_kind_t kind;   /**< Any packed product's, such as nk_kernel_angulars_packed_k. */
+    nk_dtype_t dtype;        /**< The pack's. */
+    nk_dtype_t a_dtype;      /**< The rows': the pack's, or bf16 or f32 against narrower numbers, summed in f32. */
+    nk_dtype_t sum_dtype;    /**< f32 by f32 is summed in f64, unless this is f32. */
+    nk_dtype_t result_dtype; /**< f32, or except in a search bf16 or f16. After an epilogue the usual one is f32. */
+    nk_jit_epilogue_t const *epilogue;
+    nk_f32_t const *const *vectors; /**< One for each of its names. This list is in the host's memory. */
+} nk_jit_formula_t;
+
+/** The dtype of a formula's results. */
+nk_status_t nk_jit_formula_result(nk_jit_formula_t const *formula, nk_dtype_t *result_dtype);
+
+/** The workspace that is worth giving to any of the three calls below. They also work with none. */
+nk_status_t nk_jit_fused_workspace_size(nk_jit_formula_t const *formula, nk_size_t rows, nk_size_t depth,
+                                        nk_capability_t capabilities, nk_size_t *bytes);
+
+/** nk_jit_packed_columns() for a formula. A vector of columns starts at column 0, whatever the window. */
+nk_status_t nk_jit_fused_packed(nk_jit_formula_t const *formula, void const *a, void const *b_packed, void *c,
+                                nk_size_t rows, nk_size_t columns, nk_size_t depth, nk_size_t a_stride,
+                                nk_size_t c_stride, nk_size_t columns_begin, nk_size_t columns_end, void *workspace,
+                                nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * For each row, the `k` best cells of that product, which is never written: the largest dots, or the least distances.
+ *
+ * `indices` and `values` each get `rows` x `k` cells with no gaps, best first. Ties go to the lower column, and NaN is
+ * never chosen. Places that are left over get the index -1, and the worst value of the result's dtype. An index counts
+ * from the pack's column 0, whatever the window. On the CPU, a value has the bits that the product would write.
+ *
+ * `allowed` is null, or has a bit for each of the pack's columns, which is set if it may be chosen. Column 0 is the top
+ * bit of byte 0, as in u1.
+ */
+nk_status_t nk_jit_top_k(nk_jit_formula_t const *formula, void const *a, void const *b_packed, nk_size_t rows,
+                         nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t columns_begin,
+                         nk_size_t columns_end, nk_u8_t const *allowed, nk_size_t k, nk_i64_t *indices, void *values,
+                         void *workspace, nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * The same among the cells that match: dots of at least `threshold`, or distances of at most that. `counts` gets the
+ * number of each row's matches. If there are more than `capacity`, the best are kept. A capacity of 0 only counts.
+ */
+nk_status_t nk_jit_within(nk_jit_formula_t const *formula, void const *a, void const *b_packed, nk_size_t rows,
+                          nk_size_t columns, nk_size_t depth, nk_size_t a_stride, nk_size_t columns_begin,
+                          nk_size_t columns_end, nk_u8_t const *allowed, nk_f64_t threshold, nk_size_t capacity,
+                          nk_i64_t *indices, void *values, nk_u64_t *counts, void *workspace, nk_size_t workspace_bytes,
+                          nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * Merges the results of another window or shard into `indices` and `values`, as if one search had seen both. Each side
+ * has `rows` x `k` cells, and `value_dtype` is their formula's result. `offset` is added to the other side's indices:
+ * it is 0 for a window, and for a shard the number of its first column. It runs on the host, and needs no kernel.
+ */
+nk_status_t nk_jit_merge_top_k(nk_kernel_kind_t kind, nk_dtype_t value_dtype, nk_size_t rows, nk_size_t k,
+                               nk_i64_t *indices, void *values, nk_i64_t const *other_indices, void const *other_values,
+                               nk_i64_t offset);
+
+/** As nk_jit_warm_up(), for nk_jit_fused_packed(), and for both nk_jit_top_k() and nk_jit_within(). */
+nk_status_t nk_jit_warm_up_fused(nk_jit_formula_t const *formula, nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                 nk_capability_t capabilities, nk_stream_t stream);
+nk_status_t nk_jit_warm_up_search(nk_jit_formula_t const *formula, nk_size_t rows, nk_size_t columns, nk_size_t depth,
+                                  nk_capability_t capabilities, nk_stream_t stream);
+
+/**
+ * nk_attention_packed_<dtype>_best(), with queries of `query_dtype`. That is `dtype` itself, or bf16 over a pack of
+ * e4m3 or of any block-scaled dtype. Its workspace is the one reported for `dtype`.
+ */
+nk_status_t nk_jit_attention_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, nk_size_t head_count,
+                                   nk_size_t key_value_head_count, nk_size_t depth, nk_u32_t const *query_offsets,
+                                   nk_size_t query_token_count, nk_f32_t scale, nk_size_t keys_before,
+                                   nk_size_t keys_after, void const *queries, nk_size_t query_stride,
+                                   void const *key_value_packed, nk_f32_t *output, nk_size_t output_stride,
+                                   nk_f32_t *log_sum_exp, nk_size_t tasks_begin, nk_size_t tasks_end, void *workspace,
+                                   nk_size_t workspace_bytes, nk_capability_t capabilities, nk_stream_t stream);
+
+/** As nk_jit_warm_up(), for that. */
+nk_status_t nk_jit_warm_up_attention_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, nk_size_t rows, nk_size_t depth,
+                                           nk_capability_t capabilities, nk_stream_t stream);
+
 /* Block-scaled matrices that a cast writes. Each has the layout of its nk_<dtype>_cref_t. */
 typedef struct nk_nvfp4_ref_t {
     nk_e2m1x2_t *elements;

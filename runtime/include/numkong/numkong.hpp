@@ -4,4 +4,5 @@
 #include "numkong/attention.hpp"
 #include "numkong/cpp/bound_product.hpp"
 #include "numkong/cpp/products.hpp"
+#include "numkong/cpp/search.hpp"
 #include "numkong/numkong.h"

@@ -1,4 +1,5 @@
 // Hands Python the records of ir/spec, so that it has no second table of dtypes, capabilities or packs' sizes.
+#include "ir/spec/attention.hpp"
 #include "ir/spec/cache.hpp"
 #include "runtime/python/native/module.hpp"
 
@@ -20,6 +21,26 @@ nb::list list_dtypes() {
                                       dtype->has_tensor_scale, results));
     }
     return records;
+}
+
+nb::dict list_results() {
+    nb::dict codes;
+    for (spec::Dtype const *dtype : {&spec::f64, &spec::f32, &spec::bf16, &spec::f16, &spec::i32, &spec::u32})
+        codes[text_of(dtype->name)] = dtype->code;
+    return codes;
+}
+
+nb::dict list_mixed() {
+    nb::dict wider;
+    for (spec::Dtype const *packed : spec::kernel_dtypes) {
+        nb::list rows, queries;
+        for (spec::Dtype const *other : spec::kernel_dtypes) {
+            if (spec::is_mixed(*other, *packed)) rows.append(text_of(other->name));
+            if (other != packed && spec::takes_queries(*other, *packed)) queries.append(text_of(other->name));
+        }
+        wider[text_of(packed->name)] = nb::make_tuple(rows, queries);
+    }
+    return wider;
 }
 
 nb::dict list_capabilities() {
@@ -52,6 +73,8 @@ std::uint64_t stored_bytes(nb::handle pack) {
 
 void define_records(nb::module_ &module) {
     module.attr("dtypes") = list_dtypes();
+    module.attr("results") = list_results();
+    module.attr("mixed") = list_mixed();
     module.attr("capabilities") = list_capabilities();
     module.def("stored_bytes", stored_bytes);
 }

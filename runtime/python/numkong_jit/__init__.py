@@ -8,6 +8,7 @@ from ._casts import astype, warm_up_cast
 from ._command import emit, explain
 from ._device_array import DeviceArray
 from ._devices import devices
+from ._epilogue import Epilogue
 from ._jit import Counters, counters, get_setting, load_bundle, set_setting, warm_up
 from ._products import (
     PackedMatrix,
@@ -26,6 +27,7 @@ from ._products import (
 )
 from ._quantized import QuantizedArray
 from ._rope import attention_rope
+from ._search import Matches, Neighbors, merge_top_k, top_k, within
 from ._streams import cuda_stream, hip_stream
 
 __version__ = _native.version
@@ -33,7 +35,10 @@ __version__ = _native.version
 __all__ = [
     "Counters",
     "DeviceArray",
+    "Epilogue",
     "KeyValueCache",
+    "Matches",
+    "Neighbors",
     "PackedAttention",
     "PackedMatrix",
     "QuantizedArray",
@@ -63,9 +68,12 @@ __all__ = [
     "jaccards_packed",
     "jaccards_symmetric",
     "load_bundle",
+    "merge_top_k",
     "set_setting",
+    "top_k",
     "warm_up",
     "warm_up_cast",
+    "within",
 ]
 
 # A pickle names a class or a function by its module, and only this one is sure to stay.

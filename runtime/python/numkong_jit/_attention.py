@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from . import _native
 from ._arrays import Array, stride_of
 from ._device_array import DeviceArray
 from ._devices import device_for
-from ._dtypes import F32, Dtype
+from ._dtypes import F32, WIDER_QUERIES, Dtype
 from ._inputs import TOKENS, Matrix, check_shape, read_floats, read_matrix
 from ._outputs import prepare_output
 from ._packs import ATTENTION_MAGIC, Pack
@@ -135,8 +136,9 @@ class _Batch:
         causal: bool,
         keys_before: int | None,
         keys_after: int | None,
+        wider: Sequence[Dtype] = (),
     ) -> None:
-        matrix = read_matrix("queries", queries, pack._dtype, TOKENS)
+        matrix = read_matrix("queries", queries, pack._dtype, TOKENS, wider)
         self.shape = tokens, heads, depth = matrix.shape
         if depth != pack.depth:
             raise ValueError(f"queries has a depth of {depth}, but must have the {pack.depth} of the pack")
@@ -148,7 +150,7 @@ class _Batch:
         self.after = 0 if causal else _UNBOUNDED if keys_after is None else as_count("keys_after", keys_after)
         self.key_offsets, self.key_lengths = pack._directory
         self.offsets = read_query_offsets(query_offsets, tokens, self.key_lengths)
-        self.queries = matrix.codes
+        self.queries, self.dtype = matrix.codes, matrix.dtype
         self.inputs = [*matrix.arrays, pack._device.use(pack._memory)]
 
         self.device, self.key_heads = pack._device, pack.heads
@@ -207,11 +209,12 @@ def attention_packed(
 
     A segment's last query stands at its last key. Each sees `keys_before` and `keys_after` keys around its own, and by
     default all. `log_sum_exp`, which the gradients need, is an f32 array of (tokens, heads) to fill.
+    The queries have the pack's dtype, or are bf16 over e4m3 or a block-scaled dtype.
     """
     _check_pack(pack)
     with pack._lock:
-        kernel, device = pack._device.find("attention_packed", pack._dtype), pack._device
-        batch = _Batch(queries, pack, query_offsets, scale, causal, keys_before, keys_after)
+        device, dtype = pack._device, pack._dtype
+        batch = _Batch(queries, pack, query_offsets, scale, causal, keys_before, keys_after, WIDER_QUERIES[dtype])
         threads, windows = batch.share(threads)
         result, cells = prepare_output("out", out, device, batch.queries, batch.shape, F32, batch.inputs)
         target, logs = device.place(cells, keep=False), None
@@ -224,9 +227,9 @@ def attention_packed(
             logs = device.place(given, stride_of(given), keep=False)
             results.append((logs, given))
 
-        arguments = *batch.arguments, target, stride_of(target), logs
-        workspace = batch.forward_workspace(pack._dtype)
-        run(lambda begin, end: kernel(*arguments, begin, end, *workspace, device.stream), windows, threads)
+        arguments = batch.dtype.code, dtype.code, *batch.arguments, target, stride_of(target), logs
+        context = *batch.forward_workspace(dtype), device.mask, device.stream
+        run(lambda begin, end: _native.nk_jit_attention_mixed(*arguments, begin, end, *context), windows, threads)
         device.finish(*results)
         return result
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, NoReturn, TypedDict, Unpack, overload
 from numpy.typing import DTypeLike
 
 from ._dtypes import find_dtype
+from ._epilogue import Epilogue
 
 _COMMAND = Path(__file__).parent / "bin" / "numkong-jit"
 _REFUSALS = 1, 2  # Its statuses for a bad request.
@@ -25,6 +26,10 @@ class _Kernel(TypedDict, total=False):
     heads: int
     kv_heads: int
     gpu: str
+    a_dtype: DTypeLike
+    sum_dtype: DTypeLike
+    out_dtype: DTypeLike
+    epilogue: Epilogue
 
 
 def _name_of(dtype: DTypeLike) -> str:
@@ -41,6 +46,10 @@ _OPTIONS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "heads": ("--heads", str),
     "kv_heads": ("--kv-heads", str),
     "gpu": ("--device", str),
+    "a_dtype": ("--a-dtype", _name_of),
+    "sum_dtype": ("--sum", _name_of),
+    "out_dtype": ("--result", _name_of),
+    "epilogue": ("--epilogue", lambda epilogue: epilogue._expression),
 }
 
 
@@ -60,6 +69,8 @@ def _ask(task: str, verb: _Verb, **keywords: object) -> bytes:
             if not (text := spell(value)):
                 raise ValueError(f"{keyword} is empty")
             flags.append(f"{option}={text}")  # With this "=" and the "--" below, no value is taken for an option.
+        if isinstance(value, Epilogue):
+            flags += [f"--per-column={name}" for name in value._columns] + [f"--per-row={name}" for name in value._rows]
     words: list[_Verb] = [_find_command(), task, *flags, "--", verb]
     done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode == 0:
@@ -85,7 +96,8 @@ def emit(verb: _Verb, dtype: DTypeLike | None = None, *, stage: str = "asm", **k
 
     `verb` is a name such as "dots_packed", or a file of tile IR. `target` is any capability, whether or not this
     machine has it, and `gpu` describes a Vulkan device or names an AMD processor. `shape` is (rows, columns, depth), or
-    for attention (queries, keys, depth) with `heads` and `kv_heads`. `from_dtype` is what a cast reads.
+    for attention (queries, keys, depth) with `heads` and `kv_heads`. `from_dtype` is what a cast reads. The rest are
+    as for `warm_up`.
     """
     code = _ask("emit", verb, dtype=dtype, stage=stage, **kernel)
     return code if stage == "object" else code.decode()

@@ -88,7 +88,11 @@ DTYPES = {
     for name, code, bits, block, scaled, sums in _native.dtypes
 }
 WITH_CODE = {dtype.code: dtype for dtype in DTYPES.values()}
+RESULT_WITH_CODE = {code: np.dtype(_SCALARS[name]) for name, code in _native.results.items()}
 OF_NUMPY = {dtype.element: dtype for dtype in DTYPES.values() if not dtype.block} | {FP4_PAIRS: DTYPES["e2m1"]}
+# What else a call takes in place of its pack's dtype.
+WIDER_ROWS = {DTYPES[name]: [DTYPES[each] for each in rows] for name, (rows, _) in _native.mixed.items()}
+WIDER_QUERIES = {DTYPES[name]: [DTYPES[each] for each in queries] for name, (_, queries) in _native.mixed.items()}
 _NAMED = (
     DTYPES
     | {element.name: dtype for element, dtype in OF_NUMPY.items() if element is not FP4_PAIRS}

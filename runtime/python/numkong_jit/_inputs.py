@@ -1,6 +1,7 @@
 """Checks what a call reads, and lays it out as the C interface takes it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -62,7 +63,7 @@ class Matrix:
         return placed
 
 
-def read_operand(name: str, given: object, wanted: Dtype | None) -> tuple[Operand, Dtype]:
+def read_operand(name: str, given: object, wanted: Dtype | None, also: Sequence[Dtype] = ()) -> tuple[Operand, Dtype]:
     """Nothing is converted, but unsigned integers may stand for the codes of a dtype that NumPy itself lacks."""
     if isinstance(given, QuantizedArray):
         operand: Operand = given
@@ -80,8 +81,9 @@ def read_operand(name: str, given: object, wanted: Dtype | None) -> tuple[Operan
         dtype = OF_NUMPY[array.dtype]
         if dtype.bits < 8:
             operand = QuantizedArray(dtype.name, array)
-    if wanted and dtype is not wanted:
-        raise TypeError(f"{name} holds {dtype.name}, but must hold {wanted.name}; numkong_jit.astype converts it")
+    if wanted and dtype is not wanted and dtype not in also:
+        choices = " or ".join(each.name for each in (wanted, *also))
+        raise TypeError(f"{name} holds {dtype.name}, but must hold {choices}; numkong_jit.astype converts it")
     return operand, dtype
 
 
@@ -122,15 +124,17 @@ def _swap_nibbles(codes: Array) -> Array:
     return swapped
 
 
-def read_matrix(name: str, given: object, dtype: Dtype | DTypeLike | None, axes: tuple[str, ...]) -> Matrix:
+def read_matrix(
+    name: str, given: object, dtype: Dtype | DTypeLike | None, axes: tuple[str, ...], also: Sequence[Dtype] = ()
+) -> Matrix:
     """A row for each index of the first axis. It is a copy only if the library could not read the original."""
     wanted = dtype if dtype is None or isinstance(dtype, Dtype) else find_dtype(dtype)
     if type(given) is np.ndarray and given.ndim == len(axes) and given.flags.c_contiguous:  # Most calls end here.
         found = OF_NUMPY.get(given.dtype)
-        if found and found.bits >= 8 and (found is wanted or wanted is None):
+        if found and found.bits >= 8 and (found is wanted or wanted is None or found in also):
             return Matrix(found, given.shape, as_rows(given, 1))
 
-    operand, found = read_operand(name, given, wanted)
+    operand, found = read_operand(name, given, wanted, also)
     if len(operand.shape) != len(axes):
         raise ValueError(f"{name} has shape {operand.shape}, but must have the axes ({', '.join(axes)})")
     matrix = flatten(operand, found, 1)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Unpack
 
 from numpy.typing import DTypeLike
 
@@ -12,6 +12,7 @@ from ._casts import warm_up_cast
 from ._devices import CudaLike, find_device
 from ._dtypes import find_dtype
 from ._files import PathLike
+from ._formula import METRICS, Choices, find_formula
 from ._scalars import as_count, word
 
 _Setting = Literal[
@@ -29,6 +30,7 @@ _Setting = Literal[
 ]
 
 _VERBS = [verb for verb in _native.kinds if not verb.endswith(("_size", "_shape"))]
+_VERBS += [f"{metric}_top_k" for metric in METRICS]
 
 
 class Counters(NamedTuple):
@@ -100,10 +102,20 @@ def load_bundle(bundle: PathLike | bytes | bytearray | memoryview, /) -> None:
         raise ValueError(str(error)) from None
 
 
-def warm_up(verb: str, dtype: DTypeLike, /, shape: Sequence[int] | None = None, *, device: str = "cpu") -> None:
-    """Loads or compiles the kernels of a verb such as "dots_packed", and runs nothing.
+def warm_up(
+    verb: str,
+    dtype: DTypeLike,
+    /,
+    shape: Sequence[int] | None = None,
+    *,
+    device: str = "cpu",
+    a_dtype: DTypeLike | None = None,
+    **choices: Unpack[Choices],
+) -> None:
+    """Loads or compiles the kernels of a verb such as "dots_packed" or "angulars_top_k", and runs nothing.
 
-    `shape` is (rows, columns, depth). With none, no later call of this verb, dtype and device compiles.
+    `shape` is (rows, columns, depth). With none, no later call of this verb, dtype and device compiles. `a_dtype` is
+    that of the rows or queries, where it is not the pack's. The other keywords are those of `dots_packed`.
     """
     if verb not in _VERBS:
         raise ValueError(f"verb is {verb!r}, but must be one of {', '.join(_VERBS)}")
@@ -111,7 +123,18 @@ def warm_up(verb: str, dtype: DTypeLike, /, shape: Sequence[int] | None = None, 
     if len(sizes) != 3:
         raise ValueError(f"shape is {shape!r}, but must be (rows, columns, depth)")
     where, found = find_device(device), find_dtype(dtype)
-    _native.nk_jit_warm_up(_native.kinds[verb], found.code, *sizes, where.mask, where.stream)
+    rows, context = found if a_dtype is None else find_dtype(a_dtype), (where.mask, where.stream)
+    metric, _, form = verb.partition("_")
+    is_plain = rows is found and not choices
+    if metric in METRICS and (form == "top_k" or (form == "packed" and not is_plain)):
+        warm = _native.nk_jit_warm_up_search if form == "top_k" else _native.nk_jit_warm_up_fused
+        warm(find_formula(metric, found, rows, **choices).struct, *sizes, *context)
+    elif is_plain:
+        _native.nk_jit_warm_up(_native.kinds[verb], found.code, *sizes, *context)
+    elif verb == "attention_packed" and not choices:
+        _native.nk_jit_warm_up_attention_mixed(rows.code, found.code, sizes[0], sizes[2], *context)
+    else:
+        raise TypeError(f"{verb} takes no {min(choices, default='a_dtype')}")
     if found.bits == 4:
         # An operand with the low nibble first is reordered where it lies. Few are, so a bundle may lack that kernel.
         for home in ["cpu", where.home] if isinstance(where, CudaLike) else ["cpu"]:

@@ -30,6 +30,12 @@ gpu_groups: dict[str, tuple[Callable[..., None], Callable[..., None], Callable[.
 dtypes: list[tuple[str, int, int, int, bool, dict[str, str]]]
 """Name, nk_dtype_t, bits, block, whether there is a tensor scale, and the result of each metric that takes it."""
 
+results: dict[str, int]
+"""The nk_dtype_t of each dtype that a formula can give."""
+
+mixed: dict[str, tuple[list[str], list[str]]]
+"""For a pack's dtype, the other dtypes that a product's rows may have, and those that attention's queries may."""
+
 def find(kind: int, dtype: int, capabilities: int, /) -> Callable[..., None]: ...
 def nk_jit_get(setting: int, /) -> bytes: ...
 def nk_tensor_device_name(device: int, /) -> bytes: ...
@@ -55,9 +61,15 @@ allocate_on_device: Callable[..., None]
 free_on_device: Callable[..., None]
 nk_attention_packed_segments: Callable[..., None]
 nk_cpu_capabilities_enabled: Callable[..., None]
+nk_jit_attention_mixed: Callable[..., None]
 nk_jit_cast: Callable[..., None]
 nk_jit_count: Callable[..., None]
 nk_jit_device_name: Callable[..., None]
+nk_jit_epilogue_create: Callable[..., None]
+nk_jit_epilogue_free: Callable[..., None]
+nk_jit_formula_result: Callable[..., None]
+nk_jit_fused_packed: Callable[..., None]
+nk_jit_fused_workspace_size: Callable[..., None]
 nk_jit_kv_cache_append: Callable[..., None]
 nk_jit_kv_cache_close: Callable[..., None]
 nk_jit_kv_cache_length: Callable[..., None]
@@ -68,11 +80,16 @@ nk_jit_kv_cache_size: Callable[..., None]
 nk_jit_kv_cache_truncate: Callable[..., None]
 nk_jit_load_bundle: Callable[..., None]
 nk_jit_load_bundle_from_memory: Callable[..., None]
-nk_jit_packed_columns: Callable[..., None]
+nk_jit_merge_top_k: Callable[..., None]
 nk_jit_set: Callable[..., None]
 nk_jit_tensor_scale: Callable[..., None]
+nk_jit_top_k: Callable[..., None]
 nk_jit_warm_up: Callable[..., None]
+nk_jit_warm_up_attention_mixed: Callable[..., None]
 nk_jit_warm_up_cast: Callable[..., None]
+nk_jit_warm_up_fused: Callable[..., None]
+nk_jit_warm_up_search: Callable[..., None]
+nk_jit_within: Callable[..., None]
 nk_memory_allocate_unified_best: Callable[..., None]
 nk_memory_free_unified_best: Callable[..., None]
 nk_stream_synchronize_best: Callable[..., None]

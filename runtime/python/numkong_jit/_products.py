@@ -2,26 +2,25 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, Unpack
 
 from numpy.typing import DTypeLike
 
 from . import _native
 from ._arrays import Array, stride_of
 from ._devices import device_for, find_device
-from ._dtypes import Dtype, NumpyDtype, find_dtype
+from ._dtypes import find_dtype
+from ._formula import Choices, result_of
 from ._inputs import ROWS, read_matrix
+from ._operands import AMPLE_ROWS, PANEL, Operands
 from ._outputs import prepare_output
 from ._packs import DOTS_MAGIC, Pack
 from ._scalars import as_count, word
-from ._threads import Window, choose_threads, count_windows, run, split, windows_between
+from ._threads import Window, choose_threads, count_windows, read_window, run, split, windows_between
 from ._workspaces import workspace_for
 
-_PANEL = 64  # A window of columns that splits a panel wastes work.
-_TILE_ROWS = 12  # Likewise for the rows of register tiles.
-
-# A window of rows reads all of B, and one of columns stages all of A. These lengths make up for that.
-_LEAST_ROWS, _AMPLE_ROWS, _AMPLE_COLUMNS = 128, 512, 2048
+_CHOICES = """`a` has the pack's dtype, or is bf16 or f32 against narrower numbers. `sum_dtype="f32"` sums f32 in f32.
+`epilogue` is applied to each cell, and `out_dtype` rounds the result to f32, bf16 or f16."""
 
 
 class PackedMatrix(Pack):
@@ -73,7 +72,7 @@ def dots_pack(
     def pack_columns(begin: int, end: int) -> None:
         pack(placed.pointer(), width, depth, placed.stride, memory, begin, end, where.stream)
 
-    run(pack_columns, split(0, width, threads, _PANEL), threads)
+    run(pack_columns, split(0, width, threads, PANEL), threads)
     return PackedMatrix._made_on(where, memory, matrix.dtype)
 
 
@@ -84,19 +83,9 @@ def hammings_pack(
     return dots_pack(b, "u1" if dtype is None else dtype, device=device, threads=threads)
 
 
-def _result_of(metric: str, dtype: Dtype) -> NumpyDtype:
-    if metric not in dtype.results:
-        raise TypeError(f"{dtype.name} has no {metric}, only {', '.join(dtype.results)}")
-    return dtype.results[metric]
-
-
-def _read_window(start_row: int | None, end_row: int | None, rows: int) -> Window:
-    end = rows if end_row is None else as_count("end_row", end_row, rows)
-    return 0 if start_row is None else as_count("start_row", start_row, end), end
-
-
-def _split_side(begin: int, end: int, threads: int, ample: int, grain: int) -> list[Window]:
-    return split(begin, end, count_windows(end - begin, ample, threads), grain)
+def check_pack(b: object) -> None:
+    if not isinstance(b, PackedMatrix):
+        raise TypeError(f"b is a {type(b).__name__}, but must be a PackedMatrix, which dots_pack makes")
 
 
 def _split_triangle(begin: int, end: int, count: int, parts: int) -> list[Window]:
@@ -116,6 +105,7 @@ class _PackedVerb(Protocol):
         start_row: int | None = None,
         end_row: int | None = None,
         threads: int = 1,
+        **choices: Unpack[Choices],
     ) -> Array: ...
 
 
@@ -146,9 +136,6 @@ def _named(function: _Function, name: str, summary: str) -> _Function:
 
 
 def _packed_verb(metric: str, meaning: str) -> _PackedVerb:
-    verb = f"{metric}_packed"
-    kind = _native.kinds[verb]
-
     def packed(
         a: object,
         b: PackedMatrix,
@@ -158,40 +145,30 @@ def _packed_verb(metric: str, meaning: str) -> _PackedVerb:
         start_row: int | None = None,
         end_row: int | None = None,
         threads: int = 1,
+        **choices: Unpack[Choices],
     ) -> Array:
-        if not isinstance(b, PackedMatrix):
-            raise TypeError(f"b is a {type(b).__name__}, but must be a PackedMatrix, which dots_pack makes")
-        dtype, device, columns = b._dtype, b._device, b._width
-        matrix = read_matrix("a", a, dtype, ROWS)
-        rows, depth = matrix.shape
-        if depth != b._depth:
-            raise ValueError(f"a has a depth of {depth}, but must have the {b._depth} of b")
-        first, last = _read_window(start_row, end_row, rows)
-        threads = choose_threads(threads, (last - first + 4) * columns * depth, device)  # Reading B costs 4 rows.
-        shape, inputs, is_partial = (rows, columns), [*matrix.arrays, device.use(b._memory)], last - first != rows
+        check_pack(b)
+        operands = Operands(metric, a, b, choices)
+        device, shape = operands.device, (operands.rows, operands.columns)
+        first, last = read_window("row", start_row, end_row, operands.rows)
+        is_partial = last - first != operands.rows
         result, cells = prepare_output(
-            "out", out, device, matrix.codes, shape, _result_of(metric, dtype), inputs, zeroed=is_partial
+            "out", out, device, operands.beside, shape, operands.formula.result, operands.inputs, zeroed=is_partial
         )
-        placed, target = matrix.on(device), device.place(cells, keep=is_partial)
+        target = device.place(cells, keep=is_partial)
 
         def multiply(top: int, bottom: int, left: int, right: int) -> None:
-            operands = kind, dtype.code, placed.pointer(top), b._memory, target[top:, left:] if top or left else target
-            layout = bottom - top, columns, depth, placed.stride, stride_of(target), left, right
-            workspace, size = workspace_for(device, verb, dtype, bottom - top, columns, depth)
-            _native.nk_jit_packed_columns(*operands, *layout, workspace, size, device.mask, device.stream)
+            start, sizes, end = operands.arguments(top, bottom)
+            corner = target[top:, left:] if top or left else target
+            _native.nk_jit_fused_packed(*start, corner, *sizes, stride_of(target), left, right, *end)
 
-        if threads == 1:
-            multiply(first, last, 0, columns)
-        elif last - first >= min(threads * _LEAST_ROWS, columns):
-            windows = _split_side(first, last, threads, _AMPLE_ROWS, _TILE_ROWS)
-            run(lambda top, bottom: multiply(top, bottom, 0, columns), windows, threads)
-        else:
-            windows = _split_side(0, columns, threads, _AMPLE_COLUMNS, _PANEL)
-            run(lambda left, right: multiply(first, last, left, right), windows, threads)
+        threads, tiles = operands.share(threads, (first, last), (0, operands.columns))
+        run(multiply, tiles, threads)
         device.finish((target, cells))
         return result
 
-    return _named(packed, verb, f"The {meaning} of each row of `a` and each row that was packed into `b`.")
+    summary = f"The {meaning} of each row of `a` and each row that was packed into `b`.\n\n{_CHOICES}"
+    return _named(packed, f"{metric}_packed", summary)
 
 
 def _symmetric_verb(metric: str, meaning: str, default_dtype: str | None) -> _SymmetricVerb:
@@ -211,9 +188,9 @@ def _symmetric_verb(metric: str, meaning: str, default_dtype: str | None) -> _Sy
         matrix = read_matrix("vectors", vectors, default_dtype if dtype is None else dtype, ROWS)
         where = device_for(device, matrix.codes)
         count, depth = matrix.shape
-        first, last = _read_window(start_row, end_row, count)
+        first, last = read_window("row", start_row, end_row, count)
         threads = choose_threads(threads, (last - first) * (2 * count - first - last) * depth // 2, where)
-        cell = _result_of(metric, matrix.dtype)
+        cell = result_of(metric, matrix.dtype)
         result, cells = prepare_output(
             "out", out, where, matrix.codes, (count, count), cell, matrix.arrays, zeroed=True
         )
@@ -225,7 +202,7 @@ def _symmetric_verb(metric: str, meaning: str, default_dtype: str | None) -> _Sy
             kernel(*operands, begin, end, *workspace, where.stream)
 
         # The first window of a triangle has about half the rows of an average one.
-        parts = count_windows(last - first, 2 * _AMPLE_ROWS, threads)
+        parts = count_windows(last - first, 2 * AMPLE_ROWS, threads)
         run(multiply, _split_triangle(first, last, count, parts), threads)
         where.finish((target, cells))
         return result

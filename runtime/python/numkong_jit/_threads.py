@@ -7,11 +7,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVarTuple
 
 from ._devices import Device
 from ._scalars import as_count
 
 Window = tuple[int, int]
+_Bounds = TypeVarTuple("_Bounds")
 
 _LEAST_COST = 1 << 21  # Fewer multiplications than this take less time than waking a thread does.
 _MOST_THREADS = 1024
@@ -43,6 +45,11 @@ def count_windows(length: int, ample: int, threads: int) -> int:
     return 1 if threads == 1 else threads * min(max(length // (threads * ample), 1), _MOST_WINDOWS_EACH)
 
 
+def read_window(axis: str, start: int | None, end: int | None, count: int) -> Window:
+    last = count if end is None else as_count(f"end_{axis}", end, count)
+    return 0 if start is None else as_count(f"start_{axis}", start, last), last
+
+
 def windows_between(cuts: Iterable[int]) -> list[Window]:
     return [(begin, end) for begin, end in itertools.pairwise(cuts) if begin < end]
 
@@ -55,7 +62,7 @@ def split(begin: int, end: int, count: int, grain: int = 1) -> list[Window]:
     return windows_between(min(begin + grains * index // count * grain, end) for index in range(count + 1))
 
 
-def run(work: Callable[[int, int], None], windows: Sequence[Window], threads: int) -> None:
+def run(work: Callable[[*_Bounds], None], windows: Sequence[tuple[*_Bounds]], threads: int) -> None:
     """The caller is one of the threads. None of them is at work when this returns or raises."""
     if threads == 1:
         for window in windows:

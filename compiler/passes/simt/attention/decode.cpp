@@ -35,7 +35,9 @@ class Decode {
         for (unsigned row = 0; row != rows_; ++row)
             seen_.push_back(tile.seen_by(min(tile.owned.begin + stream_.row(row), tile.owned.end - 1)));
         if (form_.problem.dtype->has_tensor_scale)
-            query_scale_ = load_tensor_scale(group_.integer(group_.arguments.words(form_.queries).tensor_scale));
+            query_scale_ = form_.problem.is_mixed
+                               ? group_.real(1)
+                               : load_tensor_scale(group_.integer(group_.arguments.words(form_.queries).tensor_scale));
     }
 
     void emit() const {

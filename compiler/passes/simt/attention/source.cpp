@@ -1,11 +1,10 @@
 #include "compiler/passes/simt/attention/source.hpp"
 
 #include "compiler/passes/block_scales.hpp"
-#include "compiler/passes/decode.hpp"
 #include "compiler/passes/simt/bytes.hpp"
-#include "compiler/passes/simt/halves.hpp"
 #include "compiler/passes/simt/operand.hpp"
 #include "compiler/passes/simt/page_order.hpp"
+#include "compiler/passes/simt/unpack.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -16,20 +15,9 @@ namespace {
 
 constexpr std::int64_t word_bytes = spec::PageForm<Int>::word_bytes;
 
-mlir::Value value_at(Group &group, Int word, std::int64_t bit, spec::Dtype const &dtype) {
-    if (dtype.is_float() && dtype.bits < 32 && has_known_floats(group.target)) {
-        bool const is_in_order = converts_pairs(dtype, group.target);
-        return to_floats(word, dtype,
-                         group.target)[is_in_order ? bit / dtype.bits : bit % 16 / dtype.bits * 2 + bit / 16];
-    }
-    Int const code = word >> bit & ((std::int64_t{1} << dtype.bits) - 1);
-    mlir::Value const value = emit_decode(code, dtype, dtype.is_float() ? spec::f32 : spec::i32, /*widens=*/false);
-    return dtype.is_float() ? value : mlir::arith::SIToFPOp::create(group.emitter, group.emitter.getF32Type(), value);
-}
-
 /// The value of the code at `bit` of `word`, times each of `factors` in turn.
 mlir::Value decode(Group &group, Int word, std::int64_t bit, spec::Dtype const &dtype, mlir::ValueRange factors) {
-    mlir::Value value = value_at(group, word, bit, dtype);
+    mlir::Value value = float_at(word, bit, dtype, group.target);
     for (mlir::Value const factor : factors) value = group.emitter.multiply(value, factor);
     return value;
 }
@@ -38,11 +26,6 @@ Values factors_of(Int scale_code, spec::Dtype const &dtype, llvm::function_ref<m
     Values factors = emit_scale(scale_code, dtype, gpu_scale_form(dtype), 0);
     if (dtype.has_tensor_scale) factors.push_back(tensor_scale());
     return factors;
-}
-
-/// Where a row of a matrix has the code. Of two that share a byte, the first is the high one.
-std::int64_t bit_in_row(spec::Dtype const &dtype, unsigned code) {
-    return std::int64_t{dtype.bits < 8 ? code ^ 1 : code} * dtype.bits;
 }
 
 Values fetch_row(OwnedTile const &tile, mlir::Value matrix, unsigned run, Int row, Int channel,

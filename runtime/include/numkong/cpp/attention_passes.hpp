@@ -7,8 +7,8 @@ namespace ashvardanian::numkong {
 namespace detail {
 
 /// What both passes ask of their queries. Gives the context to run in.
-template <typename Type>
-expected<context_t> check_queries(tensor_view<Type> const &queries, attention_batch<Type> const &batch,
+template <typename Queries, typename Type>
+expected<context_t> check_queries(tensor_view<Queries> const &queries, attention_batch<Type> const &batch,
                                   context_t const &given) noexcept {
     expected<context_t> const context = context_for(batch.packed, batch.origin, given);
     NUMKONG_DETAIL_TRY(context.status);
@@ -59,9 +59,10 @@ status_t attention_packed(std::size_t head_count, std::size_t key_value_head_cou
         context.workspace().size(), context.capabilities(), context.stream()));
 }
 
-/// `log_sum_exp`, which the gradients need, has the shape [tokens, heads] and no padding.
-template <detail::has_attention Type>
-status_t attention_packed(detail::as_view<Type> const &queries, attention_batch<Type> const &batch,
+/// `log_sum_exp`, which the gradients need, has the shape [tokens, heads] and no padding. `Queries` may be bf16_t over
+/// a narrower `Type`, as in `attention_packed<mxfp4_t, bf16_t>(...)`.
+template <detail::has_attention Type, detail::has_attention Queries = Type>
+status_t attention_packed(detail::as_view<Queries> const &queries, attention_batch<Type> const &batch,
                           tensor_span<f32_t> const &output, float scale, std::size_t keys_before = unbounded_k,
                           std::size_t keys_after = unbounded_k, context_t const &given = {},
                           tensor_span<f32_t> const &log_sum_exp = {}) noexcept {
@@ -70,15 +71,19 @@ status_t attention_packed(detail::as_view<Type> const &queries, attention_batch<
     NUMKONG_DETAIL_TRY(detail::check_shape("output", output.shape(), queries.shape()));
     std::size_t const tokens = queries.extent(0), heads = queries.extent(1);
     if (log_sum_exp.rank()) NUMKONG_DETAIL_TRY(detail::check_dense("log_sum_exp", log_sum_exp, {tokens, heads}));
-    return attention_packed<Type>(heads, batch.key_shape.extent(1), queries.extent(2), batch.query_offsets.start(),
-                                  tokens, scale, keys_before, keys_after, queries.start(), queries.row_stride(),
-                                  batch.packed, output.start(), output.row_stride(), log_sum_exp.start(), {},
-                                  context.value);
+    using detail::raw_address;
+    std::span<std::byte> const workspace = context.value.workspace();
+    return detail::from_c(nk_jit_attention_mixed(
+        Queries::dtype, Type::dtype, heads, batch.key_shape.extent(1), queries.extent(2),
+        raw_address(batch.query_offsets.data()), tokens, scale, keys_before, keys_after,
+        detail::c_operand(queries.start()).get(), queries.row_stride(), batch.packed, raw_address(output.data()),
+        output.row_stride(), raw_address(log_sum_exp.data()), 0, unbounded_k, workspace.data(), workspace.size(),
+        context.value.capabilities(), context.value.stream()));
 }
 
 /// Rows before the first query offset belong to no segment, and are 0.
-template <detail::has_attention Type>
-expected<tensor<f32_t>> attention_packed(detail::as_view<Type> const &queries, attention_batch<Type> const &batch,
+template <detail::has_attention Type, detail::has_attention Queries = Type>
+expected<tensor<f32_t>> attention_packed(detail::as_view<Queries> const &queries, attention_batch<Type> const &batch,
                                          float scale, std::size_t keys_before = unbounded_k,
                                          std::size_t keys_after = unbounded_k, context_t const &given = {},
                                          tensor_span<f32_t> const &log_sum_exp = {}) noexcept {
@@ -86,7 +91,8 @@ expected<tensor<f32_t>> attention_packed(detail::as_view<Type> const &queries, a
     NUMKONG_DETAIL_TRY(context.status);
     return detail::into_new<tensor<f32_t>>(
         queries.shape(), context.value, detail::writes_t::part, [&](tensor_span<f32_t> const &output) {
-            return attention_packed(queries, batch, output, scale, keys_before, keys_after, given, log_sum_exp);
+            return attention_packed<Type, Queries>(queries, batch, output, scale, keys_before, keys_after, given,
+                                                   log_sum_exp);
         });
 }
 

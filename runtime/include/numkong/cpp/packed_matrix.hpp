@@ -60,4 +60,17 @@ class packed_matrix {
     context_t home_;
 };
 
+namespace detail {
+
+/// What every packed product asks of A. Gives the context to run in.
+template <typename Type>
+expected<context_t> check_rows(shape_t const &a, packed_matrix<Type> const &b, context_t const &given) noexcept {
+    expected<context_t> const context = context_for(b.data(), b.home(), given);
+    NUMKONG_DETAIL_TRY(context.status);
+    NUMKONG_DETAIL_TRY(check_rank("a", a, 2));
+    if (a.extent(1) == b.depth()) return context;
+    return refuse_shape("a has the shape ", a, ", but the pack has the depth ", b.depth());
+}
+
+} // namespace detail
 } // namespace ashvardanian::numkong

@@ -28,17 +28,8 @@ struct product {
     }
 
     static expected<context_t> check_operands(tensor_view<Type> const &a, packed_matrix<Type> const &b,
-                                              context_t const &given) noexcept {
-        expected<context_t> const context = context_for(b.data(), b.home(), given);
-        NUMKONG_DETAIL_TRY(context.status);
-        NUMKONG_DETAIL_TRY(check_rank("a", a.shape(), 2));
-        if (a.extent(1) == b.depth()) return context;
-        return refuse_shape("a has the shape ", a.shape(), ", but the pack has the depth ", b.depth());
-    }
-
-    static expected<context_t> check_operands(tensor_view<Type> const &a, packed_matrix<Type> const &b,
                                               tensor_span<result_t> const &c, context_t const &given) noexcept {
-        expected<context_t> const context = check_operands(a, b, given);
+        expected<context_t> const context = check_rows(a.shape(), b, given);
         NUMKONG_DETAIL_TRY(context.status);
         NUMKONG_DETAIL_TRY(check_shape("c", c.shape(), {a.extent(0), b.rows()}));
         return context;
@@ -59,7 +50,7 @@ struct product {
 
     static expected<matrix<result_t>> packed(tensor_view<Type> const &a, packed_matrix<Type> const &b,
                                              context_t const &given) noexcept {
-        expected<context_t> const context = check_operands(a, b, given);
+        expected<context_t> const context = check_rows(a.shape(), b, given);
         NUMKONG_DETAIL_TRY(context.status);
         return into_new<matrix<result_t>>({a.extent(0), b.rows()}, context.value, writes_t::all,
                                           [&](tensor_span<result_t> const &c) { return packed(a, b, c, given); });

@@ -104,12 +104,13 @@ class PageFeed : public Feed {
 
     Values decode(mlir::ValueRange loaded) const override {
         mlir::ValueRange const codes = loaded.drop_front(piece_words);
-        return decode_to_pairs(emitter, loaded.take_front(piece_words), dtype, group.target, [&](unsigned element) {
-            if (!lines_are_channels)
-                return decode_scales(integer(codes[element / dtype.block]), 0, 0, dtype, group.target);
-            unsigned const byte = element % word_bytes;
-            return decode_scales(integer(codes[element / word_bytes]), byte, byte + 1, dtype, group.target);
-        });
+        return decode_to_pairs(
+            emitter, loaded.take_front(piece_words), dtype, operand, group.target, [&](unsigned element) {
+                if (!lines_are_channels)
+                    return decode_scales(integer(codes[element / dtype.block]), 0, 0, dtype, group.target);
+                unsigned const byte = element % word_bytes;
+                return decode_scales(integer(codes[element / word_bytes]), byte, byte + 1, dtype, group.target);
+            });
     }
 
     mlir::Value tensor_scale(mlir::ValueRange place, Int index) const override {

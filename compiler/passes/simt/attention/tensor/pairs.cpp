@@ -43,10 +43,10 @@ Values round_to_pairs(Emitter &emitter, mlir::ValueRange values, spec::Dtype con
     return pairs;
 }
 
-Values decode_to_pairs(Emitter &emitter, mlir::ValueRange words, spec::Dtype const &dtype, GpuTarget const &target,
-                       llvm::function_ref<Int(unsigned)> scales_at) {
+Values decode_to_pairs(Emitter &emitter, mlir::ValueRange words, spec::Dtype const &dtype, spec::Dtype const &operand,
+                       GpuTarget const &target, llvm::function_ref<Int(unsigned)> scales_at) {
     bool const scales_in_f32 = dtype.block && !multiplies_bf16(target);
-    spec::Dtype const &type = scales_in_f32 ? spec::f16 : tensor_operand_of(dtype);
+    spec::Dtype const &type = scales_in_f32 ? spec::f16 : operand;
     Values pairs;
     for (mlir::Value const word : words) {
         Values const halves = to_halves(emitter.integer(word), dtype, type, target);
@@ -72,7 +72,7 @@ Values decode_to_pairs(Emitter &emitter, mlir::ValueRange words, spec::Dtype con
 }
 
 Int decode_scales(Int word, unsigned low, unsigned high, spec::Dtype const &dtype, GpuTarget const &target) {
-    spec::Dtype const &scale = *dtype.scale, &type = tensor_operand_of(dtype);
+    spec::Dtype const &scale = *dtype.scale, &type = spec::bf16;
     Int const codes = pick_bytes(word, word.like(0), 0x4040 | high << 8 | low);
     // Such a code is the exponent's field, and the last one needs a bit of the mantissa to be a NaN.
     if (scale.exponent_bits == type.exponent_bits)

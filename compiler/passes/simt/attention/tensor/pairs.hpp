@@ -9,10 +9,10 @@ namespace nkjit::simt::attention::tensor {
 /// Each two neighbours among some f32 values, rounded to nearest. A tie may go either way.
 Values round_to_pairs(Emitter &emitter, mlir::ValueRange values, spec::Dtype const &type, GpuTarget const &target);
 
-/// The exact values of narrow codes, in order and in tensor_operand_of(dtype). `words` are arranged as a page's are.
+/// The exact values of narrow codes, in order and as `operand`. `words` are arranged as a page's are.
 /// If the dtype has blocks, `scales_at` gives those of an even element and the next, from decode_scales().
-Values decode_to_pairs(Emitter &emitter, mlir::ValueRange words, spec::Dtype const &dtype, GpuTarget const &target,
-                       llvm::function_ref<Int(unsigned)> scales_at);
+Values decode_to_pairs(Emitter &emitter, mlir::ValueRange words, spec::Dtype const &dtype, spec::Dtype const &operand,
+                       GpuTarget const &target, llvm::function_ref<Int(unsigned)> scales_at);
 
 /// The values of two block scales, whose codes are bytes `low` and `high` of `word`.
 Int decode_scales(Int word, unsigned low, unsigned high, spec::Dtype const &dtype, GpuTarget const &target);

@@ -80,7 +80,7 @@ class RowFeed : public Feed {
             return round_to_pairs(emitter, words, operand, group.target);
         }
         for (mlir::Value &word : words) word = arrange_codes(integer(word), dtype);
-        return decode_to_pairs(emitter, words, dtype, group.target, [&](unsigned /*element*/) {
+        return decode_to_pairs(emitter, words, dtype, operand, group.target, [&](unsigned /*element*/) {
             return decode_scales(integer(loaded.back()), 0, 0, dtype, group.target);
         });
     }
