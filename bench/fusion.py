@@ -3,30 +3,23 @@
 Run bench/run once before: it builds the library that times both in turns.
 """
 
-import argparse
 import ctypes
-import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import blas  # noqa: F401
+from package import report, verdict
 
-BUILD = Path(os.environ.setdefault("NUMKONG_JIT_BUILD", str(Path(__file__).resolve().parents[1] / "build")))
-sys.path.insert(0, str(BUILD / "python"))
-for newer in BUILD.glob("peers/onednn/lib/libstdc++.so.6"):  # oneDNN needs it, and NumPy would load the system's.
-    ctypes.CDLL(str(newer))
+# isort: split
+import numpy as np
+from numpy.typing import NDArray
 
-import numpy as np  # noqa: E402
-from numpy.typing import NDArray  # noqa: E402
-
-import numkong_jit as nk  # noqa: E402
-from cases import Shape  # noqa: E402
-from native import Match, Turns, describe_machine  # noqa: E402
-from numkong_jit import tensor as nt  # noqa: E402
-from page import page_of, table_row, write_section  # noqa: E402
+import numkong_jit as nk
+from cases import Shape
+from native import Match, Turns
+from numkong_jit import tensor as nt
+from page import table_row
 
 Array = NDArray[Any]
 Call = Callable[[], Any]
@@ -70,10 +63,6 @@ def cases(name: str) -> Iterator[Case]:
 def require_agreement(name: str, ours: Call, theirs: Call) -> None:
     if not np.allclose(np.asarray(ours()), theirs(), rtol=1e-4, atol=1e-4):
         sys.exit(f"{name} differs from NumPy's")
-
-
-def verdict(ratio: float, target: float | None, style: str) -> str:
-    return "" if target is None else f"{target:{style}}, {'met' if ratio >= target else '**missed**'}"
 
 
 def beside_numpy(seconds: float) -> Iterator[str]:
@@ -128,23 +117,10 @@ def launches_of_a_chain() -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, help="for each row; given, the tables go to the terminal only")
-    options = parser.parse_args()
-    if not (BUILD / "lib/libnkjit_bench.so").is_file():
-        parser.error(f"{BUILD} has no lib/libnkjit_bench.so; run bench/run once")
-    seconds = 1 if options.seconds is None else options.seconds
-
-    machine = describe_machine()
-    paragraphs = ["## Tensors", f"On one core, beside NumPy {np.__version__} and its OpenBLAS."]
-    for table in (beside_numpy(seconds), beside_a_read(seconds), [launches_of_a_chain()]):
-        paragraphs.append("\n".join(table))
-        print(paragraphs[-1], end="\n\n", flush=True)
-    if options.seconds is None:
-        write_section(page_of(machine.processor), machine.processor, "bench/fusion.py", paragraphs)
-        print(f"Wrote {page_of(machine.processor)}")
-
-
 if __name__ == "__main__":
-    main()
+    report(
+        "bench/fusion.py",
+        __doc__,
+        ["## Tensors", f"On one core, beside NumPy {np.__version__} and its OpenBLAS."],
+        lambda seconds: (beside_numpy(seconds), beside_a_read(seconds), [launches_of_a_chain()]),
+    )

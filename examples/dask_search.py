@@ -19,31 +19,15 @@ import numkong_jit as nk
 
 Array = NDArray[Any]
 
-_MOST_CELLS = 1 << 24  # Of distances, in a worker at once.
-
 
 def pack_shard(corpus: Path, begin: int, end: int, dtype: str) -> nk.PackedMatrix:
     """Each worker reads its own rows, so the corpus never passes through one process."""
     return nk.dots_pack(nk.astype(np.load(corpus, mmap_mode="r")[begin:end], dtype))
 
 
-def least(distances: Array, rows: Array, count: int) -> tuple[Array, Array]:
-    """The `count` least distances of each query, in order, and their rows."""
-    if count < distances.shape[1]:
-        kept = distances.argpartition(count, axis=1)[:, :count]
-        distances, rows = np.take_along_axis(distances, kept, 1), np.take_along_axis(rows, kept, 1)
-    order = distances.argsort(axis=1, kind="stable")
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
-
-
-def search_shard(pack: nk.PackedMatrix, first_row: int, queries: Array, count: int) -> tuple[Array, Array]:
-    encoded, rows = nk.astype(queries, pack.dtype), np.arange(first_row, first_row + pack.width)
-    step = max(_MOST_CELLS // max(pack.width, 1), 1)
-    found = []
-    for begin in range(0, max(len(queries), 1), step):
-        distances = nk.angulars_packed(encoded[begin : begin + step], pack)
-        found.append(least(distances, np.broadcast_to(rows, distances.shape), count))
-    return np.vstack([each[0] for each in found]), np.vstack([each[1] for each in found])
+def search_shard(pack: nk.PackedMatrix, queries: Array, count: int) -> nk.Neighbors:
+    """The queries stay in f32, however narrow the pack is."""
+    return nk.top_k(nk.astype(queries, "f64" if pack.dtype == "f64" else "f32"), pack, count, metric="angulars")
 
 
 class Index:
@@ -54,16 +38,16 @@ class Index:
         # If a worker is lost, another may make its pack again. Unless told that the file can change, Dask would hand
         # over the packs of an earlier index.
         options = {"allow_other_workers": True, "pure": False}
-        self.shards = [
-            (client.submit(pack_shard, corpus, begin, end, dtype, workers=worker, **options), begin)
+        self.first_rows = cuts[:-1]
+        self.packs = [
+            client.submit(pack_shard, corpus, begin, end, dtype, workers=worker, **options)
             for worker, (begin, end) in zip(workers, itertools.pairwise(cuts), strict=True)
         ]
 
-    def search(self, queries: Array, count: int) -> tuple[Array, Array]:
-        """Angular distances and rows, nearest first. Dask runs each search where its pack is."""
-        searches = [self.client.submit(search_shard, *shard, queries, count, pure=False) for shard in self.shards]
-        distances, rows = zip(*self.client.gather(searches), strict=True)
-        return least(np.hstack(distances), np.hstack(rows), count)
+    def search(self, queries: Array, count: int) -> nk.Neighbors:
+        """Rows and their angular distances, nearest first. Dask runs each search where its pack is."""
+        searches = [self.client.submit(search_shard, pack, queries, count, pure=False) for pack in self.packs]
+        return nk.merge_top_k(self.client.gather(searches), metric="angulars", offsets=self.first_rows)
 
 
 def main() -> None:
@@ -79,7 +63,7 @@ def main() -> None:
         parser.error("--top-k and --workers must be at least 1")
     try:  # One row of each shows what is wrong with the files or the dtype, before a cluster has started.
         queries = np.load(options.queries)
-        search_shard(pack_shard(options.corpus, 0, 1, options.dtype), 0, queries[:1], 1)
+        search_shard(pack_shard(options.corpus, 0, 1, options.dtype), queries[:1], 1)
     except (OSError, EOFError, IndexError, TypeError, ValueError) as error:
         parser.error(f"cannot search {options.corpus} for {options.queries}: {error}")
 
@@ -93,7 +77,7 @@ def main() -> None:
     )
     with cluster, Client(cluster) as client:  # type: ignore[no-untyped-call]
         index = Index(client, options.corpus.resolve(), options.dtype)
-        _, rows = index.search(queries, options.top_k)
+        rows = index.search(queries, options.top_k).indices
     np.save(options.output, rows)
 
 

@@ -10,7 +10,7 @@ target_link_libraries(nkjit_test_main PUBLIC Catch2::Catch2)
 
 add_library(nkjit_test_support STATIC
     support/buffer.cpp support/caller.cpp support/documented_pack.cpp support/each_product.cpp support/format.cpp
-    support/fresh_process.cpp support/operand.cpp support/reference.cpp support/scenarios.cpp)
+    support/formulas.cpp support/fresh_process.cpp support/operand.cpp support/reference.cpp support/scenarios.cpp)
 target_link_libraries(nkjit_test_support PUBLIC Catch2::Catch2 numkong::jit nkjit_spec Threads::Threads)
 
 # The time goes in the compiler and the reference, so optimising the tests themselves would only slow the build.

@@ -92,7 +92,7 @@ void explain_tiles(Report &report, CpuSchedule const &schedule, CpuTarget const 
 }
 
 void explain_streams(Report &report, CpuSchedule const &schedule) {
-    unsigned const turn = schedule.selection.b->block ? schedule.selection.run_steps() : schedule.unroll;
+    unsigned const turn = schedule.selection.block() ? schedule.selection.run_steps() : schedule.unroll;
     report.choice("streams", schedule.streams, " panels side by side, ", turn, " steps of each in turn");
     report.reason("So few rows wait for memory, which gives several streams faster than one.");
     report.reason("Between turns the raw sums wait in scratch.");

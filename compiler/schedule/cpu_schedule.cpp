@@ -50,9 +50,10 @@ std::vector<RegisterTile> choose_tiles(Problem const &problem, spec::Selection c
         bulk.rows / 2 * bulk.vectors >= busy_sums)
         bulk.rows /= 2;
     bulk.rows = std::clamp<std::uint64_t>(problem.rows.most, 1, bulk.rows);
+    unsigned const enough_sums = selection.mixed_group ? busy_sums / 2 : busy_sums; // Decoding fills the gaps.
     auto const widened = [&](RegisterTile tile) {
         // B's vectors are loaded as they are used when a tile has one row, so only its sums count.
-        while (tile.vectors < most_vectors && tile.rows * tile.vectors < busy_sums) {
+        while (tile.vectors < most_vectors && tile.rows * tile.vectors < enough_sums) {
             RegisterTile const wider{tile.rows, tile.vectors * 2};
             bool const is_alone = problem.rows.most <= bulk.rows;
             if (registers_used(wider, selection) > registers || (is_alone && !can_unpack(wider, selection, target)))
@@ -294,8 +295,9 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
         choose_matrix_tile(schedule, problem, target);
         return schedule;
     }
+    // Mixed operands are bound by their decoding, and several copies of it would overflow the cache of instructions.
     if (can_stream(problem) && problem.rows.most <= most_streamed_rows &&
-        problem.columns.most >= spec::default_panel_columns) {
+        !(selection->mixed_group && selection->b->is_narrow()) && problem.columns.most >= spec::default_panel_columns) {
         choose_streams(schedule, problem, target);
         return schedule;
     }

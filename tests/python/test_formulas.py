@@ -55,6 +55,17 @@ def test_a_mixed_cell_has_the_same_bits_in_any_call(rng):
     assert_same_bits(nk.dots_packed(a, pack, threads=2), whole)
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_far_block_scales_change_no_bit_between_few_rows_and_many(rng, each_device, rows):
+    (a, a_values), b = draw(rng, "bf16", 20, 256), draw(rng, "mxfp4", 200, 256)[0]
+    b.scales[::3] = rng.integers(20, 235, b.scales[::3].shape)
+    b.scales[1::7, 2], b.codes[1::7, 32:48] = 0, 0  # As a block of zeros is cast.
+    pack, b_values = nk.dots_pack(b, device=each_device), nk.astype(b, "f32").astype(float)
+    cells = nk.dots_packed(a[:rows], pack)
+    assert_same_bits(cells, nk.dots_packed(a, pack)[:rows])
+    assert (abs(cells - a_values[:rows] @ b_values.T) <= 2**-16 * abs(a_values[:rows]) @ abs(b_values.T)).all()
+
+
 def test_a_block_scale_of_nan_makes_its_column_nan(rng, each_device):
     b = nk.astype(rng.normal(size=(5, 64)).astype(np.float32), "mxfp4")
     b.scales[3, 1] = 255

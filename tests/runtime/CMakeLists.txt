@@ -4,8 +4,9 @@ set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/numkong)
 set(library_copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
 
 add_executable(runtime_tests
-    attention_test.cpp bundles_test.cpp cache_test.cpp finder_test.cpp images_test.cpp kv_cache_test.cpp misses_test.cpp
-    packs_test.cpp products_test.cpp queries_test.cpp refusals_test.cpp values_test.cpp ../support/allocations.cpp)
+    attention_test.cpp bundles_test.cpp cache_test.cpp finder_test.cpp formulas_test.cpp images_test.cpp kv_cache_test.cpp
+    misses_test.cpp packs_test.cpp products_test.cpp queries_test.cpp refusals_test.cpp values_test.cpp
+    ../support/allocations.cpp)
 target_link_libraries(runtime_tests PRIVATE nkjit_test_main nkjit_test_support nkjit_compiler_link nkjit_store)
 target_compile_definitions(runtime_tests PRIVATE
     NKJIT_C_COMPILER="${CMAKE_C_COMPILER}"

@@ -111,6 +111,11 @@ def others(dtype, turn):
     return [f"verb=swapped_cast,tensor_scale dtype={dtype}"]
 
 
+def formulas(dtype, turn):
+    metric, kernel = ("dots", "angulars")[turn % 2], f"dtype={dtype} layout=64x{GROUPS.get(dtype, 4)}"
+    return [f"verb=dots_pack,{metric}_top_k {kernel}", f"verb={metric}_packed a=bf16 result=bf16 {kernel}"]
+
+
 def verify(checks, target, phase):
     """A phase is a third of each family's dtypes, and each target starts with another third."""
     families = {
@@ -119,6 +124,7 @@ def verify(checks, target, phase):
         casts: DTYPES,
         rope: ["f32", "bf16", "e4m3"],
         others: ["nvfp4"],
+        formulas: ["mxfp4", "i8", "e4m3"],
     }
     offset = TARGETS.index(target)
     lines = [

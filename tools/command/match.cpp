@@ -88,9 +88,11 @@ Match rope_match(Setting const &setting, common::AttentionShape const &shape) {
     return match;
 }
 
-Match attention_match(Setting const &setting, common::AttentionShape const &shape) {
+Match attention_match(Setting const &setting, common::AttentionShape const &shape, FormulaOptions const &options) {
     spec::Verb const verb = setting.verb;
-    auto const problem = std::make_shared<measure::AttentionProblem>(verb, setting.dtype, shape, setting.capability);
+    auto const problem = std::make_shared<measure::AttentionProblem>(
+        verb, setting.dtype, shape, setting.capability, measure::Coverage::sample,
+        &parse_query_dtype("--a-dtype", options.a_dtype, setting.dtype));
     Match match{describe(shape), "sampled rows are within their error bounds", problem};
     if (spec::record_of(verb).form == spec::Form::fill) {
         bool const appends = verb == spec::Verb::attention_append;
@@ -115,9 +117,9 @@ Match attention_match(Setting const &setting, common::AttentionShape const &shap
 Match prepare_match(KernelOptions const &options, spec::Capability const &capability, measure::Workspace workspace) {
     Setting const setting{parse_verb(options.verb), parse_dtype(options.dtype), capability, workspace};
     if (!spec::is_attention(setting.verb)) return product_match(setting, parse_shape(options.shape), options.formula);
-    check_no_formula(options.formula, "the timing of attention");
     common::AttentionShape const shape = parse_attention_shape(options);
-    return setting.verb == spec::Verb::attention_rope ? rope_match(setting, shape) : attention_match(setting, shape);
+    return setting.verb == spec::Verb::attention_rope ? rope_match(setting, shape)
+                                                      : attention_match(setting, shape, options.formula);
 }
 
 } // namespace nkjit::command

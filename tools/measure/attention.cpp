@@ -39,10 +39,15 @@ Contender forward(std::string name, AttentionProblem const &problem, Pack const 
     auto call = [&problem, pack, kernel = kernels.forward, queries = problem.queries.operand(),
                  scratch = workspace_for(problem, kernels.forward_workspace_size, workspace)] {
         AttentionShape const &shape = problem.shape;
-        return kernel(shape.heads, shape.key_heads, shape.depth, problem.query_offsets.get(), problem.query_tokens(),
+        auto const attend = [&](auto... arguments) {
+            if (problem.query_dtype == problem.dtype) return kernel(arguments..., stream());
+            return nk_jit_attention_mixed(common::code_of(problem.query_dtype), common::code_of(problem.dtype),
+                                          arguments..., problem.capability.mask(), stream());
+        };
+        return attend(shape.heads, shape.key_heads, shape.depth, problem.query_offsets.get(), problem.query_tokens(),
                       problem.scale, shape.band.before, shape.band.after, queries.pointer(), problem.queries.stride,
                       pack.buffer.get(), problem.output.row(0), problem.output.stride, problem.log_sum_exp.row(0), 0,
-                      every_task, scratch.buffer.get(), scratch.bytes, stream());
+                      every_task, scratch.buffer.get(), scratch.bytes);
     };
     Contender contender = calling(std::move(name), problem.capability, std::move(call));
     problem.output.spoil();

@@ -226,9 +226,10 @@ Floats::Floats(std::uint64_t row_count, std::uint64_t columns, spec::Capability 
 void Floats::spoil() const { std::fill_n(buffer.get(), rows * stride, std::byte{0xFF}); }
 
 AttentionProblem::AttentionProblem(spec::Verb verb, spec::Dtype const &operand_dtype, AttentionShape const &sizes,
-                                   spec::Capability const &target, Coverage checked)
-    : dtype(operand_dtype), shape(feasible(verb, dtype, sizes)), capability(target), coverage(checked),
-      queries(dtype, query_tokens(), shape.heads * shape.depth, capability, /*seed=*/1),
+                                   spec::Capability const &target, Coverage checked, spec::Dtype const *of_queries)
+    : dtype(operand_dtype), query_dtype(of_queries ? *of_queries : dtype), shape(feasible(verb, dtype, sizes)),
+      capability(target), coverage(checked),
+      queries(query_dtype, query_tokens(), shape.heads * shape.depth, capability, /*seed=*/1),
       keys(dtype, key_tokens(), shape.key_heads * shape.depth, capability, /*seed=*/2),
       values(dtype, key_tokens(), shape.key_heads * shape.depth, capability, /*seed=*/3),
       query_offsets(equal_offsets(shape.segments, shape.queries, capability.mask())),

@@ -28,11 +28,12 @@ enum class Coverage : std::uint8_t { sample, whole };
 /// Every matrix has a row for each token, with the heads side by side.
 class AttentionProblem {
   public:
-    /// The gradients have rows only if `verb` computes them.
+    /// The gradients have rows only if `verb` computes them. The queries have the keys' dtype unless another is given.
     AttentionProblem(spec::Verb verb, spec::Dtype const &operand_dtype, AttentionShape const &sizes,
-                     spec::Capability const &target, Coverage checked = Coverage::sample);
+                     spec::Capability const &target, Coverage checked = Coverage::sample,
+                     spec::Dtype const *of_queries = nullptr);
 
-    spec::Dtype const &dtype;
+    spec::Dtype const &dtype, &query_dtype;
     AttentionShape const shape;
     spec::Capability const &capability;
     Coverage const coverage;

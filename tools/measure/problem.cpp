@@ -1,6 +1,7 @@
 #include "tools/measure/problem.hpp"
 
 #include "ir/spec/search.hpp"
+#include "tools/measure/codes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -36,6 +37,7 @@ double read_as(std::byte const *address) {
 }
 
 double read_cell(spec::Dtype const &result, std::byte const *address) {
+    if (result.bits == 16) return value_of(result, load_code(result, address, 0));
     if (result.is_float()) return result.bits == 64 ? read_as<double>(address) : read_as<float>(address);
     return result.is_signed_integer() ? read_as<std::int32_t>(address) : read_as<std::uint32_t>(address);
 }
@@ -119,8 +121,17 @@ std::vector<Problem::Truth> Problem::truths_of(spec::Metric metric) const {
     truths.reserve(dots_.size());
     for (std::int64_t const a_norm : a_norms_)
         for (std::int64_t const b_norm : b_norms_)
-            truths.push_back(truth_of(metric, static_cast<double>(wrapped(result, dots_[truths.size()])),
+            truths.push_back(truth_of(metric, static_cast<double>(wrapped(*formula.sum, dots_[truths.size()])),
                                       static_cast<double>(a_norm), static_cast<double>(b_norm), slack));
+    if (result == *formula.sum || !result.is_float()) return truths;
+
+    // The cell was rounded once more, and f16 saturates.
+    double const step = std::ldexp(1, -static_cast<int>(result.mantissa_bits)),
+                 most = result == spec::f16 ? 65504 : HUGE_VAL;
+    for (Truth &truth : truths) {
+        truth.least = std::clamp(truth.least - step * std::abs(truth.least), -most, most);
+        truth.most = std::clamp(truth.most + step * std::abs(truth.most), -most, most);
+    }
     return truths;
 }
 

@@ -18,7 +18,7 @@ class Problem {
     /// With `Form::symmetric` B is A, and a contender may compute the triangle or the whole.
     Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability const &target,
             spec::Form form = spec::Form::packed);
-    /// For a completed formula with no epilogue, whose results have at least 32 bits.
+    /// For a completed formula with no epilogue.
     Problem(spec::Formula const &chosen, Shape sizes, spec::Capability const &target,
             spec::Form form = spec::Form::packed);
 

@@ -15,13 +15,17 @@ Stock::Stock(store::Bundle const &bundle, spec::Capability const &capability, sp
     }
 }
 
+bool is_form_of(spec::Key const &form, spec::Key const &key) {
+    bool const is_cast = spec::record_of(key.verb).form == spec::Form::cast;
+    return form.verb == key.verb && form.capability == key.capability && form.b_dtype == key.b_dtype &&
+           (!is_cast || form.a_dtype == key.a_dtype);
+}
+
 std::vector<spec::Key> Stock::forms_of(spec::Key const &key) const {
     if (!held_) return {key.generic()};
     std::vector<spec::Key> forms;
-    bool const is_cast = spec::record_of(key.verb).form == spec::Form::cast;
     for (spec::Key const &held : *held_)
-        if (held.verb == key.verb && held.b_dtype == key.b_dtype && (!is_cast || held.a_dtype == key.a_dtype))
-            forms.push_back(held);
+        if (is_form_of(held, key)) forms.push_back(held);
     return forms;
 }
 

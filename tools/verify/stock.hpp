@@ -27,4 +27,7 @@ class Stock {
     std::optional<std::vector<spec::Key>> held_;
 };
 
+/// Whether they differ at most in their shapes, their layouts and their formulas.
+bool is_form_of(spec::Key const &form, spec::Key const &key);
+
 } // namespace nkjit::verify

@@ -56,7 +56,10 @@ common::AttentionShape attention_shape(Trial const &trial) {
 Key key_of(Verb verb, Trial const &trial) {
     Key const &subject = trial.subject;
     if (form_of(verb) == Form::cast) return subject;
-    if (spec::is_attention(verb)) return attention_shape(trial).key(verb, dtype_of(subject), capability_of(subject));
+    if (spec::is_attention(verb)) {
+        Key const key = attention_shape(trial).key(verb, dtype_of(subject), capability_of(subject));
+        return verb == subject.verb ? spec::with_queries(key, *spec::dtype_with_code(subject.a_dtype)) : key;
+    }
     Key key = measure::default_key(verb, dtype_of(subject), capability_of(subject));
     if (verb == subject.verb && spec::has_formula(subject))
         key = spec::Formula::of(subject).key(capability_of(subject), key.layout);
@@ -131,11 +134,7 @@ std::vector<Trial> trials_by_reader(Key const &form, Stock const &stock, Shapes 
 /// Empty if there is none.
 std::string obstacle_to(Trial const &trial, Stock const &stock) {
     if (trial.shape.depth > most_depth) return "its depth is over " + std::to_string(most_depth);
-    if (Key const &subject = trial.subject;
-        spec::has_formula(subject) && (subject.program != 0 || spec::Formula::of(subject).result->bits < 32))
-        return "epilogues and 16-bit results have no known answers";
-    if (spec::is_attention(trial.subject.verb) && trial.subject.a_dtype != trial.subject.b_dtype)
-        return "mixed attention has no known answers";
+    if (trial.subject.program != 0) return "an epilogue has no known answers";
     std::vector<Key> const keys = trial.keys();
     for (Key const &key : keys)
         if (!stock.form_for(key)) return "its check needs " + spec::describe(key);
@@ -163,7 +162,8 @@ void run_product(Trial const &trial, std::string const &name) {
 void run_attention(Trial const &trial, std::string const &name) {
     Verb const verb = trial.subject.verb;
     measure::AttentionProblem const problem(verb, dtype_of(trial.subject), attention_shape(trial),
-                                            capability_of(trial.subject), measure::Coverage::whole);
+                                            capability_of(trial.subject), measure::Coverage::whole,
+                                            spec::dtype_with_code(trial.subject.a_dtype));
     if (verb == Verb::attention_append)
         measure::appending(name, problem);
     else

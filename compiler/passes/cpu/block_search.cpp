@@ -1,5 +1,6 @@
 #include "compiler/passes/cpu/block_search.hpp"
 
+#include "compiler/passes/cpu/word_floats.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/passes/leaders.hpp"
 
@@ -10,11 +11,6 @@ namespace {
 
 constexpr std::int64_t panel_columns = Blocking::panel_columns;
 static_assert(panel_columns == 64, "A panel's columns are the bits of a word");
-
-Int any_of(Int flags) {
-    Emitter &emitter = flags.emitter();
-    return emitter.integer(mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR, flags.value()));
-}
 
 } // namespace
 

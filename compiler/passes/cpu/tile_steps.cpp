@@ -59,16 +59,22 @@ void TileSteps::step_by_parts(Address a, llvm::ArrayRef<Address> b, Values &sums
     }
 }
 
+Values TileSteps::load_factors(Int step) const {
+    std::int64_t const block_steps = unit_.b_form.block_steps;
+    Values factors(tile_.vectors);
+    for (std::int64_t vector = 0; block_steps && vector != tile_.vectors; ++vector)
+        factors[vector] =
+            MixedCodes::load_factors(emitter_, *unit_.selection.b, b_scales(vector, round_down(step, block_steps)));
+    return factors;
+}
+
 /// Each sum waits for its last part, so vectors are decoded side by side.
-void TileSteps::multiply_mixed(Int step, std::int64_t count, Values &sums) const {
+Values TileSteps::multiply_mixed(Int step, std::int64_t count, mlir::ValueRange before, Values const &factors) const {
     ChunkForm const &form = unit_.b_form;
     spec::Selection const &selection = unit_.selection;
     Address const a = a_.first + step * a_.form.step_bytes, b = codes(step) + step * form.step_bytes;
-    Values factors(tile_.vectors);
-    for (std::int64_t vector = 0; form.block_steps && vector != tile_.vectors; ++vector)
-        factors[vector] =
-            MixedCodes::load_factors(emitter_, *selection.b, b_scales(vector, round_down(step, form.block_steps)));
-    std::int64_t const together = std::min(tile_.vectors, 2U);
+    Values sums(before);
+    std::int64_t const together = std::min(tile_.vectors, 4U);
     for (std::int64_t copy = 0; copy != count; ++copy)
         for (std::int64_t first = 0; first != tile_.vectors; first += together) {
             llvm::SmallVector<MixedCodes, 4> columns;
@@ -84,14 +90,44 @@ void TileSteps::multiply_mixed(Int step, std::int64_t count, Values &sums) const
                                          operand);
                 }
         }
+    return sums;
+}
+
+/// Scaling the few sums in and out saves a multiply for each code. A power of two changes none of their bits, unless
+/// one overflows, and then the block is done again the long way.
+Values TileSteps::multiply_in_block_units(Int first, mlir::ValueRange before) const {
+    std::int64_t const steps = unit_.b_form.block_steps;
+    Values const factors = load_factors(first);
+    mlir::Value const one = emitter_.real(factors.front().getType(), 1);
+    Values inverses, sums;
+    for (mlir::Value const factor : factors) inverses.push_back(mlir::arith::DivFOp::create(emitter_, one, factor));
+    for (auto const [index, sum] : llvm::enumerate(before))
+        sums.push_back(emitter_.multiply(sum, inverses[index % tile_.vectors]));
+    sums = multiply_mixed(first, steps, sums, Values(tile_.vectors));
+
+    mlir::Value total;
+    for (auto const [index, sum] : llvm::enumerate(sums)) {
+        sum = emitter_.multiply(sum, factors[index % tile_.vectors]);
+        total = total ? emitter_.add(total, sum) : sum;
+    }
+    mlir::Value const zero_if_finite = emitter_.subtract(total, total);
+    Int const overflowed = emitter_.integer(
+        mlir::arith::CmpFOp::create(emitter_, mlir::arith::CmpFPredicate::UNO, zero_if_finite, zero_if_finite));
+    auto const add_step = [&](Int step, mlir::ValueRange from) {
+        return multiply_mixed(step, 1, from, load_factors(step));
+    };
+    return emitter_.either(
+        any_of(overflowed), [&] { return emitter_.fold("step", first, first + steps, 1, before, add_step); },
+        [&] { return sums; });
 }
 
 Values TileSteps::multiply(Address codes, Int step, std::int64_t count, mlir::ValueRange sums) const {
-    Values after(sums);
-    if (unit_.selection.mixed_group && !unit_.is_decoded()) {
-        multiply_mixed(step, count, after);
-        return after;
+    if (spec::Selection const &selection = unit_.selection; selection.mixed_group && !unit_.is_decoded()) {
+        bool const has_units = count == unit_.b_form.block_steps && selection.b->scale->mantissa_bits == 0 &&
+                               selection.b_operand() == spec::f32;
+        return has_units ? multiply_in_block_units(step, sums) : multiply_mixed(step, count, sums, load_factors(step));
     }
+    Values after(sums);
     ChunkForm const &form = unit_.b_form;
     Address const a = a_.first + step * a_.form.step_bytes;
     Address const b = codes + step * form.step_bytes;

@@ -47,7 +47,10 @@ class TileSteps {
     void step_by_vectors(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
     void step_by_halves(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
     void step_by_parts(Address a, llvm::ArrayRef<Address> b, Values &sums) const;
-    void multiply_mixed(Int step, std::int64_t count, Values &sums) const;
+    Values load_factors(Int step) const;
+    /// Each vector of codes is multiplied by its entry of `factors`, unless that is null.
+    Values multiply_mixed(Int step, std::int64_t count, mlir::ValueRange before, Values const &factors) const;
+    Values multiply_in_block_units(Int first, mlir::ValueRange before) const;
     void load_row_words(std::int64_t row, Int step);
     mlir::Value corrected(mlir::Value sum) const;
     mlir::Value times_a_factor(mlir::Value sum) const;

@@ -106,4 +106,9 @@ mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, s
     return mlir::vector::ShuffleOp::create(emitter, vector, vector, llvm::to_vector(llvm::seq(first, first + count)));
 }
 
+Int any_of(Int flags) {
+    Emitter &emitter = flags.emitter();
+    return emitter.integer(mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR, flags.value()));
+}
+
 } // namespace nkjit::cpu

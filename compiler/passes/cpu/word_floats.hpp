@@ -37,4 +37,6 @@ spec::Instruction const &instruction_taking(spec::Dtype const &operand);
 
 mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count);
 
+Int any_of(Int flags);
+
 } // namespace nkjit::cpu

@@ -33,7 +33,7 @@ add_objects(verify_checks
     tools/common/attention tools/common/kernels tools/common/library tools/measure/attention tools/measure/buffer
     tools/measure/compile tools/measure/kernels tools/measure/rope tools/measure/turns tools/verify/crash_notice
     tools/verify/stock tools/verify/trials tools/verify/verify)
-add_objects(runner_checks tests/support/caller tests/support/scenarios tests/emulated/runner/edges
+add_objects(runner_checks tests/support/caller tests/support/formulas tests/support/scenarios tests/emulated/runner/edges
     tests/emulated/runner/guarded_memory tests/emulated/runner/main tests/emulated/runner/packs)
 
 add_executable(runner)

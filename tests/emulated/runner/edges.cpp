@@ -1,5 +1,7 @@
+#include "ir/spec/formula.hpp"
 #include "tests/emulated/runner/checks.hpp"
 #include "tests/support/caller.hpp"
+#include "tests/support/formulas.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tools/verify/crash_notice.hpp"
 
@@ -116,6 +118,8 @@ bool check_edges(Kernels const &kernels) {
             ++tried;
             passed += passes(spec::describe(key) + ", " + subject, judge);
         };
+        if (key.program != 0) check("its epilogue", [&] { return judge_epilogue(format, product.caller); });
+        if (spec::has_formula(key)) continue;
         for (Scenario const &scenario : edge_scenarios(format))
             check(scenario.name, [&] { return product.judge(scenario); });
         check("a window", [&] { return product.judge_window(); });

@@ -29,8 +29,10 @@ Kernels kernels_in(std::string const &path) {
 bool verify_all(std::string const &path, Kernels const &kernels, verify::Sizes sizes) {
     Kernels generic;
     for (spec::Key const &key : kernels)
-        if (std::ranges::count(generic, key.generic()) == 0) generic.push_back(key.generic());
-    return verify::verify({"verify", generic, path, sizes}).passed == kernels.size();
+        if (std::ranges::none_of(generic, [&](spec::Key const &other) { return verify::is_form_of(key, other); }))
+            generic.push_back(key.generic());
+    auto const without_epilogue = static_cast<std::size_t>(std::ranges::count(kernels, 0U, &spec::Key::program));
+    return verify::verify({"verify", generic, path, sizes}).passed == without_epilogue;
 }
 
 bool run(std::vector<std::string> const &words) {

@@ -1,5 +1,6 @@
 // Puts each kernel that was linked through the trials of `numkong-jit verify`, and a product also through the edges of
 // its dtype. It names those that pass.
+#include "ir/spec/formula.hpp"
 #include "runtime/wasm/linked_kernels.hpp"
 #include "tests/support/caller.hpp"
 #include "tests/support/scenarios.hpp"
@@ -22,7 +23,8 @@ void check_edges(nkjit::spec::Key const &key) {
     using namespace nkjit::test;
     using nkjit::spec::Form;
     auto const [form, metric] = nkjit::spec::record_of(key.verb);
-    if (key != key.generic() || (form != Form::packed && form != Form::symmetric)) return;
+    if (key != key.generic() || nkjit::spec::has_formula(key) || (form != Form::packed && form != Form::symmetric))
+        return;
     Caller const caller{.mask = nk_capability_t{1} << key.capability, .metric = static_cast<Metric>(metric)};
     for (Scenario const &scenario : edge_scenarios(format_of(static_cast<nk_dtype_t>(key.a_dtype)))) {
         Operand const a = scenario.a.slice(0, telling_rows + 1), b = scenario.b.slice(0, telling_rows + 1);

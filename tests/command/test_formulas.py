@@ -1,0 +1,132 @@
+import os
+
+import ml_dtypes
+import numpy as np
+import pytest
+from driver import (
+    bench,
+    check_top_k,
+    dots,
+    exact_dots,
+    refuse,
+    refuse_dots,
+    small_integers,
+    succeed,
+    top_k,
+    unavailable,
+)
+from numpy.testing import assert_array_equal
+
+EPILOGUE = "--epilogue", "relu(x * s) + t"
+
+
+@pytest.fixture(params=["native", "vulkan"])
+def target(request):
+    if request.param == "vulkan" and b"vulkan device 0" not in succeed("targets").stdout:
+        unavailable("there is no Vulkan device")
+    return request.param
+
+
+@pytest.fixture
+def operands(rng):
+    """A has values that no dtype of B holds."""
+    a, b = small_integers(rng, (70, 37)) + 200, small_integers(rng, (131, 37))
+    np.save("s", scale := small_integers(rng, 131))
+    np.save("t", shift := np.arange(70))
+    return a, b, np.maximum(exact_dots(a, b) * scale, 0) + shift[:, None]
+
+
+def test_mixed_operands_and_an_epilogue(operands, target):
+    a, b, wanted = operands
+    options = "--a-dtype", "bf16", "--dtype", "i4", "--target", target, *EPILOGUE
+    options += "--per-column", "s=s.npy", "--per-row", "t=t.npy"
+    assert_array_equal(dots(a, b, *options), wanted)
+    assert_array_equal(
+        dots(a, b, *options, "--result", "bf16").view("u2"), wanted.astype(ml_dtypes.bfloat16).view("u2")
+    )
+    check_top_k(top_k(a, b, *options, k=9), wanted)
+
+
+def test_one_input_with_a_sum_and_a_result(rng):
+    a = small_integers(rng, (70, 37))
+    cells = dots(a, "--sum", "f32", "--result", "f16")
+    assert cells.dtype == np.float16
+    assert_array_equal(cells, exact_dots(a))
+
+
+def test_a_threshold_among_allowed_columns(rng, target):
+    a, b, allowed = small_integers(rng, (70, 37), "i8"), small_integers(rng, (333, 37), "i8"), rng.random(333) < 0.5
+    np.save("allowed", allowed)
+    matches = allowed & (exact_dots(a, b) >= 70)
+    options = "--allowed", "allowed.npy", "--threshold", 70, "--counts", "counts.npy", "--target", target
+    indices, _ = top_k(a, b, *options, k=7)
+    assert_array_equal(np.load("counts.npy"), matches.sum(axis=1))
+    order = np.argsort(np.where(matches, -exact_dots(a, b), np.inf), axis=1, kind="stable")[:, :7]
+    assert_array_equal(indices, np.where(np.take_along_axis(matches, order, 1), order, -1))
+
+
+def test_bf16_queries_over_narrow_keys():
+    np.save("q", np.float32([[0], [1000]]))
+    np.save("k", np.float32([[1], [0]]))
+    options = "--dtype", "mxfp4", "--query-dtype", "bf16", "--scale", 0.001
+    succeed("run", "attention", "q.npy", "k.npy", "k.npy", *options, "-o", "out.npy")
+    np.testing.assert_allclose(np.load("out.npy"), [[0.5], [0.7311]], atol=2e-3)
+
+
+def test_a_bundle_serves_a_formula_with_no_compiler(operands):
+    a, b, wanted = operands
+    options, files = (
+        ["--a-dtype", "bf16", "--dtype", "i4", *EPILOGUE],
+        ["--per-column", "s=s.npy", "--per-row", "t=t.npy"],
+    )
+    recording = os.environ | {"NUMKONG_JIT_MANIFEST": "used.txt"}
+    dots(a, b, *options, *files, env=recording)
+    succeed("bundle", "--manifest", "used.txt", "-o", "recorded.bundle")
+    succeed("bundle", "--verb=dots", *options, "--per-column=s", "--per-row=t", "--shape=1x1x8", "-o", "other.bundle")
+    sealed = os.environ | {"NUMKONG_JIT_COMPILE": "never", "NUMKONG_JIT_CACHE": "off"}
+    assert_array_equal(dots(a, b, *options, *files, env=sealed | {"NUMKONG_JIT_BUNDLES": "recorded.bundle"}), wanted)
+    assert b"a=bf16" in succeed("inspect", "other.bundle", "--verb", "dots_packed", "--dtype", "i4").stdout
+
+    succeed("bundle", "--verb", "search", "--dtype", "i8", "--a-dtype", "f32", "--shape", "1x1x37", "-o", "s.bundle")
+    found = dots(
+        a[:1], b[:9], "--dtype=i8", "--a-dtype=f32", "--top-k=1", env=sealed | {"NUMKONG_JIT_BUNDLES": "s.bundle"}
+    )
+    assert found.tolist() == [[exact_dots(a[0], b[:9]).argmax()]]
+    assert b"FAILED" not in succeed("verify", "--bundle", "s.bundle", "--verb", "angulars_top_k").stdout
+
+
+@pytest.mark.parametrize(
+    ("verb", "dtype", "options"),
+    [
+        ("euclideans_top_k", "f32", ["--sum", "f32"]),
+        ("dots_packed", "mxfp4", ["--a-dtype", "bf16"]),
+        ("attention_packed", "nvfp4", ["--a-dtype", "bf16"]),
+    ],
+)
+def test_bench_checks_and_times_them(verb, dtype, options):
+    assert "GOP/s" in bench(verb, dtype, "3x70x64", *options)["speed"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--a-dtype", "f16", "--dtype", "i8"], "--a-dtype is f16 for a pack of i8"),
+        (["--sum", "f32", "--dtype", "i8"], "--sum is f32 for a pack of i8"),
+        (["--result", "bf16", "--top-k", "1"], "in a search"),
+        (["--epilogue", "x + y"], "no vector is named 'y'"),
+        (["--epilogue", "x + s", "--per-column", "s"], "must be NAME=FILE"),
+        (["--epilogue", "x + s", "--per-row", "s=s.npy"], "s.npy has shape (131,), but must have (70,)"),
+        (["--top-k", "1", "--allowed", "t.npy"], "must have (131,)"),
+        (["--top-k", "1", "--threshold", "nan"], "--threshold is NaN"),
+    ],
+)
+def test_a_wrong_option_is_named(operands, options, words):
+    np.save("a", operands[0]), np.save("b", operands[1])
+    assert words in refuse_dots("a.npy", "b.npy", *options)
+
+
+def test_a_formula_is_refused_where_it_means_nothing():
+    assert "do not apply to dots_symmetric" in refuse("emit", "dots_symmetric", "--dtype", "f32", "--sum", "f32")
+    assert "--a-dtype is 'f16'" in refuse(
+        "bundle", "--verb=dots_packed", "--dtype=i8", "--a-dtype=f16", "-o", "k.bundle"
+    )
