@@ -53,7 +53,14 @@ def faiss_searches(queries: Array, corpus: Array) -> dict[str, Call]:
     }
     for index in indexes.values():
         index.add(corpus.astype(np.float32))
-    return {name: partial(index.search, queries.astype(np.float32), PLACES) for name, index in indexes.items()}
+    usual = faiss.cvar.distance_compute_blas_threshold
+
+    def search(name: str, blas_threshold: int = usual) -> Any:
+        faiss.cvar.distance_compute_blas_threshold = blas_threshold
+        return indexes[name].search(queries.astype(np.float32), PLACES)
+
+    # By default a batch of this size goes without BLAS, which is several times slower.
+    return {name: partial(search, name) for name in indexes} | {"IndexFlatIP, BLAS": partial(search, "IndexFlatIP", 1)}
 
 
 def searches(seconds: float) -> list[str]:
@@ -124,6 +131,6 @@ if __name__ == "__main__":
     report(
         "bench/search.py",
         __doc__,
-        ["## Search and mixed operands", "On one core. The speedup is over the faster of faiss's two indexes."],
+        ["## Search and mixed operands", "On one core. The speedup is over the fastest of faiss's rows."],
         lambda seconds: (searches(seconds), beside_limits(seconds)),
     )

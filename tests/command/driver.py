@@ -100,9 +100,9 @@ def check_pair(rng, metric, dtype, *options):
     a, b = sample(rng, (70, 101), dtype), sample(rng, (131, 101), dtype)
     options = ["--dtype", dtype, *options]
     check_metric(run(metric, a, b, *options), metric, dtype, a, b)
-    check_metric(full := run(metric, b, *options), metric, dtype, b, b)
+    check_metric(run(metric, b, *options), metric, dtype, b, b)
     check = check_top_k if metric == "dots" else check_nearest
-    check(top_k(b, *options, k=7, metric=metric), full.astype(np.float64))
+    check(top_k(b, *options, k=7, metric=metric), run(metric, b, b, *options).astype(np.float64))
 
 
 def bench(verb, dtype, shape, *options):

@@ -21,7 +21,7 @@ CASTS = [pair for pair in itertools.product(DTYPES, DTYPES) if {*pair} & {*WORKI
 # Each is a verb, a dtype and, for a cast, the dtype that it writes.
 KERNELS = [
     *(("dots_pack", dtype) for dtype in DTYPES),
-    *((f"{metric}_{form}", dtype) for metric, dtype in PAIRS for form in ("packed", "symmetric")),
+    *((f"{metric}_{form}", dtype) for metric, dtype in PAIRS for form in ("packed", "symmetric", "top_k")),
     *itertools.product(["attention_pack", "attention_append", "attention_packed"], ATTENTION_DTYPES),
     *(("attention_packed_gradients", dtype) for dtype in GRADIENT_DTYPES),
     *(("attention_rope", dtype) for dtype in ("f32", "bf16", "e4m3")),
@@ -44,7 +44,8 @@ def check(place, kernels):
     """A packed verb has seven kernels, so its classes of rows take turns."""
     turns = itertools.islice(itertools.cycle(ROWS), list(PLACES).index(place), None)
     lines = (
-        f"{line_of(*each)} {PLACES[place]} {next(turns) if each[0].endswith('_packed') else ''}" for each in kernels
+        f"{line_of(*each)} {PLACES[place]} {next(turns) if each[0].endswith(('_packed', '_k')) else ''}"
+        for each in kernels
     )
     Path("m.txt").write_text("\n".join(lines))
     made = bundle("--manifest m.txt")

@@ -43,6 +43,7 @@ def test_one_input_does_not_depend_on_the_way_taken(rng, metric, dtype):
     assert_array_equal(full, full.T)
     assert_array_equal(full.diagonal(), 0)
     assert_array_equal(run(metric, a, "--dtype", dtype, "--threads", 5), full)
+    full = run(metric, a, a, "--dtype", dtype)
     check_nearest(top_k(a, "--dtype", dtype, "--threads", 1, k=9, metric=metric), full)
     others = np.where(np.eye(len(a)), np.nan, full)
     check_nearest(top_k(a, "--dtype", dtype, "--threads", 5, "--exclude-self", k=9, metric=metric), others)

@@ -181,7 +181,7 @@ def test_what_a_gpu_cannot_have_is_skipped(two_gpus, monkeypatch):
 
 @pytest.mark.full
 def test_every_kernel_passes_on_the_best_of_this_processor():
-    assert total(verify("--target native")) == {"passed": 288}
+    assert total(verify("--target native")) == {"passed": 348}
 
 
 @pytest.mark.full

@@ -125,7 +125,7 @@ def test_distances(device, rng, metric, dtype):
     full = run(metric, a, *options, "--threads", 1)
     check_metric(full, metric, dtype, a, a)
     assert_array_equal(full.diagonal(), 0)
-    check_nearest(top_k(a, *options, "--threads", 3, k=7, metric=metric), full)
+    check_nearest(top_k(a, *options, "--threads", 3, k=7, metric=metric), run(metric, a, a, *options))
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1, 4099), (1025, 1), (1027, 2049)])

@@ -115,7 +115,7 @@ VALUE_ERRORS = {
     "length is 1": lambda out: cache().truncate(1),
 }
 TYPE_ERRORS = {
-    "a holds f32, but must hold bf16; numkong_jit.astype converts it": lambda out: product(out, floats(4, 6)),
+    "a holds f64, but must hold bf16 or f32; numkong_jit.astype": lambda out: product(out, np.ones((4, 6))),
     "a holds int64": lambda out: product(out, ones(4, 6, dtype=np.int64)),
     "b holds >f4": lambda out: nk.dots_pack(ones(4, 6, dtype=">f4")),
     "b holds float8_e4m3fnuz": lambda out: nk.dots_pack(ones(4, 6, dtype=ml_dtypes.float8_e4m3fnuz)),

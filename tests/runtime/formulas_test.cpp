@@ -68,7 +68,7 @@ TEST_CASE("a search allocates nothing when warm, and writes nothing when refused
         return search(&formula);
     };
     refused(search(nullptr), nk_unexpected_dimensions_k, "formula");
-    refused(search(&usual, 6), nk_pack_mismatch_k, "columns");
+    refused(search(&usual, 6), nk_unexpected_dimensions_k, "columns");
     refused(search(&usual, 5, nk_size_t{1} << 31), nk_unexpected_dimensions_k, "k is");
     refused(with(&nk_jit_formula_t::kind, nk_kernel_dots_symmetric_k), nk_missing_kernel_k, "kind");
     refused(with(&nk_jit_formula_t::dtype, nk_u8_k), nk_pack_mismatch_k, "u8");

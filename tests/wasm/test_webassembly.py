@@ -151,7 +151,7 @@ def test_the_manuals_programs(manual):
 def test_the_interface_with_32_bits():
     lines = ["verb=dots_pack,dots_packed dtype=i8 layout=64x2 target=serial-wasm32,v128"]
     lines += ["verb=dots_pack,dots_packed dtype=f32 layout=64x1 target=serial-wasm32"]
-    native = re.findall(r" T (nk_\w+)", call("nm", "--dynamic", BUILD / "lib/libnumkong_jit.so"))
+    native = re.findall(r" T (nk_(?!jit_epilogue)\w+)", call("nm", "--dynamic", BUILD / "lib/libnumkong_jit.so"))
     call(NODE, HERE / "test_interface.mjs", module("interface", lines), ROOT / "tests/runtime/packs", *native)
 
 

@@ -76,8 +76,12 @@ class Speller : public mlir::ImplicitLocOpBuilder {
     }
 
     Value spell(simt::AtomicAddOp::Adaptor op) {
-        return spv::AtomicIAddOp::create(*this, getI32Type(), pointer(op.getAddress(), getI32Type()),
-                                         spv::Scope::Device, spv::MemorySemantics::None, op.getValue());
+        // Under Vulkan's memory model, the scope of a device is a feature that it may lack.
+        auto shader = getInsertionBlock()->getParent()->getParentOfType<spv::ModuleOp>();
+        spv::Scope const scope =
+            shader.getMemoryModel() == spv::MemoryModel::Vulkan ? spv::Scope::QueueFamily : spv::Scope::Device;
+        return spv::AtomicIAddOp::create(*this, getI32Type(), pointer(op.getAddress(), getI32Type()), scope,
+                                         spv::MemorySemantics::None, op.getValue());
     }
 
     Value spell(simt::SharedOp::Adaptor /*op*/) {
