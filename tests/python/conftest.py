@@ -43,9 +43,16 @@ def device():
     return f"{GROUP}:{cards.ordinal_of(TUNED_CARD, is_small=True)}" if TUNED_CARD else GROUP
 
 
-@pytest.fixture(params=[name for name in nk.devices() if ":" not in name][1:] if GROUP == "cpu" else [GROUP])
+def every_target():
+    if TUNED_CARD:
+        return cards.CAPABILITIES
+    return [name for name in nk.devices() if ":" not in name and name != "cpu"] if GROUP == "cpu" else [GROUP]
+
+
+@pytest.fixture(params=every_target())
 def each_device(request, device):
-    return request.param if GROUP == "cpu" else device
+    """Each capability of the processor, or each of the group's cards."""
+    return f"{GROUP}:{cards.ordinal_of(request.param, is_small=True)}" if TUNED_CARD else request.param
 
 
 @pytest.fixture

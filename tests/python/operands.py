@@ -7,6 +7,8 @@ from formats import FORMATS
 
 import numkong_jit as nk
 
+needs_f64 = pytest.mark.only_on("cpu", "vulkan", "cuda", "rocm")
+
 
 def sample(names, everywhere="", among=FORMATS):
     """Parameters for all of `among`. Those not named are left to the long tests, and `everywhere` run on Vulkan too."""

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from formats import FORMATS
-from operands import assert_close, assert_same_bits, attention_of, draw, metric_of, sample
+from operands import assert_close, assert_same_bits, attention_of, draw, metric_of, needs_f64, sample
 
 import numkong_jit as nk
 
@@ -74,6 +74,7 @@ def test_a_block_scale_of_nan_makes_its_column_nan(rng, each_device):
 
 
 @pytest.mark.gpu
+@needs_f64
 def test_f32_summed_in_f32(rng, each_device):
     (a, a_values), (b, b_values) = draw(rng, "f32", 29, 150), draw(rng, "f32", 67, 150)
     pack = nk.dots_pack(b, device=each_device)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from formats import FORMATS
-from operands import assert_close, assert_same_bits, draw, metric_of, sample
+from operands import assert_close, assert_same_bits, draw, metric_of, needs_f64, sample
 
 import numkong_jit as nk
 
@@ -29,8 +29,9 @@ def check_search(rng, device, metric, dtype, shape, k=10, rows_dtype=None, **cho
     (a, a_values), (b, b_values) = draw(rng, rows_dtype or dtype, rows, depth), draw(rng, dtype, columns, depth)
     pack, exact = nk.dots_pack(b, device=device), metric_of(metric, a_values, b_values)
     found = nk.top_k(a, pack, k, metric=metric, **choices)
-    assert_close(found.values, best_of(exact, metric, k)[1])
-    assert_close(found.values, np.take_along_axis(exact, found.indices, 1))
+    tolerance = depth * 2**-23
+    assert_close(found.values, best_of(exact, metric, k)[1], tolerance)
+    assert_close(found.values, np.take_along_axis(exact, found.indices, 1), tolerance)
     assert all(len(set(row)) == k for row in found.indices)
     if ":" not in pack.device:
         assert_found(found, best_of(getattr(nk, f"{metric}_packed")(a, pack, **choices), metric, k))
@@ -56,6 +57,7 @@ def test_wide_rows_search_a_narrow_pack(rng, each_device, dtype):
 
 
 @pytest.mark.gpu
+@needs_f64
 def test_a_search_sums_f32_in_f32(rng, each_device):
     check_search(rng, each_device, "dots", "f32", (29, 333, 96), sum_dtype="f32")
 
@@ -86,6 +88,7 @@ def test_ties_ranges_bitmaps_and_thresholds(rng, each_device):
 
 
 @pytest.mark.gpu
+@needs_f64
 def test_ever_better_columns_across_several_windows(device):
     b = np.arange(20_000, dtype=np.float32).reshape(-1, 1)
     found = nk.top_k(np.float32([[1], [-1]]), nk.dots_pack(b, device=device), 3, sum_dtype="f32")
