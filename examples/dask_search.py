@@ -47,7 +47,8 @@ class Index:
     def search(self, queries: Array, count: int) -> nk.Neighbors:
         """Rows and their angular distances, nearest first. Dask runs each search where its pack is."""
         searches = [self.client.submit(search_shard, pack, queries, count, pure=False) for pack in self.packs]
-        return nk.merge_top_k(self.client.gather(searches), metric="angulars", offsets=self.first_rows)
+        found: list[nk.Neighbors] = self.client.gather(searches)
+        return nk.merge_top_k(found, metric="angulars", offsets=self.first_rows)
 
 
 def main() -> None:

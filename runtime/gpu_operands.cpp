@@ -22,8 +22,9 @@ void require_dtypes(Stream const &stream, spec::Key const &key) {
     DeviceInfo const &device = stream.info();
     spec::Family const family = spec::family_of(key.verb);
     if (family == spec::Family::products && !device.features.serves(to))
-        refuse(nk_missing_kernel_k, "the call is for ", to.name, ", which is summed in ", to.sum->name, ", but ",
-               device.name.c_str(), " has no ", to.sum->name);
+        refuse(nk_missing_kernel_k, "the call is for ", to.name,
+               key.sum_dtype == to.sum->code ? ", which is summed in " : ", whose pack has norms in ", to.sum->name,
+               ", but ", device.name.c_str(), " has no ", to.sum->name);
     if (family == spec::Family::casts && (from == spec::f64 || to == spec::f64) &&
         !device.features.has(spec::gpu_feature::f64))
         refuse(nk_missing_kernel_k, "the call casts ", from.name, " to ", to.name, ", but ", device.name.c_str(),

@@ -171,6 +171,30 @@ void choose_streams(CpuSchedule &schedule, Problem const &problem, CpuTarget con
             cache_line_bytes;
 }
 
+void choose_unroll(CpuSchedule &schedule, bool has_many_tiles) {
+    spec::Selection const &selection = schedule.selection;
+    RegisterTile const bulk = schedule.tiles.front();
+    bool const is_scalable = schedule.instruction().is_scalable();
+    // A small tile's step is short enough for the loop's own instructions to fill the decoder.
+    if (has_many_tiles && bulk.rows * bulk.vectors < 16)
+        schedule.unroll = std::max((selection.block() ? 8 : 4) / selection.parts(), 1U);
+    // Scalable loads reach only a little way from their addresses, each of which costs an addition for every pass.
+    if (has_many_tiles && is_scalable && !schedule.instruction().widens)
+        schedule.unroll = std::max(4 / selection.parts(), 1U);
+    // NEON's cores multiply almost as fast as they decode, so even a large tile's loop has to be short beside it.
+    if (has_many_tiles && schedule.instruction().by_lane && !selection.block())
+        schedule.unroll = std::max(4 / (selection.parts() * schedule.instruction().issues), 1U);
+    // POWER counts and adds addresses on the ports that multiply. With more steps of a wide tile, LLVM would spill.
+    if (has_many_tiles && is_vsx(selection) && !selection.block())
+        schedule.unroll = bulk.vectors > 4 ? 2 : std::max(4 / selection.parts(), 1U);
+    // A compensated sum is still needed after the next is made, so two steps swap registers where one would copy.
+    if (selection.is_compensated()) schedule.unroll = 2;
+    if (selection.block()) schedule.unroll = std::min(schedule.unroll, selection.run_steps());
+    // A tile that decodes for itself should decode each scale once.
+    if (selection.mixed_group && selection.b->block && !schedule.decode_b && !has_many_tiles)
+        schedule.unroll = std::min(selection.b->block / selection.group(), 4U);
+}
+
 /// Gives up rows until the block fits in the scratch of a call.
 void choose_block_rows(CpuSchedule &schedule, Problem const &problem, CpuTarget const &target) {
     unsigned const tile_rows = schedule.tiles.front().rows;
@@ -313,24 +337,7 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
     schedule.decode_b = (shares_decoding || fills_only_decoded || !can_unpack(bulk, *selection, target)) &&
                         is_costly_to_decode(*selection, target);
     schedule.chunk_steps = balance(most_chunk_steps(schedule, problem, target), problem.depth, schedule);
-    // A small tile's step is short enough for the loop's own instructions to fill the decoder.
-    if (has_many_tiles && bulk.rows * bulk.vectors < 16)
-        schedule.unroll = std::max((selection->block() ? 8 : 4) / selection->parts(), 1U);
-    // Scalable loads reach only a little way from their addresses, each of which costs an addition for every pass.
-    if (has_many_tiles && is_scalable && !schedule.instruction().widens)
-        schedule.unroll = std::max(4 / selection->parts(), 1U);
-    // NEON's cores multiply almost as fast as they decode, so even a large tile's loop has to be short beside it.
-    if (has_many_tiles && schedule.instruction().by_lane && !selection->block())
-        schedule.unroll = std::max(4 / (selection->parts() * schedule.instruction().issues), 1U);
-    // POWER counts and adds addresses on the ports that multiply. With more steps of a wide tile, LLVM would spill.
-    if (has_many_tiles && is_vsx(*selection) && !selection->block())
-        schedule.unroll = bulk.vectors > 4 ? 2 : std::max(4 / selection->parts(), 1U);
-    // A compensated sum is still needed after the next is made, so two steps swap registers where one would copy.
-    if (selection->is_compensated()) schedule.unroll = 2;
-    if (selection->block()) schedule.unroll = std::min(schedule.unroll, selection->run_steps());
-    // A tile that decodes for itself should decode each scale once.
-    if (selection->mixed_group && selection->b->block && !schedule.decode_b && !has_many_tiles)
-        schedule.unroll = std::min(selection->b->block / selection->group(), 4U);
+    choose_unroll(schedule, has_many_tiles);
     if (problem.layout) schedule.prefetches = choose_prefetches(schedule, problem, target);
 
     choose_block_rows(schedule, problem, target);

@@ -18,6 +18,8 @@ void check_names(std::vector<std::string> const &names) {
         throw Mistake("an epilogue has at most " + std::to_string(spec::most_epilogue_vectors) + " vectors, not " +
                       std::to_string(names.size()));
     for (std::string const &name : names) {
+        if (!tensor::is_name(name))
+            throw Mistake("'" + name + "' cannot name a vector: use letters, underscores and, after the first, digits");
         if (name == cell_name || tensor::is_constant(name))
             throw Mistake("'" + name + "' has a meaning already, and cannot name a vector");
         if (std::ranges::count(names, name) != 1) throw Mistake("several vectors are named '" + name + "'");

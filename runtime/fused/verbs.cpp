@@ -24,14 +24,15 @@ std::uint64_t workspace_for(Checked const &checked, spec::Capability const &capa
     return capability.is_gpu() ? 0 : spec::workspace_bytes(*checked.formula.a, rows, depth);
 }
 
-nk_status_t take_vectors(nk_jit_formula_t const &formula, Call &call) {
+nk_status_t take_vectors(nk_jit_formula_t const &formula, std::uint64_t columns, Call &call) {
     call.epilogue = formula.epilogue;
     if (!formula.epilogue) return nk_success_k;
     for (Epilogue::Leaf const &leaf : formula.epilogue->leaves) {
         if (!leaf.vector) continue;
         NKJIT_TRY(check_not_null("formula->vectors", static_cast<void const *>(formula.vectors)));
         call.vectors[*leaf.vector] = address_of(formula.vectors[*leaf.vector]);
-        if (call.vectors[*leaf.vector] == 0)
+        bool const is_empty = columns == 0 && *leaf.vector < formula.epilogue->column_vectors;
+        if (call.vectors[*leaf.vector] == 0 && !is_empty)
             return fail(nk_unexpected_dimensions_k, "formula->vectors[", std::uint64_t{*leaf.vector},
                         "] is null, but the epilogue reads it as ", formula.epilogue->names[*leaf.vector].c_str());
     }
@@ -40,16 +41,19 @@ nk_status_t take_vectors(nk_jit_formula_t const &formula, Call &call) {
 
 /// Checks all but the results. There is at least one row, and the window is clamped.
 nk_status_t describe(Checked const &checked, Operands const &operands, Call &call) {
-    auto const &[a, b_packed, rows, columns, depth, a_stride, window, workspace, capabilities, stream] = operands;
+    std::uint64_t const rows = operands.rows, columns = operands.columns, depth = operands.depth;
+    Window const window = operands.window;
     spec::ProductArguments &product = call.arguments.product;
     product = {{}, {}, {}, 0, rows, window.begin, window.end, depth};
     StoredPack stored{};
-    NKJIT_TRY(products::open_operand(*checked.product, b_packed, columns, depth, capabilities, stored, product.b));
-    NKJIT_TRY(check_matrix({"a", "a_stride", a, a_stride, rows, depth, checked.formula.a}, product.a));
-    NKJIT_TRY(check_workspace(workspace, workspace_for(checked, *stored.capability, rows, depth)));
+    NKJIT_TRY(products::open_operand(*checked.product, operands.b_packed, columns, depth, operands.capabilities, stored,
+                                     product.b));
+    NKJIT_TRY(
+        check_matrix({"a", "a_stride", operands.a, operands.a_stride, rows, depth, checked.formula.a}, product.a));
+    NKJIT_TRY(check_workspace(operands.workspace, workspace_for(checked, *stored.capability, rows, depth)));
     call.key = checked.formula.key(*stored.capability, stored.layout)
                    .specialised(rows, std::max<std::uint64_t>(window.size(), 1), depth);
-    return window.size() == 0 ? nk_success_k : take_vectors(*checked.given, call);
+    return take_vectors(*checked.given, columns, call);
 }
 
 nk_status_t run(Call const &call, Operands const &operands) {
@@ -122,11 +126,10 @@ nk_status_t workspace_size(Checked const &checked, std::uint64_t rows, std::uint
     return nk_success_k;
 }
 
-nk_status_t multiply(Checked const &checked, Operands const &given, void *c, std::uint64_t c_stride) noexcept {
+nk_status_t multiply(Checked const &checked, Operands operands, void *c, std::uint64_t c_stride) noexcept {
     Choice const *choice = nullptr;
-    NKJIT_TRY(products::check_call(*checked.product, given.depth, given.capabilities, choice));
-    Operands operands = given;
-    Window const window = operands.window = given.window.clamped(given.columns);
+    NKJIT_TRY(products::check_call(*checked.product, operands.depth, operands.capabilities, choice));
+    Window const window = operands.window = operands.window.clamped(operands.columns);
     if (operands.rows == 0 || window.size() == 0) return nk_success_k;
 
     Call call;

@@ -40,7 +40,7 @@ struct Places {
 nk_status_t workspace_size(Checked const &checked, std::uint64_t rows, std::uint64_t depth, nk_size_t *bytes,
                            nk_capability_t capabilities) noexcept;
 
-nk_status_t multiply(Checked const &checked, Operands const &operands, void *c, std::uint64_t c_stride) noexcept;
+nk_status_t multiply(Checked const &checked, Operands operands, void *c, std::uint64_t c_stride) noexcept;
 
 nk_status_t search(Checked const &checked, Operands operands, nk_u8_t const *allowed, std::optional<double> threshold,
                    Places const &places) noexcept;

@@ -199,6 +199,11 @@ class Parser {
 
 } // namespace
 
+bool is_name(std::string_view text) {
+    auto const fits = [](char letter) { return starts_name(letter) || is_digit(letter); };
+    return !text.empty() && starts_name(text.front()) && std::ranges::all_of(text, fits);
+}
+
 bool is_constant(std::string_view name) {
     return std::ranges::any_of(constants, [&](auto const &constant) { return constant.first == name; });
 }

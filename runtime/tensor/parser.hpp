@@ -13,6 +13,8 @@ inline constexpr std::size_t most_expression_bytes = std::size_t{128} << 10;
 /// Whether a name stands for a number of the language's own, as pi does.
 bool is_constant(std::string_view name);
 
+bool is_name(std::string_view text);
+
 /// The term that a name stands for. It is asked once for each name, and throws Mistake if there is none.
 using Lookup = std::function<Id(std::string_view name)>;
 

@@ -117,6 +117,7 @@ def test_bench_checks_and_times_them(verb, dtype, options):
         (["--epilogue", "x + s", "--per-column", "s"], "must be NAME=FILE"),
         (["--epilogue", "x + s", "--per-row", "s=s.npy"], "s.npy has shape (131,), but must have (70,)"),
         (["--top-k", "1", "--allowed", "t.npy"], "must have (131,)"),
+        (["--top-k", "1", "--allowed", "s.npy"], "must hold booleans"),
         (["--top-k", "1", "--threshold", "nan"], "--threshold is NaN"),
     ],
 )

@@ -166,6 +166,7 @@ def test_a_wrong_choice_is_named(choices, error, words):
         ("x + y", {}, "no vector is named 'y'"),
         ("sum(x)", {}, "cell by cell"),
         ("f64(x)", {}, "f32 alone"),
+        ("x", {"a b": ONES}, "'a b' cannot name a vector"),
         ("x", {"x": ONES}, "has a meaning already"),
         ("x", {f"v{index}": ONES for index in range(17)}, "at most 16"),
     ],

@@ -125,6 +125,27 @@ def test_shards_and_threads_find_what_one_search_does(rng, metric):
         assert_same_bits(shared.counts, alone.counts)
 
 
+def test_matches_merge_whatever_their_widths():
+    a, pack = np.ones((2, 8), np.int8), nk.dots_pack(np.arange(9, dtype=np.int8)[:, None] * np.ones(8, np.int8))
+    for capacity in None, 2:
+        parts = [
+            nk.within(a, pack, 9, capacity=capacity, start_column=at, end_column=min(at + 4, 9)) for at in (0, 4, 8)
+        ]
+        merged, whole = nk.merge_top_k(parts, metric="dots"), nk.within(a, pack, 9, capacity=capacity)
+        assert_found(merged, whole)
+        assert merged.counts.tolist() == [7, 7]
+    with pytest.raises(ValueError, match="overflow"):
+        nk.merge_top_k(parts[:1], metric="dots", offsets=[2**63 - 1])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("columns", [0, 15])
+def test_an_epilogue_over_no_columns(each_device, columns):
+    pack = nk.dots_pack(np.ones((columns, 8), np.int8), device=each_device)
+    epilogue = nk.Epilogue("x * c + r", {"c": np.ones(columns, np.float32)}, {"r": np.ones(49, np.float32)})
+    assert (nk.top_k(np.ones((49, 8), np.int8), pack, 2, end_column=0, epilogue=epilogue).indices == -1).all()
+
+
 @pytest.mark.parametrize("shape", [(0, 3, 8), (2, 0, 8), (2, 3, 0)])
 @pytest.mark.gpu
 def test_empty_shapes(device, shape):
@@ -139,6 +160,8 @@ def test_empty_shapes(device, shape):
         ({"metric": "hammings"}, TypeError, "i8 has no hammings"),
         ({"allowed": np.ones(4, bool)}, ValueError, r"allowed has shape \(4,\)"),
         ({"allowed": np.ones(3)}, TypeError, "allowed holds float64"),
+        ({"allowed": np.ones(3, np.uint8)}, ValueError, "of numpy.packbits"),
+        ({"threshold": "3"}, TypeError, "threshold is '3'"),
         ({"end_column": 4}, ValueError, "end_column"),
         ({"out_dtype": "bf16"}, TypeError, "a search gives"),
         ({"threshold": np.nan}, ValueError, "threshold is NaN"),

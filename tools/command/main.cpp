@@ -160,7 +160,8 @@ void add_targets(CLI::App &app) {
 void add_bench(CLI::App &app) {
     auto const options = std::make_shared<BenchOptions>();
     CLI::App &command = *app.add_subcommand("bench", "Check and time one kernel, on a CPU beside the core's limit");
-    add_kernel_options(command, options->kernel, "dots_pack, a product such as dots_packed, or a verb of attention");
+    add_kernel_options(command, options->kernel,
+                       "dots_pack, a product or a search, such as dots_top_k, or a verb of attention");
     command.add_flag("--no-workspace", options->no_workspace, "Call the product with a null workspace");
     command.add_option("--seconds", options->seconds, "How long to time for. Default: 2")->type_name("S");
     command.footer(list_dtypes() + "The shape is " + default_product_shape + ", or for attention " +
@@ -420,6 +421,7 @@ void add_bundle(CLI::App &app) {
     command.get_option("--input")->needs("--expression");
     add_operand_options(command, options->formula);
     add_result_options(command, options->formula);
+    for (char const *const name : {"--a-dtype", "--sum", "--result"}) command.get_option(name)->type_name("LIST");
     add_text(command, "-o,--output", options->output, "The bundle to write")->required();
     add_threads_option(command, options->threads);
     command.get_option("--threads")->description("Kernels to compile at once. Default: the cores available");

@@ -14,6 +14,8 @@ std::shared_ptr<char> read_vector(std::string const &path, spec::Dtype const &dt
     if (array.shape != std::vector{length})
         fail(array.name, " has shape ", describe_shape(array.shape), ", but must have (", length,
              ",): a number for each ", noun);
+    if (dtype == spec::u1 && array.dtype->is_float())
+        fail(array.name, " holds ", array.dtype->name, ", but must hold booleans, such as array > 0");
     std::uint64_t const padded = round_up(length, granule);
     std::shared_ptr<char> placed = allocate_on(capability, dtype.bytes(padded + granule), "a vector");
     std::copy_n(convert(array, dtype, padded, 1).codes(0), dtype.bytes(padded), placed.get());

@@ -35,6 +35,7 @@ std::vector<spec::Key> kernels_listed(KernelLists const &lists) {
 void verify(VerifyOptions const &options, std::string const &title) {
     auto const tally = nkjit::verify::verify({title, kernels_listed(options.kernels), options.bundle});
     if (tally.failed != 0) fail(count_of(tally.failed, "kernel"), " failed");
+    if (tally.passed == 0 && tally.skipped != 0) fail("nothing was checked: every listed kernel was skipped or absent");
     if (tally.passed == 0)
         fail("nothing was checked: this machine can run none of the listed kernels",
              options.bundle.empty()

@@ -1,7 +1,7 @@
 """The best columns of a pack for each row, with no matrix of all of them."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Unpack
+from typing import Literal, NamedTuple, SupportsFloat, Unpack, overload
 
 import numpy as np
 
@@ -50,7 +50,8 @@ def _read_allowed(given: object, columns: int, device: Device) -> Array | None:
         raise TypeError(
             f"allowed holds {bits.dtype}, but must hold the uint8 of numpy.packbits, or the host's booleans"
         )
-    check_shape("allowed", bits.shape, (-(-columns // 8),))
+    if bits.shape != (packed := (-(-columns // 8),)):
+        raise ValueError(f"allowed has shape {bits.shape}, but as uint8 must have the {packed} of numpy.packbits")
     return device.place(dense(as_rows(bits, 0)))
 
 
@@ -140,6 +141,8 @@ def within(
     """
     check_pack(b)
     columns = read_window("column", start_column, end_column, b.width)
+    if not isinstance(threshold, SupportsFloat):
+        raise TypeError(f"threshold is {threshold!r}, but must be a number")
     search = _Search(Operands(metric, a, b, choices), allowed, columns, float(threshold))
     if capacity is not None:
         return Matches(*search.run(as_count("capacity", capacity), threads))
@@ -151,25 +154,62 @@ def within(
     return Matches(indices[:, :most].copy(), values[:, :most].copy(), counts)
 
 
+def _vacant(shape: tuple[int, ...], dtype: NumpyDtype, metric: str) -> list[Array]:
+    limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return [np.full(shape, -1, _INDEX), np.full(shape, limits[metric != "dots"], dtype)]
+
+
+def _read_results(results: Sequence[Sequence[object]]) -> list[list[Array]]:
+    sides = [[as_array("a result", array) for array in result] for result in results]
+    for number, side in enumerate(sides):
+        first, name = sides[0], f"results[{number}]"
+        is_alike = len(side) == len(first) in (2, 3) and (side[0].dtype, side[1].dtype) == (_INDEX, first[1].dtype)
+        if not is_alike or side[1].dtype not in _CODE_OF_VALUES or side[1].ndim != 2:
+            raise TypeError(f"{name} must be the result of a search, of the same kind and dtypes as the first")
+        shape = len(first[1]), (side if len(side) == 3 else first)[1].shape[1]
+        for part, array, wanted in zip(Matches._fields, side, (shape, shape, shape[:1]), strict=False):
+            check_shape(f"{name}.{part}", array.shape, wanted)
+    return sides
+
+
+def _merged_places(sides: list[list[Array]]) -> int:
+    """Room for every match, unless a side has dropped some: the places beyond its own could then be wrong."""
+    widths = [side[0].shape[1] for side in sides]
+    if len(sides[0]) == 2:
+        return int(widths[0])
+    crowded = [width for width, side in zip(widths, sides, strict=True) if (side[2] > width).any()]
+    return int(min(crowded) if crowded else max(*widths, np.sum([side[2] for side in sides], axis=0).max(initial=0)))
+
+
+@overload
+def merge_top_k(
+    results: Sequence[Neighbors], /, *, metric: _Metric, offsets: Sequence[int] | None = None
+) -> Neighbors: ...
+
+
+@overload
+def merge_top_k(results: Sequence[Matches], /, *, metric: _Metric, offsets: Sequence[int] | None = None) -> Matches: ...
+
+
 def merge_top_k(
     results: Sequence[Sequence[object]], /, *, metric: _Metric, offsets: Sequence[int] | None = None
-) -> Neighbors:
-    """Joins what `top_k` found in several ranges of columns or several packs, as if one search had seen them all.
+) -> Neighbors | Matches:
+    """Joins what `top_k` or `within` found in several ranges of columns or packs, as if one search had seen them all.
 
     `offsets` has the number of each pack's first column, and is added to its indices. The arrays are the host's.
     """
-    kind = kind_of(metric)
-    starts = [0] * len(results) if offsets is None else [as_count("an offset", offset) for offset in offsets]
+    kind, most = kind_of(metric), np.iinfo(_INDEX).max
+    starts = [0] * len(results) if offsets is None else [as_count("an offset", offset, most) for offset in offsets]
     if not results or len(starts) != len(results):
         raise ValueError(f"there are {len(results)} results and {len(starts)} offsets, but must be as many, and not 0")
-    sides = [[np.ascontiguousarray(as_array("a result", array)) for array in result[:2]] for result in results]
-    shape, dtype = sides[0][1].shape, sides[0][1].dtype
-    for number, (indices, values) in enumerate(sides):
-        if (indices.dtype, values.dtype) != (_INDEX, dtype) or dtype not in _CODE_OF_VALUES or len(shape) != 2:
-            raise TypeError(f"results[{number}] must be the indices and values of a search, of the first's dtypes")
-        check_shape(f"results[{number}].indices", indices.shape, shape)
-        check_shape(f"results[{number}].values", values.shape, shape)
-    merged = Neighbors(np.where(sides[0][0] < 0, -1, sides[0][0] + starts[0]), sides[0][1].copy())
-    for side, start in zip(sides[1:], starts[1:], strict=True):
-        _merge_into(kind, merged, side, start)
-    return merged
+    sides = _read_results(results)
+    shape, dtype = (len(sides[0][1]), _merged_places(sides)), sides[0][1].dtype
+    merged = _vacant(shape, dtype, metric)
+    for side, start in zip(sides, starts, strict=True):
+        fitted = _vacant(shape, dtype, metric)
+        for copy, original in zip(fitted, side, strict=False):
+            copy[:, : original.shape[1]] = original[:, : shape[1]]
+        _merge_into(kind, merged, fitted, start)
+    if len(sides[0]) == 2:
+        return Neighbors(*merged)
+    return Matches(merged[0], merged[1], np.sum([side[2] for side in sides], axis=0))

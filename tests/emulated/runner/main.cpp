@@ -29,7 +29,7 @@ Kernels kernels_in(std::string const &path) {
 bool verify_all(std::string const &path, Kernels const &kernels, verify::Sizes sizes) {
     Kernels generic;
     for (spec::Key const &key : kernels)
-        if (std::ranges::none_of(generic, [&](spec::Key const &other) { return verify::is_form_of(key, other); }))
+        if (std::ranges::none_of(generic, [&](spec::Key const &other) { return verify::is_form_of(other, key); }))
             generic.push_back(key.generic());
     auto const without_epilogue = static_cast<std::size_t>(std::ranges::count(kernels, 0U, &spec::Key::program));
     return verify::verify({"verify", generic, path, sizes}).passed == without_epilogue;
