@@ -3,6 +3,7 @@
 Run bench/run once before: it builds the library that times them in turns, and installs faiss. It takes 6 GB of memory.
 """
 
+import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -97,15 +98,16 @@ def searches(seconds: float) -> list[str]:
     return lines
 
 
-def product(rows_dtype: str, dtype: str, shape: Shape, sum_dtype: str | None = None) -> Call:
-    """Its first columns are checked."""
+def product(match: Match, rows_dtype: str, dtype: str, shape: Shape, sum_dtype: str | None = None) -> Call:
+    """Its first columns are checked. Its result has memory of the kind that the other benchmarks give theirs."""
     a = nk.astype(draw(shape.rows, shape.depth), rows_dtype)
     b = nk.astype(draw(shape.columns, shape.depth), dtype)
     multiply = partial(nk.dots_packed, a, nk.dots_pack(b), sum_dtype=sum_dtype)
     out, wanted = multiply(), nk.astype(a, "f64") @ nk.astype(b[:256], "f64").T
     if not np.allclose(out[:, :256], wanted, rtol=0, atol=1e-5 * np.abs(wanted).max()):
         sys.exit(f"{rows_dtype} by {dtype} differs from NumPy's")
-    return partial(multiply, out=out)
+    memory = (ctypes.c_uint8 * out.nbytes).from_address(match.lend(out.nbytes))
+    return partial(multiply, out=np.ctypeslib.as_array(memory).view(out.dtype).reshape(out.shape))
 
 
 def beside_limits(seconds: float) -> Iterator[str]:
@@ -121,10 +123,11 @@ def beside_limits(seconds: float) -> Iterator[str]:
         for limit, limit_dtype, shape, target in ("read", dtype, stream, 0.6), ("peak", "bf16", CUBE, 0.85):
             match = Match(limit_dtype, shape, "native", symmetric=False)
             match.enter(limit)
-            times = play(match, {"ours": product("bf16", dtype, shape)}, seconds)
+            times = play(match, {"ours": product(match, "bf16", dtype, shape)}, seconds)
             yield row(f"bf16 by {dtype}", shape, times, limit, target if dtype == "mxfp4" else None)
-    calls = {"ours": product("f32", "f32", CUBE, "f32"), "the sum in f64": product("f32", "f32", CUBE)}
-    yield row("f32, summed in f32", CUBE, play(Turns(), calls, seconds), "the sum in f64", 2)
+    match = Match("f32", CUBE, "native", symmetric=False)
+    calls = {"ours": product(match, "f32", "f32", CUBE, "f32"), "the sum in f64": product(match, "f32", "f32", CUBE)}
+    yield row("f32, summed in f32", CUBE, play(match, calls, seconds), "the sum in f64", 2)
 
 
 if __name__ == "__main__":
