@@ -6,6 +6,7 @@
 #include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
+#include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
@@ -60,6 +61,35 @@ class StartWithPrefetch : public llvm::MachineFunctionPass {
     static inline char identity = 0;
 };
 
+/// LLVM 22 makes a `maxnum`, which ignores a NaN, of `a >= c || b >= c`, and then selects WebAssembly's `relaxed_max`,
+/// which need not. It does neither once its table says that the target lacks `maxnum` and its kin. This is a pass
+/// because an earlier one replaces each function's subtarget, and so the table.
+class WithdrawMaxnum : public llvm::FunctionPass {
+  public:
+    explicit WithdrawMaxnum(llvm::TargetMachine const &machine) : FunctionPass(identity), machine_(machine) {}
+
+    void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+    bool runOnFunction(llvm::Function &function) override {
+        struct Table : llvm::TargetLowering {
+            using llvm::TargetLowering::setOperationAction;
+        };
+        void (llvm::TargetLoweringBase::*const set_action)(unsigned, llvm::MVT, Table::LegalizeAction) =
+            &Table::setOperationAction;
+        // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): no other kernel shares the machine that owns it.
+        auto &table = const_cast<llvm::TargetLowering &>(*machine_.getSubtargetImpl(function)->getTargetLowering());
+        for (unsigned const operation :
+             {llvm::ISD::FMINNUM, llvm::ISD::FMAXNUM, llvm::ISD::FMINIMUMNUM, llvm::ISD::FMAXIMUMNUM})
+            for (llvm::MVT const type : {llvm::MVT::v4f32, llvm::MVT::v2f64})
+                (table.*set_action)(operation, type, Table::Expand);
+        return false;
+    }
+
+  private:
+    llvm::TargetMachine const &machine_;
+    static inline char identity = 0;
+};
+
 } // namespace
 
 bool calls_any(llvm::Module const &module, llvm::StringRef prefix) {
@@ -67,8 +97,8 @@ bool calls_any(llvm::Module const &module, llvm::StringRef prefix) {
 }
 
 CodePasses::CodePasses(llvm::Module const &module, llvm::TargetMachine const &machine)
-    : is_for_wasm_(machine.getTargetTriple().isWasm()), is_for_amd_(machine.getTargetTriple().isAMDGCN()),
-      is_for_gfx125_(machine.getTargetCPU().starts_with("gfx125")),
+    : machine_(machine), is_for_wasm_(machine.getTargetTriple().isWasm()),
+      is_for_amd_(machine.getTargetTriple().isAMDGCN()), is_for_gfx125_(machine.getTargetCPU().starts_with("gfx125")),
       may_sink_(!calls_any(module, "llvm.amdgcn.mfma.scale.") && !calls_any(module, "llvm.amdgcn.wmma.")) {}
 
 void CodePasses::add(llvm::Pass *pass) {
@@ -85,6 +115,8 @@ void CodePasses::add(llvm::Pass *pass) {
         delete pass;
         return;
     }
+    if (is_for_wasm_ && pass->getPassName() == "WebAssembly Instruction Selection")
+        PassManager::add(new WithdrawMaxnum(machine_));
     if (is_for_amd_ && which == &llvm::PrologEpilogCodeInserterID) PassManager::add(new DropUnusedSlots);
     // No later pass adds to a kernel's start.
     if (is_for_gfx125_ && which == &llvm::BranchRelaxationPassID) PassManager::add(new StartWithPrefetch);

@@ -17,6 +17,7 @@ class CodePasses : public llvm::legacy::PassManager {
     void add(llvm::Pass *pass) override;
 
   private:
+    llvm::TargetMachine const &machine_;
     bool is_for_wasm_, is_for_amd_, is_for_gfx125_, may_sink_;
 };
 

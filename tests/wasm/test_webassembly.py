@@ -173,6 +173,15 @@ def test_a_target_uses_its_own_instructions(target, dtype, wanted, forbidden):
     assert forbidden not in code
 
 
+@pytest.mark.parametrize("target", TARGETS[1:])
+def test_a_nan_hides_no_other_column_from_a_search(target):
+    kernel = f"dtype=f32 layout=64x1 target={target}"
+    lines = [f"verb=dots_pack {kernel}", f"verb=dots_top_k,euclideans_top_k sum=f32,f64 {kernel}"]
+    source = ["-Iruntime/include", "-fno-exceptions", HERE / "search_among_nans.cpp"]
+    program = link("nans", *source, "wasm/libnumkong_jit.a", archive("nans", lines))
+    assert call(NODE, "--no-warnings", HERE / "run_wasi.mjs", program) == f"{64 * 2 * 2}\n"
+
+
 def machine_loops(listing):
     """Each loop that V8 printed, as its instructions."""
     for function in listing.split("--- WebAssembly code ---"):
