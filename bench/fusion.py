@@ -1,6 +1,6 @@
 """Times the tensor layer beside NumPy on one core, and counts the launches of a leapfrog chain on Vulkan.
 
-Run bench/run once before: it builds the library that times both in turns.
+Run tools/test once before, for the package, and bench/run, which builds the library that times both in turns.
 """
 
 import ctypes

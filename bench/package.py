@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -13,6 +14,8 @@ from page import page_of, write_section
 
 BUILD = Path(os.environ.setdefault("NUMKONG_JIT_BUILD", str(Path(__file__).resolve().parents[1] / "build")))
 sys.path[:0] = str(BUILD / "python"), str(BUILD / "peers/python")
+if importlib.util.find_spec("numkong_jit") is None:
+    sys.exit(f"{BUILD} has no Python package; build it with tools/test, or with `cmake --preset default` and a build")
 for newer in BUILD.glob("peers/onednn/lib/libstdc++.so.6"):  # oneDNN needs it, and NumPy would load the system's.
     ctypes.CDLL(str(newer))
 

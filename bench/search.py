@@ -1,6 +1,7 @@
 """Times fused search beside the dots alone and beside faiss, and mixed operands beside the core's limits.
 
-Run bench/run once before: it builds the library that times them in turns, and installs faiss. It takes 9 GB of memory.
+Run tools/test once before, for the package, and bench/run, which installs faiss and builds the library that times them
+in turns. It takes 9 GB of memory.
 """
 
 import ctypes
