@@ -2,7 +2,7 @@
 
     python examples/greedy_decoding.py "The ferry left the island" --weights mxfp4 --compare
 
-It needs huggingface_hub, safetensors and tokenizers, and for --compare PyTorch.
+It needs huggingface_hub, safetensors and tokenizers 1.0, and for --compare PyTorch.
 """
 
 import argparse
@@ -23,7 +23,8 @@ class Decoder:
     def __init__(self, checkpoint: Checkpoint, dtype: str, cache_dtype: str) -> None:
         config, weights = checkpoint.config, checkpoint.weights
         self.checkpoint, self.length = checkpoint, 0
-        self.head = nk.dots_pack(nk.astype(weights["wte.weight"], "bf16"))
+        self.table = np.asarray(nk.astype(weights["wte.weight"], "bf16"))
+        self.head = nk.dots_pack(self.table)
 
         def linear(name: str, activation: str = "y", out_dtype: str = "f32") -> Linear:
             return Linear(weights[f"{name}.weight"].T, weights[f"{name}.bias"], dtype, activation, out_dtype)
@@ -47,7 +48,7 @@ class Decoder:
     def feed(self, tokens: Sequence[int]) -> Array:
         """The logits of the token that follows these."""
         weights, count = self.checkpoint.weights, len(tokens)
-        x = weights["wte.weight"][list(tokens)] + weights["wpe.weight"][self.length : self.length + count]
+        x = self.table[list(tokens)].astype(np.float32) + weights["wpe.weight"][self.length : self.length + count]
         self.length += count
         for name, cache, project, mix, widen, narrow in self.layers:
             projected = project(self._normalise(f"{name}.ln_1", x)).reshape(count, 3, cache.heads, cache.depth)

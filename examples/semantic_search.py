@@ -2,7 +2,7 @@
 
     python examples/semantic_search.py sentences.txt "how do I bake bread?" --dtype nvfp4
 
-The model's products and attention are ours too. It needs huggingface_hub, safetensors and tokenizers.
+The model's products and attention are ours too. It needs huggingface_hub, safetensors and tokenizers 1.0.
 """
 
 import argparse
