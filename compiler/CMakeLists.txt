@@ -47,7 +47,8 @@ add_library(nkjit_passes STATIC
     passes/attention_form.cpp passes/exponential.cpp
     passes/leaders.cpp passes/cpu/block_search.cpp passes/simt/search.cpp
     passes/cpu/mixed_codes.cpp passes/cpu/word_floats.cpp
-    passes/cells.cpp passes/combiner.cpp passes/elementary.cpp passes/real.cpp passes/sweep_form.cpp
+    passes/cells.cpp passes/combiner.cpp passes/elementary.cpp passes/elementwise.cpp passes/real.cpp
+    passes/sweep_form.cpp
     passes/cpu/block_sweep.cpp passes/cpu/block_transposition.cpp passes/simt/sweep.cpp
     passes/simt/attention/directory.cpp passes/simt/attention/forward.cpp passes/simt/attention/gradients.cpp
     passes/simt/attention/group.cpp passes/simt/attention/owned_tile.cpp passes/simt/attention/passes.cpp

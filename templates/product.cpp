@@ -105,7 +105,7 @@ void build_product(mlir::ModuleOp module, spec::Key const &key) {
     }
 
     auto const epilogue = spec::parse_program(key.program ? spec::text_of_program(key.program) : "");
-    spec::Dtype const &measured = sum.is_float() ? sum : spec::result_dtype(metric, b_dtype);
+    spec::Dtype const &measured = spec::Formula::of(key).measured();
     if (epilogue || result != measured) cells = cells.converted(measured, spec::f32).resized(spec::f32);
     if (epilogue) cells = apply_epilogue(kernel, *epilogue, cells, tile);
     if (search)

@@ -1,6 +1,7 @@
 #include "compiler/passes/block_scales.hpp"
 
 #include "compiler/passes/decode.hpp"
+#include "compiler/passes/encode.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -12,11 +13,14 @@ namespace {
 
 constexpr std::int64_t nan_bits = 0x7FC00000;
 
-std::int64_t nan_code_of(spec::Dtype const &scale) {
-    return (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
-}
-
 } // namespace
+
+mlir::Value scale_values(Int codes, spec::Dtype const &dtype) {
+    std::int64_t const nan_code = nan_code_of(*dtype.scale);
+    Int const fields = codes & nan_code;
+    Int const bits = bits_of(codes.emitter(), emit_decode(fields, *dtype.scale, spec::f32, /*widens=*/false));
+    return floats_of(select(equal(fields, nan_code), bits.like(nan_bits), bits));
+}
 
 Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned shift) {
     Emitter &emitter = codes.emitter();

@@ -6,6 +6,13 @@
 
 namespace nkjit {
 
+constexpr std::int64_t nan_code_of(spec::Dtype const &scale) {
+    return (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
+}
+
+/// The f32 of each of a dtype's block scales, from codes in 32 bits.
+mlir::Value scale_values(Int codes, spec::Dtype const &dtype);
+
 /// The words of `form` for the scales of `dtype` whose codes are in 32-bit `codes`, each divided by 2^shift.
 Values emit_scale(Int codes, spec::Dtype const &dtype, ScaleForm form, unsigned shift);
 

@@ -1,6 +1,7 @@
 #include "compiler/passes/cells.hpp"
 
 #include "compiler/passes/elementary.hpp"
+#include "compiler/passes/elementwise.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -52,16 +53,6 @@ Cells::Outcome Cells::run(Indices const &indices, mlir::ValueRange recalled) {
             llvm::map_to_vector(form_.keeps, [&](tile::KeepOp keep) { return lowered.lookup(keep->getOperand(0)); })};
 }
 
-/// A square is by far the most common power, and the exponent is no part of a kernel's structure.
-mlir::Value Cells::power(mlir::Operation &op, mlir::IRMapping const &lowered) {
-    auto const real = [&](mlir::Value value) { return Real(emitter_, lowered.lookupOrDefault(value), fuses_); };
-    Real const base = real(op.getOperand(0));
-    auto const general = [&] { return Values{pow(base, real(op.getOperand(1)))}; };
-    auto splat = op.getOperand(1).getDefiningOp<tile::SplatOp>();
-    if (!splat) return general().front();
-    return emitter_.either(equal(real(splat.getScalar()), 2), [&] { return Values{base * base}; }, general).front();
-}
-
 void Cells::replay(mlir::Operation &op, Indices const &indices, mlir::IRMapping &lowered) {
     auto const give = [&](mlir::Value value) { lowered.map(op.getResult(0), value); };
     auto const first = [&] { return lowered.lookupOrDefault(op.getOperand(0)); };
@@ -74,14 +65,8 @@ void Cells::replay(mlir::Operation &op, Indices const &indices, mlir::IRMapping 
         give(offsets(offset_at(indices, places.getStrides()), across(places)));
     else if (mlir::isa<tile::SplatOp>(op))
         give(emitter_.splat(first(), shape_));
-    else if (Elementary const *const function = elementary_function(op))
-        give(function->emit({emitter_, first(), fuses_}));
-    else if (mlir::isa<mlir::math::PowFOp>(op))
-        give(power(op, lowered));
     else
-        for (mlir::Value result : emitter_.clone(op, lowered)->getResults())
-            if (auto const tile = mlir::dyn_cast<mlir::TensorType>(result.getType()))
-                result.setType(shaped_like(shape_, tile.getElementType()));
+        emit_elementwise(emitter_, op, shape_, fuses_, lowered);
 }
 
 } // namespace nkjit

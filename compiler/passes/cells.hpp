@@ -43,7 +43,6 @@ class Cells {
 
   private:
     void replay(mlir::Operation &op, Indices const &indices, mlir::IRMapping &lowered);
-    mlir::Value power(mlir::Operation &op, mlir::IRMapping const &lowered);
 
     Emitter &emitter_;
     SweepForm &form_;

@@ -1,5 +1,6 @@
 #include "compiler/passes/conversion.hpp"
 
+#include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/decode.hpp"
 #include "compiler/passes/encode.hpp"
 
@@ -18,10 +19,6 @@ constexpr std::int64_t bias = spec::f32.exponent_bias();
 
 constexpr double largest_value(spec::Dtype const &dtype) {
     return std::bit_cast<float>(static_cast<std::int32_t>(largest_bits(dtype, spec::f32)));
-}
-
-constexpr std::int64_t nan_code(spec::Dtype const &scale) {
-    return (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
 }
 
 constexpr bool is_power_of_two(spec::Dtype const &scale) { return scale.mantissa_bits == 0; }
@@ -71,12 +68,7 @@ mlir::Value Conversion::times(mlir::Value values, mlir::Value scale) const {
     return scale ? emitter_.multiply(values, emitter_.splat(scale, values.getType())) : values;
 }
 
-mlir::Value Conversion::scale_values(Int codes) const {
-    spec::Dtype const &scale = *from_.scale;
-    Int const magnitude = codes & nan_code(scale);
-    Int const bits = bits_of(emitter_, emit_decode(magnitude, scale, spec::f32, /*widens=*/false));
-    return floats_of(select(equal(magnitude, nan_code(scale)), bits.like(infinity | unit / 2), bits));
-}
+mlir::Value Conversion::scale_values(Int codes) const { return nkjit::scale_values(codes, from_); }
 
 mlir::Value Conversion::values(Int codes, mlir::Value scale) const {
     mlir::Type const shape = codes.value().getType();
@@ -111,10 +103,10 @@ Conversion::BlockScale Conversion::block_scale(Int largest) const {
     spec::Dtype const &scale = *to_.scale;
     Int const zero = largest.like(0);
     auto const with_ends = [&](Int code) {
-        return select(largest >= infinity, code.like(nan_code(scale)), select(equal(largest, 0), zero, code));
+        return select(largest >= infinity, code.like(nan_code_of(scale)), select(equal(largest, 0), zero, code));
     };
     auto const or_cleared = [&](Int code, Int factor) {
-        return BlockScale{code, floats_of(select(equal(code, 0) | equal(code, nan_code(scale)), zero, factor))};
+        return BlockScale{code, floats_of(select(equal(code, 0) | equal(code, nan_code_of(scale)), zero, factor))};
     };
     if (is_power_of_two(scale)) {
         // The largest magnitude lands in the elements' top binade. The code 0 would erase the block.

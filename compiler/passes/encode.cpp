@@ -76,6 +76,11 @@ Int resized(Int numbers, unsigned bits) {
     return emitter.integer(emitter.createOrFold<arith::TruncIOp>(type, numbers.value()));
 }
 
+Int bf16_pairs(Int low_bits, Int high_bits) {
+    Int const low = low_bits >> 16;
+    return low | (high_bits & 0xFFFF0000);
+}
+
 Int bits_of(Emitter &emitter, mlir::Value floats) {
     mlir::Type const integer = emitter.getIntegerType(mlir::getElementTypeOrSelf(floats).getIntOrFloatBitWidth());
     return emitter.integer(emitter.bitcast(floats, shaped_like(floats.getType(), integer)));

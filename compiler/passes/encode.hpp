@@ -30,6 +30,9 @@ mlir::Value floats_of(Int bits);
 /// The bits less the sign. They order as the magnitudes do, with NaN above infinity.
 Int magnitude_of(Int bits);
 
+/// Words of two bf16, which must hold both f32 but for bits that may be cut off. It costs less than rounding them.
+Int bf16_pairs(Int low_bits, Int high_bits);
+
 enum class Specials : std::uint8_t {
     kept,      // Where the dtype has them. Otherwise infinity saturates, and NaN gives the code 0.
     saturated, // Both become the largest finite number.

@@ -1,9 +1,8 @@
 #include "compiler/passes/epilogue.hpp"
 
-#include "compiler/passes/elementary.hpp"
+#include "compiler/passes/elementwise.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/IR/IRMapping.h>
 
 namespace nkjit {
@@ -15,7 +14,7 @@ class Replay {
         : emitter_(emitter), shape_(shape), inputs_(inputs) {}
 
     mlir::IRMapping lowered;
-    std::optional<bool> fuses; // If it is known, elementary functions are our own, which any device can run.
+    std::optional<bool> fuses; // As emit_elementwise() takes it.
 
     /// Emits `value`, and whatever in the grid it needs that is not in `lowered` yet.
     mlir::Value operator()(mlir::Value value) {
@@ -27,27 +26,11 @@ class Replay {
             return lowered.lookup(value);
         }
         for (mlir::Value const operand : op->getOperands()) (*this)(operand);
-        if (mlir::Value const own = elementary(*op)) {
-            lowered.map(value, own);
-            return own;
-        }
-        for (mlir::Value result : emitter_.clone(*op, lowered)->getResults())
-            if (auto const tile = mlir::dyn_cast<mlir::TensorType>(result.getType()))
-                result.setType(shaped_like(shape_, tile.getElementType()));
+        emit_elementwise(emitter_, *op, shape_, fuses, lowered);
         return lowered.lookup(value);
     }
 
   private:
-    mlir::Value elementary(mlir::Operation &op) {
-        mlir::Type const element = mlir::getElementTypeOrSelf(op.getResult(0));
-        if (!fuses || !(element.isF32() || element.isF64())) return nullptr;
-        auto const operand = [&, fused = *fuses](unsigned index) {
-            return Real(emitter_, lowered.lookupOrDefault(op.getOperand(index)), fused);
-        };
-        if (Elementary const *const function = elementary_function(op)) return function->emit(operand(0));
-        return mlir::isa<mlir::math::PowFOp>(op) ? pow(operand(0), operand(1)) : mlir::Value();
-    }
-
     mlir::Value source(mlir::Operation *op) {
         if (auto splat = mlir::dyn_cast<tile::SplatOp>(op)) return emitter_.splat((*this)(splat.getScalar()), shape_);
         if (mlir::isa<tile::ReduceOp>(op)) return inputs_.squares();
@@ -76,8 +59,9 @@ mlir::Value stored_squares(Emitter &emitter, mlir::Value field, spec::Dtype cons
 }
 
 Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
-                 SideInputs const &inputs) {
+                 SideInputs const &inputs, bool fuses) {
     Replay replay(emitter, shape, inputs);
+    replay.fuses = fuses;
     Values values;
     for (tile::BroadcastOp broadcast : broadcasts) values.push_back(replay(broadcast.getValues()));
     return values;

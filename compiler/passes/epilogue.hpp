@@ -19,11 +19,11 @@ struct SideInputs {
 mlir::Value stored_squares(Emitter &emitter, mlir::Value field, spec::Dtype const &dtype, spec::Dtype const &sum);
 
 /// The values of `broadcasts` for those rows or columns. They and the inputs are vectors if `shape` is one.
+/// `fuses` says whether the target has an FMA that rounds once.
 Values emit_side(Emitter &emitter, llvm::ArrayRef<tile::BroadcastOp> broadcasts, mlir::Type shape,
-                 SideInputs const &inputs);
+                 SideInputs const &inputs, bool fuses);
 
 /// What the grid stores for `sums`. `rows` and `columns` are emit_side's values for each cell, shaped like `sums`.
-/// `fuses` says whether the target has an FMA that rounds once.
 mlir::Value emit_epilogue(Emitter &emitter, GridForm form, mlir::Value sums, mlir::ValueRange rows,
                           mlir::ValueRange columns, bool fuses);
 

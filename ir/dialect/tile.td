@@ -142,7 +142,7 @@ def Tile_DecodeOp : Tile_Op<"decode", [Pure]> {
   let description = [{
     A dot may feed its instruction any narrower type that is as exact. It applies two blocks' scales together, to the
     sum over the block, so neither can overflow alone. Against wider rows and in a ragged grid, each scale is applied to
-    its own codes instead, and `with_tensor_scale` applies that one too.
+    its own codes instead. Only a ragged grid has `with_tensor_scale`, which applies that one too.
   }];
   let arguments = (ins Tile_Codes:$codes, UnitAttr:$with_tensor_scale);
   let results = (outs Tile_Values:$result);
@@ -182,8 +182,8 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["a", "b", "result"]>]> {
 def Tile_ReduceOp : Tile_Op<"reduce", [Pure]> {
   let summary = "One sum for each row";
   let description = [{
-    On a CPU it adds in the order of `tile.dot`, so `squares` has the bits of a row's dot with itself. Those of a pack
-    are read from its field.
+    On a CPU it adds in the order of `tile.dot`, so `squares` has the bits of a row's dot with itself, unless the
+    operands are mixed or f32 is summed in f32. Those of a pack are read from its field.
   }];
   let arguments = (ins Tile_Reduction:$reduction, Tile_Values:$values);
   let results = (outs Tile_RowValues:$result);
@@ -237,8 +237,8 @@ def Tile_KeepBestOp : Tile_Op<"keep_best", [MemoryEffects<[MemWrite]>, HasParent
   let summary = "Writes the best `places` cells of each of the grid's rows, and their columns, best first";
   let description = [{
     Ties go to the lower column, and NaN is never kept. Places that are left over get the column -1 and the worst
-    value. A matrix of address 0 is left out. `allowed` has one row, with a bit for each column that may be kept. With
-    `counts`, only cells that reach `limit` are kept, and each row's count of those is written.
+    value. `allowed` has one row, with a bit for each column that may be kept. With `counts`, only cells that reach
+    `limit` are kept, and each row's count of those is written. Either of the two is left out if its address is 0.
   }];
   let arguments = (ins Tile_Best:$best, Tile_Values:$tile, Tile_Matrix:$values, Tile_Matrix:$indices, I64:$places,
                        Tile_Matrix:$allowed, Tile_Matrix:$counts, Tile_Number:$limit);

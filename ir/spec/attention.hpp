@@ -58,6 +58,8 @@ constexpr Key attention_key(Verb verb, Dtype const &dtype, Capability const &cap
 constexpr bool takes_queries(Dtype const &queries, Dtype const &cached) {
     return queries == cached || (queries == bf16 && cached.is_narrow());
 }
+/// The same, as the end of a sentence that starts "must".
+inline constexpr char const *rule_of_queries = "be the keys' dtype, or bf16 over e4m3 or a block-scaled dtype";
 
 constexpr Key with_queries(Key key, Dtype const &queries) {
     key.a_dtype = queries.code;

@@ -33,10 +33,6 @@ constexpr Key cast_key(Dtype const &from, Dtype const &to, Capability const &cap
     return conversion_key(swapped ? Verb::swapped_cast : Verb::cast, from, to, capability);
 }
 
-constexpr Key tensor_scale_key(Dtype const &from, Dtype const &to, Capability const &capability) {
-    return conversion_key(Verb::tensor_scale, from, to, capability);
-}
-
 /// Of `to`, tensor_scale uses only the address of the tensor scale, and its window may be empty.
 struct CastArguments {
     OperandWords from, to;

@@ -9,7 +9,8 @@ namespace nkjit::spec {
 inline constexpr char const *compiler_library_name = "numkong_jit_compiler"; // Without "lib" and the suffix.
 inline constexpr char const *compiler_entry_name = "nk_jit_compiler_serve";
 
-/// Raise it with any change to this file, the key or launch.hpp: a runtime and a compiler must come from one build.
+/// Raise it with any change to this file, the key, or any kernel's arguments or spans: a runtime and a compiler must
+/// come from one build.
 inline constexpr std::uint32_t compiler_interface_version = 8;
 
 enum class Task : std::uint32_t {

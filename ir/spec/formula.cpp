@@ -6,10 +6,7 @@ namespace {
 Dtype const &usual_sum(Dtype const &a, Dtype const &b) { return a == b ? *b.sum : f32; }
 
 /// `formula` has its sum.
-Dtype const &usual_result(Formula const &formula) {
-    if (formula.epilogue) return f32;
-    return formula.sum->is_float() ? *formula.sum : result_dtype(record_of(formula.verb).metric, *formula.b);
-}
+Dtype const &usual_result(Formula const &formula) { return formula.epilogue ? f32 : formula.measured(); }
 
 } // namespace
 
@@ -34,6 +31,8 @@ Formula Formula::abridged() const {
     auto const unless = [](Dtype const *dtype, Dtype const &usual) { return *dtype == usual ? nullptr : dtype; };
     return {verb, b, unless(a, *b), unless(sum, usual_sum(*a, *b)), unless(result, usual_result(*this)), epilogue};
 }
+
+Dtype const &Formula::measured() const { return sum->is_float() ? *sum : result_dtype(record_of(verb).metric, *b); }
 
 std::optional<Formula::Fault> Formula::fault() const {
     using Part = Fault::Part;

@@ -18,6 +18,9 @@ struct Formula {
     /// The inverse, for a completed one: with the usual dtypes null.
     Formula abridged() const;
 
+    /// The dtype of a cell before any epilogue or rounding. The sum must not be null.
+    Dtype const &measured() const;
+
     /// The part of a completed formula that breaks a rule, and the rule as the end of a sentence that starts "must".
     struct Fault {
         enum class Part : std::uint8_t { a, sum, result } part;

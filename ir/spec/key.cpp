@@ -21,8 +21,7 @@ std::string describe(SizeClass size, std::string const &noun) {
 }
 
 std::string verb_and_dtype(Key const &key, char separator) {
-    std::string text = std::string(verb_names[static_cast<std::size_t>(key.verb)]) + separator +
-                       std::string(dtype_with_code(key.a_dtype)->name);
+    std::string text = std::string(name_of(key.verb)) + separator + std::string(dtype_with_code(key.a_dtype)->name);
     bool const is_cast = record_of(key.verb).form == Form::cast;
     if (!is_cast && key.a_dtype == key.b_dtype) return text;
     return text + separator + (is_cast ? "to" : "by") + separator + std::string(dtype_with_code(key.b_dtype)->name);

@@ -43,7 +43,7 @@ inline constexpr std::size_t most_argument_words = 480;
 /// plus x tiles, and tile y at `rows_begin` plus y tiles.
 ///
 /// Drivers end a long invocation, so the grid runs once for each Launch::depth_span of the depth, and at least once,
-/// with a barrier between the runs.
+/// with a barrier between the runs. A search has more spans and a larger carry: see SearchSpans.
 struct GpuDispatch {
     std::uint64_t arguments; // Their address on the device, a multiple of 8.
     std::uint32_t first_x, first_y;

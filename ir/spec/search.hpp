@@ -29,8 +29,13 @@ inline constexpr std::int64_t gpu_search_rows = 256, gpu_search_columns = 16384;
 /// The carry has a u32 for each row that counts its candidates, then `capacity` candidates for each row, then what the
 /// product carries. A candidate is a result and a u32 column of the window, each in a result's bytes. `Count` is an
 /// integer, or a kernel's.
+///
+/// Stored kernels have these sizes in them, so a change to any needs a new version of bundles.
 template <typename Count>
 struct SearchSpans {
+    static constexpr std::int64_t counter_bytes = 4;
+    static constexpr std::int64_t candidate_bytes(Dtype const &result) { return result.bits / 4; }
+
     std::int64_t piece; // The places or the candidates that an invocation goes through in one span.
     Count capacity, windows;
     Count clears, multiplies, merges; // As many spans sort as clear. The other two are for each window.
@@ -40,8 +45,8 @@ struct SearchSpans {
                           Count depth_spans)
         : piece(capability.bit == vulkan_capability.bit ? 2048 : most_places), // Old drivers end longer loops.
           capacity(within(columns, gpu_search_columns)), windows(count_windows(columns)), clears(pieces(places)),
-          multiplies(depth_spans), merges(pieces(capacity)), candidates_offset((rows * 4 + 15) / 16 * 16),
-          carry_bytes(candidates_offset + (rows * capacity * (result.bits / 4) + 15) / 16 * 16) {}
+          multiplies(depth_spans), merges(pieces(capacity)), candidates_offset((rows * counter_bytes + 15) / 16 * 16),
+          carry_bytes(candidates_offset + (rows * capacity * candidate_bytes(result) + 15) / 16 * 16) {}
 
     constexpr Count first_sort() const { return clears + windows * (multiplies + merges); }
 

@@ -59,6 +59,9 @@ inline constexpr std::array verbs{NKJIT_VERBS(NKJIT_RECORD)};
 inline constexpr std::array verb_names{NKJIT_VERBS(NKJIT_NAME)};
 #undef NKJIT_NAME
 
+constexpr std::string_view name_of(Metric metric) { return metric_names[static_cast<std::size_t>(metric)]; }
+constexpr std::string_view name_of(Verb verb) { return verb_names[static_cast<std::size_t>(verb)]; }
+
 constexpr VerbRecord record_of(Verb verb) { return verbs[static_cast<std::size_t>(verb)]; }
 
 /// `form` is packed or symmetric.

@@ -109,6 +109,13 @@ def test_an_epilogue_reads_its_vectors(rng, each_device, rows_dtype, dtype):
     assert_close(nk.dots_packed(a, pack, epilogue=pickle.loads(pickle.dumps(epilogue)), start_row=2), wanted)
 
 
+def test_a_square_is_a_product_and_a_cube_is_a_power(rng, each_device):
+    a, pack = draw(rng, "bf16", 9, 32)[0], nk.dots_pack(draw(rng, "bf16", 21, 32)[0], device=each_device)
+    cells = nk.dots_packed(a, pack)
+    assert_same_bits(nk.dots_packed(a, pack, epilogue=nk.Epilogue("x ** 2")), cells * cells)
+    assert_close(nk.dots_packed(a, pack, epilogue=nk.Epilogue("x ** 3")), cells.astype(np.float64) ** 3)
+
+
 @pytest.mark.parametrize("shape", [(600, 130), (2, 5000)])
 def test_threads_keep_an_epilogues_vectors_in_place(rng, shape):
     a, pack = draw(rng, "bf16", shape[0], 256)[0], nk.dots_pack(draw(rng, "bf16", shape[1], 256)[0])

@@ -1,4 +1,5 @@
 // Brings queries, keys and values into the forms that attention's tiles multiply.
+#include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/attention_pieces.hpp"
 #include "compiler/passes/cpu/page_reader.hpp"
 

@@ -2,6 +2,7 @@
 // at the same place whatever rows are beside it, and what it does not see adds exact zeros, so its bits are its own.
 #include "compiler/passes/cpu/page_reader.hpp"
 #include "compiler/passes/cpu/ragged.hpp"
+#include "compiler/passes/cpu/vector_moves.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/passes/epilogue.hpp"
 

@@ -26,8 +26,9 @@ Address BlockedEpilogue::place(SideArrays arrays, std::size_t value, mlir::Type 
 
 void BlockedEpilogue::keep(llvm::ArrayRef<tile::BroadcastOp> broadcasts, SideArrays arrays, Int index,
                            SideInputs const &inputs) {
-    for (auto const [number, value] :
-         llvm::enumerate(emit_side(emitter_, broadcasts, lanes_of(emitter_.getI32Type()), inputs)))
+    Values const values =
+        emit_side(emitter_, broadcasts, lanes_of(emitter_.getI32Type()), inputs, emitter_.target().fuses());
+    for (auto const [number, value] : llvm::enumerate(values))
         emitter_.store(value, place(arrays, number, mlir::getElementTypeOrSelf(value), index));
 }
 

@@ -80,8 +80,7 @@ class RopeBlocking {
             limit = std::min(limit, largest_bits(*store.dtype, spec::f32));
         }
         if (limit == INT32_MAX) return emitter_.flag(false);
-        return emitter_.integer(
-            mlir::vector::ReductionOp::create(emitter_, mlir::vector::CombiningKind::OR, (largest > limit).value()));
+        return any_of(largest > limit);
     }
 
     void rotate(Addresses const &sources, Addresses const &destinations, Int first, std::int64_t lanes) {

@@ -1,6 +1,6 @@
 #include "compiler/passes/cpu/block_search.hpp"
 
-#include "compiler/passes/cpu/word_floats.hpp"
+#include "compiler/passes/cpu/vector_moves.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/passes/leaders.hpp"
 

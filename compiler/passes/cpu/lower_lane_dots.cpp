@@ -37,9 +37,8 @@ void unpack_scales(CpuEmitter &emitter, LaneDot const &unit, RowForm const &form
         Int const codes = unit.load_codes(slot + form.scale_codes + block);
         emitter.store(unit.a_scale_word(codes), slot + form.scales + block * unit.lane_bytes());
         if (unit.scales != ScaleForm::halves) return far;
-        mlir::Value const any = mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR,
-                                                                  is_far(codes, *unit.selection.a).value());
-        return {select(emitter.integer(any), emitter.constant(word, 1), emitter.integer(far.front()))};
+        Int const any = any_of(is_far(codes, *unit.selection.a));
+        return {select(any, emitter.constant(word, 1), emitter.integer(far.front()))};
     };
     Values const far = emitter.fold("block", blocks, unit.lanes(), emitter.zero(word), unpack_vector);
     if (unit.scales == ScaleForm::halves) emitter.store(far.front(), slot + form.far_scales);

@@ -1,5 +1,6 @@
 #include "compiler/passes/cpu/mixed_codes.hpp"
 
+#include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/unpack.hpp"
 #include "compiler/passes/encode.hpp"
 

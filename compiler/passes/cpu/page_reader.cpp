@@ -1,5 +1,6 @@
 #include "compiler/passes/cpu/page_reader.hpp"
 
+#include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/unpack.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/schedule/cpu_forms.hpp"

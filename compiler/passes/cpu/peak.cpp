@@ -79,12 +79,13 @@ void lower_lane_peak(CpuEmitter &emitter, PeakOp::Adaptor op) {
 }
 
 void build_peak(mlir::ModuleOp module, spec::Key const &key, CpuTarget const &target) {
-    spec::Dtype const &dtype = *spec::dtype_with_code(key.a_dtype);
+    spec::Dtype const &dtype = *spec::dtype_with_code(key.a_dtype), &sum = *spec::dtype_with_code(key.sum_dtype);
+    unsigned const group = sum == *dtype.sum ? key.layout.group : 0; // The layout was chosen for the usual sum.
     auto builder = mlir::ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
     auto kernel =
         mlir::func::FuncOp::create(builder, spec::symbol_name(key), builder.getFunctionType(builder.getI64Type(), {}));
     builder.setInsertionPointToStart(kernel.addEntryBlock());
-    if (auto const selection = spec::select(target.capability(), dtype, dtype, *dtype.sum, key.layout.group))
+    if (auto const selection = spec::select(target.capability(), dtype, dtype, sum, group))
         PeakOp::create(builder, kernel.getArgument(0), multiplier_attribute(module.getContext(), *selection));
     mlir::func::ReturnOp::create(builder);
 }

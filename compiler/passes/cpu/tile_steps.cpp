@@ -2,6 +2,7 @@
 
 #include "compiler/passes/block_scales.hpp"
 #include "compiler/passes/cpu/mixed_codes.hpp"
+#include "compiler/passes/cpu/vector_moves.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 

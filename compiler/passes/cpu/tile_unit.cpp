@@ -54,9 +54,7 @@ class Tiles {
         Address const slot = emitter_.stack_slot(row_bytes);
         call(emitter_, "llvm.x86.sttilecfg", slot.value());
         Int const differences = ~equal(emitter_.integer(emitter_.load(wanted.value().getType(), slot)), wanted);
-        mlir::Value const any =
-            mlir::vector::ReductionOp::create(emitter_, mlir::vector::CombiningKind::OR, differences.value());
-        emitter_.when(emitter_.integer(any), [&] {
+        emitter_.when(any_of(differences), [&] {
             emitter_.store(wanted, slot);
             call(emitter_, "llvm.x86.ldtilecfg", slot.value());
         });

@@ -71,4 +71,13 @@ void for_each_run(Int count, std::int64_t lanes, llvm::function_ref<void(Int, st
         emitter.when((count & part) > 0, [&] { body(round_down(count, 2 * part), part); });
 }
 
+mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count) {
+    return mlir::vector::ShuffleOp::create(emitter, vector, vector, llvm::to_vector(llvm::seq(first, first + count)));
+}
+
+Int any_of(Int flags) {
+    Emitter &emitter = flags.emitter();
+    return emitter.integer(mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR, flags.value()));
+}
+
 } // namespace nkjit::cpu

@@ -8,6 +8,11 @@ namespace nkjit::cpu {
 /// What a shuffle can reach cheaply on any processor.
 inline constexpr std::int64_t piece_bytes = 16;
 
+mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count);
+
+/// Whether any lane of `flags` is set.
+Int any_of(Int flags);
+
 /// Transposes each piece of as many vectors as a piece has lanes.
 Values transpose_pieces(CpuEmitter &emitter, Values const &vectors);
 

@@ -1,6 +1,7 @@
 #include "compiler/passes/cpu/word_floats.hpp"
 
 #include "compiler/passes/cpu/unpack.hpp"
+#include "compiler/passes/cpu/vector_moves.hpp"
 #include "compiler/passes/decode.hpp"
 #include "compiler/passes/encode.hpp"
 #include "ir/spec/cpu_instructions.hpp"
@@ -76,15 +77,6 @@ mlir::Value WordFloats::at(std::int64_t bit) const {
     return mlir::vector::ShuffleOp::create(emitter, shared[0], shared[1], parting);
 }
 
-mlir::Value scale_values(Int codes, spec::Dtype const &dtype) {
-    constexpr std::int64_t quiet_nan = 0x7FC00000;
-    spec::Dtype const &scale = *dtype.scale;
-    std::int64_t const nan_code = (std::int64_t{1} << (scale.exponent_bits + scale.mantissa_bits)) - 1;
-    Int const fields = codes & nan_code;
-    Int const bits = bits_of(codes.emitter(), emit_decode(fields, scale, spec::f32, /*widens=*/false));
-    return floats_of(select(equal(fields, nan_code), bits.like(quiet_nan), bits));
-}
-
 Int integer_field(Int slots, std::int64_t bit, spec::Dtype const &dtype) {
     if (!dtype.is_signed_integer()) return (slots >> bit) & ((1 << dtype.bits) - 1);
     std::int64_t const spare_bits = mlir::getElementTypeOrSelf(slots.value()).getIntOrFloatBitWidth() - dtype.bits;
@@ -92,23 +84,9 @@ Int integer_field(Int slots, std::int64_t bit, spec::Dtype const &dtype) {
     return slots.emitter().integer(arith::ShRSIOp::create(slots.emitter(), raised, slots.like(spare_bits)));
 }
 
-Int bf16_pairs(Int low_bits, Int high_bits) {
-    Int const low = low_bits >> 16;
-    return low | (high_bits & 0xFFFF0000);
-}
-
 spec::Instruction const &instruction_taking(spec::Dtype const &operand) {
     return *std::ranges::find(spec::instructions, operand.code,
                               [](spec::Instruction const &it) { return it.left->code; });
-}
-
-mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count) {
-    return mlir::vector::ShuffleOp::create(emitter, vector, vector, llvm::to_vector(llvm::seq(first, first + count)));
-}
-
-Int any_of(Int flags) {
-    Emitter &emitter = flags.emitter();
-    return emitter.integer(mlir::vector::ReductionOp::create(emitter, mlir::vector::CombiningKind::OR, flags.value()));
 }
 
 } // namespace nkjit::cpu

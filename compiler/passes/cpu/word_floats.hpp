@@ -23,20 +23,10 @@ class WordFloats {
     llvm::SmallVector<Values, 2> shared_; // What serves several codes, for each shift within a byte.
 };
 
-/// The f32 of each of a dtype's block scales, from codes in 32 bits.
-mlir::Value scale_values(Int codes, spec::Dtype const &dtype);
-
 /// The field of `dtype` that starts at `bit` of each slot, as an integer of the slot's width.
 Int integer_field(Int slots, std::int64_t bit, spec::Dtype const &dtype);
 
-/// Words of two bf16, which must hold both f32 but for bits that may be cut off.
-Int bf16_pairs(Int low_bits, Int high_bits);
-
 /// Any instruction of this operand, for unpack().
 spec::Instruction const &instruction_taking(spec::Dtype const &operand);
-
-mlir::Value lanes_of(Emitter &emitter, mlir::Value vector, std::int64_t first, std::int64_t count);
-
-Int any_of(Int flags);
 
 } // namespace nkjit::cpu

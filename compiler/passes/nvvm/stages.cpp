@@ -63,7 +63,7 @@ Values Stages::for_each_chunk(Int turn, mlir::ValueRange initial,
     // sum in every one.
     Int const given = group.emitter.integer(
         simt::ArgumentOp::create(group.emitter, group.emitter.getI64Type(), depth_offset(group.form)));
-    Int const end = min(group.last_chunk() + 1, group.narrow(given));
+    Int const end = min(group.last_chunk() + 1, simt::narrow(given));
     return group.emitter.fold("depth", group.span_begin(), end, group.schedule.chunk_depth, state,
                               [&](Int depth, mlir::ValueRange before) {
                                   Int const now = group.emitter.integer(before.front());
@@ -93,8 +93,8 @@ Int Stages::tensor_map(Side side) const {
 llvm::SmallVector<Int> Stages::corner(Side side, Int depth) const {
     Int const row = side == Side::a ? group.rows().begin : group.first_column();
     auto const &pack = group.problem.layout;
-    if (side == Side::a || !pack) return {depth / group.schedule.chunk_depth * async_chunk_bytes, group.narrow(row)};
-    return {group.word(0), group.narrow(row / pack->panel_columns), group.word(0),
+    if (side == Side::a || !pack) return {depth / group.schedule.chunk_depth * async_chunk_bytes, simt::narrow(row)};
+    return {group.word(0), simt::narrow(row / pack->panel_columns), group.word(0),
             depth / static_cast<std::int64_t>(pack->slab_depth(*group.problem.b))};
 }
 

@@ -4,6 +4,10 @@
 
 namespace nkjit::simt {
 
+Int widen(Int word) { return resized(word, 64); }
+
+Int narrow(Int wide) { return resized(wide, 32); }
+
 Int position(Emitter &emitter, Position which) {
     mlir::Location const name = mlir::NameLoc::get(emitter.getStringAttr(stringifyPosition(which)));
     return emitter.integer(PositionOp::create(emitter, name, emitter.getI32Type(), which));

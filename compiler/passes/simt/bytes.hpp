@@ -8,6 +8,10 @@ namespace nkjit::simt {
 
 Int position(Emitter &emitter, Position which);
 
+/// Between the 32 bits of positions and the 64 of addresses, without sign.
+Int widen(Int word);
+Int narrow(Int wide);
+
 /// An aligned integer of 32 or 64 bits, or one of 8 in an i32.
 Int load_integer(Int address, unsigned bits = 32);
 

@@ -3,6 +3,7 @@
 #include "compiler/passes/simt/cast.hpp"
 
 #include "compiler/passes/conversion.hpp"
+#include "compiler/passes/encode.hpp"
 #include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/operand.hpp"
 
@@ -11,7 +12,6 @@
 namespace nkjit::simt {
 namespace {
 
-namespace arith = mlir::arith;
 using Kind = CastForm::Kind;
 using Side = CastForm::Side;
 
@@ -32,8 +32,8 @@ class CastProgram {
 
     LaunchAttr emit() {
         unsigned const tile_rows = form_.kind == Kind::fit ? fit_rows : rows_at_once;
-        Int const row = emitter_.integer(form_.rows.getBegin()) + wide(position(Position::tile_y)) * tile_rows +
-                        wide(invocation_ / runs_across);
+        Int const row = emitter_.integer(form_.rows.getBegin()) + widen(position(Position::tile_y)) * tile_rows +
+                        widen(invocation_ / runs_across);
         form_.kind == Kind::fit ? fit(row) : convert(row);
         return LaunchAttr::get(emitter_.getContext(), {tile_rows, runs_across * run}, /*depth_span=*/1, invocations,
                                /*subgroup=*/0, /*carry_bytes=*/0);
@@ -42,12 +42,6 @@ class CastProgram {
   private:
     Int word(std::int64_t value) { return emitter_.constant(emitter_.getI32Type(), value); }
     Int position(Position which) { return simt::position(emitter_, which); }
-    Int wide(Int value) {
-        return emitter_.integer(arith::ExtUIOp::create(emitter_, emitter_.getI64Type(), value.value()));
-    }
-    Int narrow(Int value) {
-        return emitter_.integer(arith::TruncIOp::create(emitter_, emitter_.getI32Type(), value.value()));
-    }
     Int load(Int address, bool byte) {
         return emitter_.integer(LoadOp::create(emitter_, emitter_.getI32Type(), address, byte));
     }
@@ -61,14 +55,14 @@ class CastProgram {
     Int run_address(Side const &side, Int row) {
         OperandValues const words = arguments_.words(side.matrix);
         return emitter_.integer(words.address) + row * emitter_.integer(words.stride) +
-               wide(first_ / run) * side.dtype->bits;
+               widen(first_ / run) * side.dtype->bits;
     }
 
     Int scale_address(Side const &side, Int row) {
         OperandValues const words = arguments_.words(side.matrix);
         auto const block_bytes = static_cast<std::int64_t>(side.dtype->bytes(side.dtype->block));
         return emitter_.integer(words.scales) + row * (emitter_.integer(words.stride) / block_bytes) +
-               wide(first_ / side.dtype->block);
+               widen(first_ / side.dtype->block);
     }
 
     /// A run is moved as words, up to four at a time. A part of one is moved by the word or by the byte.
@@ -103,7 +97,7 @@ class CastProgram {
         auto const part = [&] {
             Int const bytes = count * form_.from.dtype->bits / 8;
             return emitter_.fold("byte", bytes, shape.part_bytes(), zeros(), [&](Int byte, mlir::ValueRange known) {
-                Int const placed = load(address + wide(byte), shape.parts_are_bytes) << (byte % 4 * 8);
+                Int const placed = load(address + widen(byte), shape.parts_are_bytes) << (byte % 4 * 8);
                 Values words;
                 for (std::int64_t index = 0; index != shape.words; ++index)
                     words.push_back(emitter_.integer(known[index]) | select(equal(byte / 4, index), placed, word(0)));
@@ -129,7 +123,7 @@ class CastProgram {
                 Int chosen = emitter_.integer(words[0]);
                 for (std::int64_t index = 1; index != shape.words; ++index)
                     chosen = select(equal(byte / 4, index), emitter_.integer(words[index]), chosen);
-                StoreOp::create(emitter_, chosen >> (byte % 4 * 8), address + wide(byte), shape.parts_are_bytes);
+                StoreOp::create(emitter_, chosen >> (byte % 4 * 8), address + widen(byte), shape.parts_are_bytes);
             });
             return Values{};
         };
@@ -149,7 +143,7 @@ class CastProgram {
         for (std::int64_t element = 0; element != run; ++element) {
             std::int64_t const bit = bit_of(form_.from, element);
             Int const low = emitter_.integer(words[bit / 32]);
-            codes.push_back(bits == 64 ? wide(low) | (wide(emitter_.integer(words[bit / 32 + 1])) << 32)
+            codes.push_back(bits == 64 ? widen(low) | (widen(emitter_.integer(words[bit / 32 + 1])) << 32)
                                        : (low >> bit % 32) & ((std::int64_t{1} << bits) - 1));
         }
         return codes;
@@ -226,7 +220,7 @@ class CastProgram {
         };
         auto const raise = [&] {
             auto const with_row = [&](Int offset, mlir::ValueRange known) {
-                Int const row = first_row + wide(offset);
+                Int const row = first_row + widen(offset);
                 Int largest = emitter_.integer(known[0]);
                 for (Int const code : load_codes(row, count_in(row)))
                     largest = max(largest, conversion_.finite_magnitudes(conversion_.values(code)));

@@ -39,8 +39,8 @@ void emit_product(Workgroup &group, GpuSchedule const &schedule) {
 /// otherwise the first of each row of tiles takes its own.
 void emit_search(Workgroup &group, Search const &search, GpuSchedule const &schedule) {
     Emitter &emitter = group.emitter;
-    Int const x = group.widen(group.position(Position::tile_x)), multiplies = search.multiplies();
-    Int const invocation = group.widen(group.position(Position::invocation));
+    Int const x = widen(group.position(Position::tile_x)), multiplies = search.multiplies();
+    Int const invocation = widen(group.position(Position::invocation));
     Int const invocations = emitter.constant(schedule.invocations(group.target));
     Interval const tile_rows = group.rows();
     auto const tend = [&](Int row) { search.tend(row); };
@@ -51,7 +51,7 @@ void emit_search(Workgroup &group, Search const &search, GpuSchedule const &sche
             return;
         }
         Interval const rows = Interval::of(emitter, group.form.rows);
-        Int const workgroups = group.widen(group.position(Position::workgroups));
+        Int const workgroups = widen(group.position(Position::workgroups));
         emitter.loop("row", rows.begin + x + invocation * workgroups, rows.end, invocations * workgroups, tend);
     });
     emitter.when(is_async(schedule) ? multiplies : multiplies & (x < group.tiles_across()),

@@ -16,8 +16,8 @@ mlir::Value scale_value(Int code, spec::Dtype const &dtype) {
 }
 
 Int pack_exact_bf16(Emitter &emitter, mlir::Value low, mlir::Value high) {
-    Int const moved = bits_of(emitter, low) >> 16;
-    return moved | (bits_of(emitter, high) & 0xFFFF0000);
+    Int const low_bits = bits_of(emitter, low);
+    return bf16_pairs(low_bits, bits_of(emitter, high));
 }
 
 Values fold_scales(Workgroup &group, mlir::ValueRange piece, spec::Dtype const &dtype) {

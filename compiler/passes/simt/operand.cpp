@@ -32,11 +32,11 @@ Operand::Row Operand::row(Int index) const {
 
 /// From a row's start to the piece or the scale that holds `depth`.
 Int Operand::offset(Int depth, std::int64_t unit_depth, std::int64_t unit_bytes) const {
-    if (!is_pack()) return group_.widen(depth / unit_depth) * unit_bytes;
+    if (!is_pack()) return widen(depth / unit_depth) * unit_bytes;
     std::int64_t const slab = as_signed(layout().slab_depth(dtype_));
-    Int const slabs = group_.widen(depth / slab) * as_signed(layout().slab_bytes(dtype_));
+    Int const slabs = widen(depth / slab) * as_signed(layout().slab_bytes(dtype_));
     if (slab == unit_depth) return slabs;
-    return slabs + group_.widen(depth % slab / unit_depth * (unit_bytes * layout().panel_columns));
+    return slabs + widen(depth % slab / unit_depth * (unit_bytes * layout().panel_columns));
 }
 
 Int Operand::codes_address(Row const &row, Int depth) const {
@@ -54,7 +54,7 @@ mlir::Value Operand::fetch_tail(Int address, Int bytes) const {
     Emitter &emitter = group_.emitter;
     Int const zero = group_.word(0);
     return emitter.vector_of(emitter.fold("byte", bytes, 1, Values(4, zero), [&](Int byte, mlir::ValueRange before) {
-        Int const code = integer(LoadOp::create(emitter, emitter.getI32Type(), address + group_.widen(byte), true));
+        Int const code = integer(LoadOp::create(emitter, emitter.getI32Type(), address + widen(byte), true));
         Int const placed = code << (byte % 4 * 8);
         Values after;
         for (auto const [index, known] : llvm::enumerate(before))

@@ -17,13 +17,14 @@ Values side_values(Workgroup &group, llvm::ArrayRef<tile::BroadcastOp> broadcast
             LoadOp::create(group.emitter, stored, operand.field_address(index, tile::Reduction::squares), false);
         return stored_squares(group.emitter, field, operand.dtype(), *group.problem.sum);
     };
-    auto const indices = [&]() -> mlir::Value { return group.narrow(index); };
+    auto const indices = [&]() -> mlir::Value { return narrow(index); };
     auto const tensor_scales = [&] { return operand.tensor_scale(index); };
     auto const each = [&](mlir::Value array) -> mlir::Value {
         Int const address = group.emitter.integer(group.words(array).address) + index * std::int64_t{sizeof(float)};
         return LoadOp::create(group.emitter, group.emitter.getF32Type(), address, false);
     };
-    return emit_side(group.emitter, broadcasts, group.sum_type(), {squares, indices, tensor_scales, each});
+    return emit_side(group.emitter, broadcasts, group.sum_type(), {squares, indices, tensor_scales, each},
+                     group.target.has(spec::gpu_unit::fused));
 }
 
 /// For results that are not simply stored. `cells` is a number, or a vector that starts at `column` and `address`.
@@ -49,15 +50,14 @@ void deliver(Workgroup &group, ResultRow const &row, Int column, Int address, ml
 /// `sums` and the values of both sides are numbers, or vectors that start at the column.
 void write_sums(Workgroup &group, ResultRow const &row, ResultColumn const &column, mlir::Value sums) {
     Emitter &emitter = group.emitter;
-    Int const address =
-        row.address + group.widen(column.in_tile * static_cast<std::int64_t>(group.problem.result->bytes()));
+    Int const address = row.address + widen(column.in_tile * static_cast<std::int64_t>(group.problem.result->bytes()));
     mlir::Value total = sums;
     auto const finished = [&] {
         return Values{emit_epilogue(emitter, group.form, total, row.values, column.values,
                                     group.target.has(spec::gpu_unit::fused))};
     };
     if (!waits_in_c(group.problem)) {
-        Int const in_grid = group.first_column() + group.widen(column.in_tile);
+        Int const in_grid = group.first_column() + widen(column.in_tile);
         if (group.carries_sums()) {
             Int const place = group.waiting_address(row.index, in_grid);
             total = group.with_earlier_spans(sums, place);
@@ -79,10 +79,10 @@ void write_sums(Workgroup &group, ResultRow const &row, ResultColumn const &colu
 
 ResultRow result_row(Workgroup &group, Int in_tile, llvm::function_ref<mlir::Value()> squares) {
     Operand const c(group, group.form.destination);
-    Int const row = group.rows().begin + group.widen(in_tile);
+    Int const row = group.rows().begin + widen(in_tile);
     Interval const visible = group.band().visible_columns({row, row + 1}, group.window());
     auto const in_this_tile = [&](Int column) {
-        return group.narrow(min(max(column - group.first_column(), 0), group.schedule.tile().columns));
+        return narrow(min(max(column - group.first_column(), 0), group.schedule.tile().columns));
     };
     return {row,
             group.search ? group.search->bound(group.a_row(in_tile)) : nullptr,
@@ -104,8 +104,8 @@ Int takes_vectors(Workgroup &group, Int first_row, Int first_column, Extent cell
     Emitter &emitter = group.emitter;
     auto const bytes = static_cast<std::int64_t>(group.problem.result->bytes(width));
     if (bytes > spec::gpu_piece_bytes) return emitter.flag(false);
-    Int const top = group.rows().begin + group.widen(first_row);
-    Int const left = group.first_column() + group.widen(first_column);
+    Int const top = group.rows().begin + widen(first_row);
+    Int const left = group.first_column() + widen(first_column);
     Interval const rows{top, top + cells.rows}, columns{left, left + cells.columns};
     OperandValues const c = group.words(group.form.destination);
     Int const is_visible = (rows.end <= group.rows().end) & (group.window().begin <= left) &

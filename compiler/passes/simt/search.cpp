@@ -7,7 +7,7 @@
 namespace nkjit::simt {
 namespace {
 
-constexpr std::int64_t index_bytes = 8, counter_bytes = 4;
+constexpr std::int64_t index_bytes = 8;
 
 std::int64_t bytes_of(spec::Dtype const &dtype) { return dtype.bits / 8; }
 
@@ -69,11 +69,13 @@ Interval Search::piece(Int number, Int end) const {
 
 Int Search::count_address(Int row) const { return address_of(op_.getCounts()) + row * index_bytes; }
 
-Int Search::counter_address(Int row) const { return carry_ + (row - rows_.begin) * counter_bytes; }
+Int Search::counter_address(Int row) const {
+    return carry_ + (row - rows_.begin) * spec::SearchSpans<Int>::counter_bytes;
+}
 
 Int Search::candidate_address(Int row, Int number) const {
     Int const index = (row - rows_.begin) * spans_.capacity + number;
-    return carry_ + spans_.candidates_offset + index * (2 * bytes_of(dtype_));
+    return carry_ + spans_.candidates_offset + index * spec::SearchSpans<Int>::candidate_bytes(dtype_);
 }
 
 mlir::Value Search::bound(Int row) const {

@@ -113,7 +113,7 @@ void emit_pack(Workgroup &group) {
     Emitter &emitter = group.emitter;
     Slices slices(group);
     Operand const pack(group, group.form.destination);
-    Int const row = group.first_column() + group.widen(slices.column);
+    Int const row = group.first_column() + widen(slices.column);
     Int const source_row = min(row, slices.b.rows() - 1);
     Operand::Row const from = slices.b.row(source_row), to = pack.row(row);
     auto const &fields = group.form.fields;
@@ -144,7 +144,7 @@ void emit_pack(Workgroup &group) {
     });
 
     slices.for_each_total(std::ssize(fields), [&](Int index, Int column) {
-        Int const in_pack = group.first_column() + group.widen(column);
+        Int const in_pack = group.first_column() + widen(column);
         mlir::Value const total = slices.total(index, column);
         for (auto const [position, field] : llvm::enumerate(fields))
             emitter.when(equal(index, static_cast<std::int64_t>(position)) & group.window().contains(in_pack), [&] {

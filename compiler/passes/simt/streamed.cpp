@@ -38,7 +38,7 @@ class Stream {
         auto const add = [&](Int depth, mlir::ValueRange before) { return add_chunk(depth, lanes_.regroup(before)); };
         share(lanes_.regroup(group_.for_each_chunk(zeros, carried, add)));
         BarrierOp::create(emitter_);
-        Int const live_cells = group_.narrow(group_.rows().size()) * tile_columns_;
+        Int const live_cells = narrow(group_.rows().size()) * tile_columns_;
         emitter_.loop("cell", invocation_, live_cells, group_.word(schedule_.workers.count()), [&](Int cell) {
             Int const row = cell / tile_columns_, in_tile = cell % tile_columns_;
             ResultRow const cells = result_row(group_, row, [&] { return total(row, group_.word(tile_columns_)); });

@@ -6,8 +6,6 @@
 
 namespace nkjit::simt {
 
-namespace arith = mlir::arith;
-
 constexpr std::int64_t carry_slot_bytes = 8; // The widest sum.
 constexpr std::int64_t aligned_sums = 4;     // The most in one vector. Every tile's width is a multiple.
 
@@ -66,14 +64,6 @@ Values Workgroup::for_each_tile(mlir::ValueRange initial, llvm::function_ref<Val
         after.insert(after.begin(), number + position(Position::workgroups));
         return after;
     });
-}
-
-Int Workgroup::widen(Int narrow) {
-    return emitter.integer(emitter.createOrFold<arith::ExtUIOp>(emitter.getI64Type(), narrow.value()));
-}
-
-Int Workgroup::narrow(Int wide) {
-    return emitter.integer(emitter.createOrFold<arith::TruncIOp>(emitter.getI32Type(), wide.value()));
 }
 
 Int Workgroup::position(Position which) { return simt::position(emitter, which); }

@@ -2,6 +2,7 @@
 // Positions in the grid are 64 bits wide; positions in the tile and in the depth are 32.
 #pragma once
 
+#include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/passes.hpp"
 #include "compiler/passes/simt/search.hpp"
 
@@ -21,8 +22,6 @@ class Workgroup {
     std::optional<Search> search;
 
     Int word(std::int64_t value) { return emitter.constant(emitter.getI32Type(), value); }
-    Int widen(Int narrow);
-    Int narrow(Int wide);
     Int position(Position which);
     mlir::Type sum_type() { return tile::number_type(emitter.getContext(), *problem.sum); }
     mlir::Value shared(mlir::Type element);
@@ -46,7 +45,7 @@ class Workgroup {
     /// Those of the tile's rows that exist.
     Interval const &rows() const { return rows_; }
     /// The nearest row of A or B that exists to one of the tile's. What is computed from a stand-in is never written.
-    Int a_row(Int in_tile) { return min(rows_.begin + widen(in_tile), rows_.end - 1); }
+    Int a_row(Int in_tile) const { return min(rows_.begin + widen(in_tile), rows_.end - 1); }
     Int b_row(Int in_tile) { return min(first_column_ + widen(in_tile), window_.end - 1); }
 
     /// Whether the band leaves the tile any cell.

@@ -18,7 +18,7 @@ Directory::Directory(Group &group)
                        start_.like(0))) {}
 
 Int Directory::field(std::size_t offset) const {
-    return group_.widen(group_.load_word(start_ + static_cast<std::int64_t>(offset)));
+    return widen(group_.load_word(start_ + static_cast<std::int64_t>(offset)));
 }
 
 Int Directory::is_sound() const {
@@ -27,9 +27,9 @@ Int Directory::is_sound() const {
                         equal(field(offsetof(Header, version)), spec::cache_version) &
                         equal(field(offsetof(Header, dtype)), group_.form.problem.dtype->code);
     Int const has_shape = equal(field(offsetof(Header, heads)), group_.key_heads) &
-                          equal(field(offsetof(Header, depth)), group_.widen(group_.depth));
+                          equal(field(offsetof(Header, depth)), widen(group_.depth));
     Int const bytes = group_.rows_of(group_.form.grid.getCache());
-    Int const room = (bytes - pages_offset_) / (group_.key_heads * group_.widen(page_form_.bytes()));
+    Int const room = (bytes - pages_offset_) / (group_.key_heads * widen(page_form_.bytes()));
     return is_ours & has_shape & equal(pages_offset_, form_.pages_offset(table_entries_)) & (pages_offset_ <= bytes) &
            (page_count_ <= room);
 }
@@ -42,19 +42,19 @@ Int Directory::keys(Int segment) const {
 }
 
 SegmentPages Directory::pages(Int segment) const {
-    Int const bytes = group_.widen(page_form_.bytes()), last_entry = table_entries_ - 1;
+    Int const bytes = widen(page_form_.bytes()), last_entry = table_entries_ - 1;
     Int const first_entry = min(group_.load_entry(start_ + form_.table_offsets, segment), last_entry);
     return {start_ + form_.table + first_entry * spec::DirectoryForm<Int>::entry_bytes,
-            group_.narrow(last_entry - first_entry), start_ + pages_offset_ + group_.key_head * page_count_ * bytes,
-            group_.narrow(page_count_ - 1), page_form_.bytes()};
+            narrow(last_entry - first_entry), start_ + pages_offset_ + group_.key_head * page_count_ * bytes,
+            narrow(page_count_ - 1), page_form_.bytes()};
 }
 
 Int SegmentPages::with(Group &group, Int key) const {
     auto const lesser = [&](Int left, Int right) {
-        return group.widen(group.integer(mlir::arith::MinUIOp::create(group.emitter, left.value(), right.value())));
+        return widen(group.integer(mlir::arith::MinUIOp::create(group.emitter, left.value(), right.value())));
     };
     Int const number = group.load_word(entries + lesser(key / spec::page_keys, last_entry) * sizeof(std::uint32_t));
-    return first_page + lesser(number, last_page) * group.widen(page_bytes);
+    return first_page + lesser(number, last_page) * widen(page_bytes);
 }
 
 } // namespace nkjit::simt::attention

@@ -47,7 +47,7 @@ class Forward {
     Int carry_address(unsigned row) const {
         Int const first_task = group_.integer(form_.grid.getTasks().getDefiningOp<tile::RangeOp>().getBegin());
         Int const task = tile_.task_of(tile_.own(row)) - first_task;
-        return group_.carry() + (task * group_.widen(group_.slices) + group_.widen(group_.slice)) * carry_bytes;
+        return group_.carry() + (task * widen(group_.slices) + widen(group_.slice)) * carry_bytes;
     }
 
     Running resume() const {

@@ -21,14 +21,6 @@ Band Group::band_in_words() {
     return {emitter, form.grid};
 }
 
-Int Group::widen(Int narrow) {
-    return integer(emitter.createOrFold<arith::ExtUIOp>(emitter.getI64Type(), narrow.value()));
-}
-
-Int Group::narrow(Int wide) {
-    return integer(emitter.createOrFold<arith::TruncIOp>(emitter.getI32Type(), wide.value()));
-}
-
 Int Group::position(Position which) { return simt::position(emitter, which); }
 
 mlir::Value Group::choose(Int condition, mlir::Value when_true, mlir::Value when_false) {

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/band.hpp"
 #include "compiler/passes/simt/attention/passes.hpp"
+#include "compiler/passes/simt/bytes.hpp"
 
 namespace nkjit::simt::attention {
 
@@ -40,8 +41,6 @@ class Group {
     Int integer(mlir::Value value) { return emitter.integer(value); }
     Int word(std::int64_t value) { return emitter.constant(emitter.getI32Type(), value); }
     mlir::Value real(double value) { return emitter.real(emitter.getF32Type(), value); }
-    Int widen(Int narrow);
-    Int narrow(Int wide);
     Int position(Position which);
     Int head_slices() { return narrow(key_heads) * slices; }
     Int address_of(mlir::Value parameter) { return integer(arguments.words(parameter).address); }

@@ -88,19 +88,19 @@ Int take_tile(Group &group, Owner owner, Int number, llvm::function_ref<void(Own
         return Share{segments, tokens, {tokens.begin * token_rows, tokens.end * token_rows}};
     };
     auto const take = [&](Share const &share, Int tile) {
-        auto const place = place_in(group, share, cuts, token_rows, group.widen(tile));
+        auto const place = place_in(group, share, cuts, token_rows, widen(tile));
         Int const segment = place.first, keys = directory.keys(segment), first_token = queries[segment];
         Interval const rows{place.second.begin, has_keys ? min(place.second.end, keys) : place.second.end};
         group.emitter.when(rows.size() > 0, [&] {
             // Every count fits a word, and so takes one register.
-            auto const word = [&](Int count) { return group.widen(group.narrow(count)); };
+            auto const word = [&](Int count) { return widen(narrow(count)); };
             body({group,
                   directory,
                   owner,
                   word(segment),
                   {word(first_token), word(max(queries[segment + 1], first_token))},
                   word(keys),
-                  {group.narrow(rows.begin), group.narrow(rows.end)}});
+                  {narrow(rows.begin), narrow(rows.end)}});
         });
     };
     Int const none = number.like(no_tile);
@@ -110,9 +110,9 @@ Int take_tile(Group &group, Owner owner, Int number, llvm::function_ref<void(Own
             take(share, number);
             return Values{none};
         }
-        Int const tiles = group.narrow(min(max(share.rows.size(), 0) / group.schedule.owned() +
-                                               min(share.segments.size(), max(share.tokens.size(), 0)),
-                                           no_tile));
+        Int const tiles = narrow(min(max(share.rows.size(), 0) / group.schedule.owned() +
+                                         min(share.segments.size(), max(share.tokens.size(), 0)),
+                                     no_tile));
         Int const stride = group.position(Position::workgroups);
         Int const next = select(stride < tiles - number, number + stride, none);
         // Under a causal band the last rows see most, as the first keys do. Those go first, so the grid ends evenly.
@@ -140,12 +140,10 @@ Interval OwnedTile::seen_by(Int index) const {
     if (owner == Owner::queries) {
         Int const position = positions.begin + (token_of(index) - tokens.begin);
         Interval const seen = group.band.visible_columns({position, position + 1}, {keys.like(0), keys});
-        return {group.narrow(seen.begin), group.narrow(max(seen.end, 0))};
+        return {narrow(seen.begin), narrow(max(seen.end, 0))};
     }
-    Interval const seen = group.band.visible_rows(positions, {group.widen(index), group.widen(index) + 1});
-    auto const row_of = [&](Int position) {
-        return group.narrow(max(position - positions.begin, 0) * group.group_heads);
-    };
+    Interval const seen = group.band.visible_rows(positions, {widen(index), widen(index) + 1});
+    auto const row_of = [&](Int position) { return narrow(max(position - positions.begin, 0) * group.group_heads); };
     return {row_of(seen.begin), row_of(seen.end)};
 }
 
@@ -186,22 +184,21 @@ void for_gradient_tiles(Group &group, llvm::function_ref<void(OwnedTile const &)
 }
 
 Int OwnedTile::rows_end() const {
-    return owner == Owner::queries ? owned.end : group.narrow(tokens.size() * group.group_heads);
+    return owner == Owner::queries ? owned.end : narrow(tokens.size() * group.group_heads);
 }
 
 Int OwnedTile::address_in(mlir::Value matrix, Int index) const {
     bool const is_key = owner == Owner::keys;
-    Int const token =
-        is_key ? group.load_entry(directory.key_offsets(), segment) + group.widen(index) : token_of(index);
+    Int const token = is_key ? group.load_entry(directory.key_offsets(), segment) + widen(index) : token_of(index);
     Int const head = is_key ? group.key_head : head_of(index);
     return group.address_of(matrix) + token * group.integer(group.arguments.words(matrix).stride) +
-           head * group.widen(group.depth) * float_bytes;
+           head * widen(group.depth) * float_bytes;
 }
 
-Int OwnedTile::token_of(Int row) const { return tokens.begin + group.widen(row / group.narrow(group.group_heads)); }
+Int OwnedTile::token_of(Int row) const { return tokens.begin + widen(row / narrow(group.group_heads)); }
 
 Int OwnedTile::head_of(Int row) const {
-    return group.key_head * group.group_heads + group.widen(row % group.narrow(group.group_heads));
+    return group.key_head * group.group_heads + widen(row % narrow(group.group_heads));
 }
 
 } // namespace nkjit::simt::attention

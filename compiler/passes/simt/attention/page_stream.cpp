@@ -196,8 +196,8 @@ Values PageStream::fetch_values(Step const &step, Int batch) const {
         for (unsigned own = 0; own != plan_.channels / plan_.across; ++own) {
             // The last channel stands in for those past it.
             Int const channel = form_.channels % plan_.channels == 0
-                                    ? group_.widen(first_channel + outer_) + std::int64_t{own} * plan_.across
-                                    : group_.widen(min(first_channel + key_or_channel(own), form_.channels - 1));
+                                    ? widen(first_channel + outer_) + std::int64_t{own} * plan_.across
+                                    : widen(min(first_channel + key_or_channel(own), form_.channels - 1));
             values.append(load_aligned(start + channel * piece_bytes, plan_.value_run / codes * word_bytes));
         }
     }

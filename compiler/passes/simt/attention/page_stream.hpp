@@ -48,7 +48,7 @@ class PageStream {
         Int block, key;
     };
 
-    Int address(Step const &step, Int offset) const { return step.page + group_.widen(offset); }
+    static Int address(Step const &step, Int offset) { return step.page + widen(offset); }
     static Int key_in_page(Step const &step) { return step.first % spec::page_keys; }
     Values fetch_key_piece(Step const &step, Int key, Int piece) const;
     Int first_of_run(unsigned run, unsigned length) const {

@@ -21,7 +21,7 @@ Partial partial_from(mlir::ValueRange values) { return {values[0], values[1], va
 } // namespace
 
 Parts::Parts(OwnedTile const &tile, Softmax const &softmax)
-    : tile_(tile), softmax_(softmax), seen_{tile.seen_by(group_.word(0)).begin, group_.narrow(tile.keys)},
+    : tile_(tile), softmax_(softmax), seen_{tile.seen_by(group_.word(0)).begin, narrow(tile.keys)},
       origin_(round_down(seen_.begin, spec::page_keys)),
       length_(max(ceil_div(seen_.end - origin_, spec::most_parts(group_.head_slices()) * spec::part_multiple), 1) *
               spec::part_multiple),
@@ -49,8 +49,8 @@ Partial Parts::combine(llvm::ArrayRef<Partial> partials) const {
 
 Int Parts::record_address(Int number, Int task) const {
     Interval const tasks = Interval::of(emitter_, group_.form.grid.getTasks().getDefiningOp<tile::RangeOp>());
-    Int const index = group_.widen(number) * tasks.size() + (task - tasks.begin);
-    return group_.carry() + (index * group_.widen(group_.slices) + group_.widen(group_.slice)) * carry_bytes;
+    Int const index = widen(number) * tasks.size() + (task - tasks.begin);
+    return group_.carry() + (index * widen(group_.slices) + widen(group_.slice)) * carry_bytes;
 }
 
 void Parts::store(Int number, Int row, Partial const &partial) const {
@@ -58,7 +58,7 @@ void Parts::store(Int number, Int row, Partial const &partial) const {
     emitter_.when(count_ > 1, [&] {
         Int const record = record_address(number, tile_.task_of(row));
         StoreOp::create(emitter_, emitter_.vector_of(partial.sums),
-                        record + group_.widen(lane_ * (Partial::channels * float_bytes)));
+                        record + widen(lane_ * (Partial::channels * float_bytes)));
         emitter_.when(equal(lane_, 0), [&] {
             StoreOp::create(emitter_, emitter_.vector_of({partial.largest, partial.total}),
                             record + DecodePlan::slice * float_bytes);
@@ -73,7 +73,7 @@ Partial Parts::load(Int number, Int task) const {
     };
     Int const record = record_address(min(number, count_ - 1), task), exists = number < count_;
     Values values = floats(record + DecodePlan::slice * float_bytes, 2);
-    values.append(floats(record + group_.widen(lane_ * (Partial::channels * float_bytes)), Partial::channels));
+    values.append(floats(record + widen(lane_ * (Partial::channels * float_bytes)), Partial::channels));
     for (mlir::Value &value : llvm::drop_begin(values)) value = group_.choose(exists, value, group_.real(0));
     return partial_from(values);
 }
@@ -100,7 +100,7 @@ void Parts::finish(Int row, Partial const &whole) const {
     mlir::Value const factor =
         group_.choose(softmax_.is_blind(whole.total), one, mlir::arith::DivFOp::create(emitter_, one, whole.total));
     Int const first = group_.slice * DecodePlan::slice + lane_ * Partial::channels;
-    Int const address = tile_.address_in(group_.form.output, row) + group_.widen(first) * float_bytes;
+    Int const address = tile_.address_in(group_.form.output, row) + widen(first) * float_bytes;
     for (unsigned channel = 0; channel != Partial::channels; ++channel)
         emitter_.when(first + channel < group_.depth, [&] {
             StoreOp::create(emitter_, emitter_.multiply(whole.sums[channel], factor), address + channel * float_bytes);

@@ -35,7 +35,7 @@ Values fetch_row(OwnedTile const &tile, mlir::Value matrix, unsigned run, Int ro
     OperandValues const words = group.arguments.words(matrix);
     auto const run_bytes = static_cast<std::int64_t>(dtype.bytes(run));
     Int const token = tile.token_of(row), stride = group.integer(words.stride);
-    Int const element = tile.head_of(row) * group.widen(group.depth) + group.widen(min(channel, group.depth - run));
+    Int const element = tile.head_of(row) * widen(group.depth) + widen(min(channel, group.depth - run));
     Int const address = group.integer(words.address) + token * stride + element / run * run_bytes;
     Int codes = run_bytes == word_bytes ? group.load_word(address) : group.load_byte(address);
     if (run_bytes == 2) codes = codes | group.load_byte(address + 1) << 8;
@@ -64,7 +64,7 @@ struct PagePlane {
     spec::Dtype const &dtype = *group.form.problem.dtype;
     std::int64_t codes = spec::word_codes(dtype), run = run_words * codes;
 
-    Int at(Int offset) const { return page + group.widen(offset); }
+    Int at(Int offset) const { return page + widen(offset); }
     /// The words of the run that has a lane's code at `position`.
     Values load_run(Int position, Int words, Int lane, Int lanes) const {
         Int const index = PageOrder(group.target.capability()).index(position / run * run_words, words, lane, lanes);
@@ -123,7 +123,7 @@ Source cached_from(OwnedTile const &tile, tile::Plane plane, Int first, unsigned
     Group &group = tile.group;
     llvm::SmallVector<Int, 2> pages;
     for (std::int64_t key = 0; key < count; key += spec::page_keys)
-        pages.push_back(tile.directory.page(tile.segment, min(first + key, group.narrow(tile.keys) - 1)));
+        pages.push_back(tile.directory.page(tile.segment, min(first + key, narrow(tile.keys) - 1)));
     spec::PageForm<Int> const &form = tile.directory.page_form();
     bool const has_keys = plane == tile::Plane::keys;
     auto const fetch = [=, &group, &form](Int index, Int channel) {

@@ -23,8 +23,7 @@ Values Sums::resume(Span const &span) const {
     auto const rows = addresses();
     auto const load_from_end = [&](Int done, mlir::ValueRange before) {
         Values after;
-        for (Int const row : rows)
-            after.push_back(group.load_float(row + group.widen(own.end - 1 - done) * float_bytes));
+        for (Int const row : rows) after.push_back(group.load_float(row + widen(own.end - 1 - done) * float_bytes));
         llvm::append_range(after, before.drop_back(rows.size()));
         return after;
     };
@@ -40,7 +39,7 @@ void Sums::store(mlir::ValueRange sums) const {
     group.emitter.fold("channel", own.begin, own.end, 1, sums, [&](Int channel, mlir::ValueRange before) {
         for (unsigned row = 0; row != rows.size(); ++row)
             group.emitter.when(tile_.owns(row), [&] {
-                StoreOp::create(group.emitter, before[row], rows[row] + group.widen(channel) * float_bytes);
+                StoreOp::create(group.emitter, before[row], rows[row] + widen(channel) * float_bytes);
             });
         Values after = before.drop_front(rows.size());
         llvm::append_range(after, before.take_front(rows.size()));

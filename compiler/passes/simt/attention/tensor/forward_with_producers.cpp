@@ -74,14 +74,14 @@ class Producer : Role {
     void fill(Channel const &channel, Feed const &feed, Int turn, Int first, mlir::ValueRange read) const {
         Int const to = channel.slot(turn);
         nvvm::Mbarrier const filled = channel.ring.filled(turn);
-        bool const is_mixed = channel.plane == tile::Plane::values;
+        bool const is_values = channel.plane == tile::Plane::values;
         Int const is_bulk =
-            emitter.flag(feed.suits_bulk_copies()) & (is_mixed ? ~team.is_edge(first) : emitter.flag(true));
+            emitter.flag(feed.suits_bulk_copies()) & (is_values ? ~team.is_edge(first) : emitter.flag(true));
         Int const is_issuer = is_bulk & equal(space.subgroup % warpgroup_warps, channel.number);
         channel.ring.wait_until_empty(turn);
         emitter.when(~is_bulk, [&] {
             feed.finish(feed.copies() ? feed.start(read, to) : Values(read), to);
-            if (is_mixed) feed.clear_specials(first, to);
+            if (is_values) feed.clear_specials(first, to);
             nvvm::publish_to_async_units(emitter);
             SubgroupBarrierOp::create(emitter);
         });

@@ -25,7 +25,7 @@ void store_means(Team const &team) {
         auto const add_run = [&](Int channel, mlir::ValueRange before) {
             mlir::Value sum = before[0];
             for (std::int64_t byte = 0; byte != team.order.run * float_bytes; byte += float_bytes) {
-                Int const offset = group.widen(channel) * float_bytes + byte;
+                Int const offset = widen(channel) * float_bytes + byte;
                 sum =
                     emitter.multiply_add(group.load_float(left + offset), group.load_float(right + offset), sum, true);
             }

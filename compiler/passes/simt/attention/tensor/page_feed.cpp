@@ -31,7 +31,7 @@ class PageFeed : public Feed {
     Values locate(Int first) const override {
         Values place{index_count < page_keys ? first % page_keys : first.like(0)};
         for (std::int64_t key = 0; key < index_count; key += page_keys)
-            place.push_back(team.pages.with(group, min(first + key, group.narrow(team.tile.keys) - 1)));
+            place.push_back(team.pages.with(group, min(first + key, narrow(team.tile.keys) - 1)));
         return place;
     }
 
@@ -44,7 +44,7 @@ class PageFeed : public Feed {
         signal.arrive_expecting(group.word(index_count * pieces * piece_bytes));
         for (std::int64_t key = 0; key < index_count; key += page_keys) {
             Int const skipped = lines_are_channels ? first * pieces : first;
-            Int const from = integer(place[1 + key / page_keys]) + group.widen(plane_.codes + skipped * piece_bytes);
+            Int const from = integer(place[1 + key / page_keys]) + widen(plane_.codes + skipped * piece_bytes);
             for (std::int64_t run = 0; run != runs; ++run)
                 nvvm::copy_bulk(to + (lines_are_channels ? key * pieces : run * index_count + key) * piece_bytes,
                                 from + run * page_keys * piece_bytes, group.word(keys * pieces / runs * piece_bytes),
@@ -79,8 +79,7 @@ class PageFeed : public Feed {
         Int const lines = lines_are_channels ? page_.channels : group.word(page_keys);
         Int const first =
             lines_are_channels ? first_key(place) / codes_ * lines + own_line : own_part * lines + first_key(place);
-        return page + group.widen(plane_.codes + first * piece_bytes) +
-               group.widen((lines * own.parts + own.lines) * piece_bytes);
+        return page + widen(plane_.codes + first * piece_bytes) + widen((lines * own.parts + own.lines) * piece_bytes);
     }
 
     /// A key's part has a byte for each block, and a channel's has one for each key.
@@ -95,7 +94,7 @@ class PageFeed : public Feed {
         if (!dtype.block) return words;
         auto const [own, page] = in_page(place, part);
         Int const key = first_key(place) + (lines_are_channels ? own.parts * codes_ : own.lines);
-        Int const scales = page + group.widen(plane_.scales + channel_of(part) / dtype.block * page_keys + key);
+        Int const scales = page + widen(plane_.scales + channel_of(part) / dtype.block * page_keys + key);
         for (std::int64_t index = 0; words.size() != loaded_words(); ++index)
             words.append(lines_are_channels ? load_aligned(scales + index * piece_bytes, piece_bytes)
                                             : Values{group.load_byte(scales + index * page_keys)});
@@ -115,7 +114,7 @@ class PageFeed : public Feed {
 
     mlir::Value tensor_scale(mlir::ValueRange place, Int index) const override {
         Int const key = integer(place[0]) + index % page_keys;
-        return group.load_float(page_with(place, index) + group.widen(plane_.tensor_scales + key * float_bytes));
+        return group.load_float(page_with(place, index) + widen(plane_.tensor_scales + key * float_bytes));
     }
 
     spec::PageForm<Int> const &page_ = team.tile.directory.page_form();

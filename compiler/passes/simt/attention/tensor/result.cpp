@@ -34,7 +34,7 @@ Int Result::is_within_depth(std::int64_t column) const {
 llvm::SmallVector<Int, 4> Result::addresses() const {
     llvm::SmallVector<Int, 4> rows;
     for (unsigned row = 0; row != team_.rows; ++row)
-        rows.push_back(team_.tile.address_in(matrix_, own_[row].index) + group_.widen(first_channel()) * float_bytes);
+        rows.push_back(team_.tile.address_in(matrix_, own_[row].index) + widen(first_channel()) * float_bytes);
     return rows;
 }
 
@@ -80,7 +80,7 @@ void Result::restore_specials(std::variant<tile::Plane, mlir::Value> streamed) c
     if (!group_.form.problem.dtype->is_float()) return;
     OwnedTile const &tile = team_.tile;
     auto const restore = [&](Int own, Int channel) {
-        Int const address = tile.address_in(matrix_, own) + group_.widen(channel) * float_bytes;
+        Int const address = tile.address_in(matrix_, own) + widen(channel) * float_bytes;
         Interval const seen = tile.seen_by(own);
         std::int64_t const step = team_.schedule.step();
         emitter_.walk("index", seen.begin, seen.end, {}, [&](Int index, mlir::ValueRange) {

@@ -41,11 +41,11 @@ class RowFeed : public Feed {
     HeadOffsets row_offsets(mlir::ValueRange place, Part part) const {
         OwnedTile const &tile = team.tile;
         Int const row = min(integer(place[0]) + line_of(part), tile.rows_end() - 1);
-        return head_offsets(words_, dtype, tile.token_of(row), tile.head_of(row), group.widen(group.depth));
+        return head_offsets(words_, dtype, tile.token_of(row), tile.head_of(row), widen(group.depth));
     }
 
     Int codes_address(mlir::ValueRange place, Part part) const override {
-        return integer(words_.address) + group.widen(own_part * bytes_) + row_offsets(place, part).codes +
+        return integer(words_.address) + widen(own_part * bytes_) + row_offsets(place, part).codes +
                part.parts * bytes_;
     }
 
@@ -69,7 +69,7 @@ class RowFeed : public Feed {
         Values words = load_aligned(address, bytes_);
         if (dtype.block)
             words.push_back(group.load_byte(integer(words_.scales) + row_offsets(place, part).scales +
-                                            group.widen(number_of(part) * elements / dtype.block)));
+                                            widen(number_of(part) * elements / dtype.block)));
         return words;
     }
 

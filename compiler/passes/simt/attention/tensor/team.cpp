@@ -93,7 +93,7 @@ Values Team::masked(Values const &cells, Int first, mlir::Value hidden) const {
         auto const before = [&](Int column) {
             Int const past = min(max(column - (first + first_column), 0), schedule.step());
             Int const places = past / order.runs_apart * order.run + min(past % order.runs_apart, order.run);
-            return group.narrow((emitter.constant(1) << group.widen(places)) - 1);
+            return narrow((emitter.constant(1) << widen(places)) - 1);
         };
         llvm::SmallVector<Int, 4> bits;
         for (unsigned row = 0; row != rows; ++row) {
