@@ -63,9 +63,9 @@ json enter_attention_limit(json const &request) {
     if (name == "read")
         std::ranges::move(read_limits(name, pack), std::back_inserter(match().contenders));
     else
-        match().contenders.push_back(measure::arithmetic_limit(name, measure::attention_peak_dtype(problem.dtype),
-                                                               problem.capability,
-                                                               problem.multiply_adds(verb_of(request))));
+        match().contenders.push_back(
+            measure::arithmetic_limit(name, measure::Arithmetic::of(measure::attention_peak_dtype(problem.dtype)),
+                                      problem.capability, problem.multiply_adds(verb_of(request))));
     return {};
 }
 

@@ -46,7 +46,8 @@ Contenders native_contenders(std::string const &name) {
     if (auto const metric = metric_named(name))
         return {packed_product(name, problem, *metric, pack, Workspace::reported)};
     if (name == "peak")
-        return {measure::arithmetic_limit(name, problem.dtype, problem.capability, problem.multiply_adds())};
+        return {measure::arithmetic_limit(name, measure::Arithmetic::of(problem.dtype), problem.capability,
+                                          problem.multiply_adds())};
     if (name == "read") return read_limits(name, pack);
 #ifdef NKJIT_HAS_ONEDNN
     if (name == "oneDNN") return onednn_products(name, problem);

@@ -46,7 +46,7 @@ add_library(numkong_jit SHARED ${fused} ${tensors}
     api/bound_product.cpp api/warm_up.cpp bound_product.cpp os/debugger.cpp os/perf_map.cpp symbols.cpp warm_up.cpp
     devices/attention_launch.cpp devices/cpu.cpp devices/gate.cpp devices/gpu.cpp devices/groups.cpp
     devices/known_answers.cpp
-    bundles.cpp cache.cpp counters.cpp disk_cache.cpp locks.cpp misses.cpp settings.cpp used_kernels.cpp
+    bundles.cpp counters.cpp cpu_kernels.cpp disk_cache.cpp locks.cpp misses.cpp settings.cpp used_kernels.cpp
     checks.cpp gpu_attention.cpp gpu_operands.cpp gpu_products.cpp plan.cpp products.cpp report.cpp stored_pack.cpp)
 add_library(numkong::jit ALIAS numkong_jit)
 set_target_properties(numkong_jit PROPERTIES EXPORT_NAME jit SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,6 +1,6 @@
 #include "runtime/bound_product.hpp"
 
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_products.hpp"
 
 namespace nkjit {

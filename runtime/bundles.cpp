@@ -160,7 +160,9 @@ std::vector<spec::Key> keys_where(std::function<bool(spec::Key const &)> const &
 std::string explain_absence(KernelId const &wanted) {
     auto const is_elsewhere = [&](spec::Key const &key) {
         return key.capability != wanted.key.capability && KernelId{key}.is_gpu() == wanted.is_gpu() &&
-               key.verb == wanted.key.verb && key.a_dtype == wanted.key.a_dtype && key.b_dtype == wanted.key.b_dtype;
+               key.verb == wanted.key.verb && key.a_dtype == wanted.key.a_dtype && key.b_dtype == wanted.key.b_dtype &&
+               key.sum_dtype == wanted.key.sum_dtype && key.result_dtype == wanted.key.result_dtype &&
+               key.program == wanted.key.program;
     };
     nk_capability_t elsewhere = 0;
     for (spec::Key const &key : keys_where(is_elsewhere)) elsewhere |= mask_of(key);

@@ -124,8 +124,7 @@ nk_status_t find_product(spec::Metric metric, nk_dtype_t dtype, std::size_t &ind
     NKJIT_TRY(find_plan(dtype, index));
     spec::Dtype const &record = *plans[index].dtype;
     if (!spec::serves(metric, record))
-        return fail(nk_missing_kernel_k, "dtype is ", record.name, ", but ",
-                    spec::metric_names[static_cast<std::size_t>(metric)],
+        return fail(nk_missing_kernel_k, "dtype is ", record.name, ", but ", spec::name_of(metric),
                     record == spec::u1 ? " take every dtype but u1" : " take only u1");
     index = product_index(metric, record.code);
     return nk_success_k;

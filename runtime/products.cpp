@@ -1,7 +1,7 @@
 // Each verb checks all of its arguments and finds its kernel before it writes anything.
 #include "runtime/products.hpp"
 
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_products.hpp"
 
 #include <cstring>
@@ -18,8 +18,7 @@ nk_status_t begin(Plan const &plan, nk_capability_t capabilities, std::uint64_t 
 nk_status_t check_norms_fit(Product const &product, std::uint64_t depth) {
     if (depth <= product.most_depth) return nk_success_k;
     return fail(nk_unexpected_dimensions_k, "depth is ", depth, ", but may be at most ", product.most_depth, " for ",
-                spec::metric_names[static_cast<std::size_t>(product.metric)], " of ", product.plan->dtype->name,
-                ", or a squared norm could wrap");
+                spec::name_of(product.metric), " of ", product.plan->dtype->name, ", or a squared norm could wrap");
 }
 
 nk_status_t check_pack_size(spec::PackLayout layout, spec::Dtype const &dtype, std::uint64_t columns,
@@ -35,11 +34,6 @@ nk_status_t check_pack_size(spec::PackLayout layout, spec::Dtype const &dtype, s
 [[gnu::flatten]] spec::OperandWords pack_words(void const *b_packed, spec::PackLayout layout, spec::Dtype const &dtype,
                                                std::uint64_t columns, std::uint64_t depth) {
     return {address_of(b_packed) + sizeof(spec::PackHeader), layout.panel_bytes(dtype, depth), columns};
-}
-
-std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype const &dtype, std::uint64_t rows,
-                            std::uint64_t depth) {
-    return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
 }
 
 /// With any call left in it, the key would be stored piecemeal and read back whole, which small products feel.

@@ -7,6 +7,11 @@
 
 namespace nkjit::products {
 
+inline std::uint64_t workspace_for(spec::Capability const &capability, spec::Dtype const &dtype, std::uint64_t rows,
+                                   std::uint64_t depth) {
+    return capability.is_gpu() ? 0 : spec::workspace_bytes(dtype, rows, depth);
+}
+
 nk_status_t pack_size(Plan const &plan, nk_size_t columns, nk_size_t depth, nk_size_t *bytes,
                       nk_capability_t capabilities) noexcept;
 

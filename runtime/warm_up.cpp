@@ -1,7 +1,7 @@
 #include "runtime/warm_up.hpp"
 
 #include "ir/spec/any_shape.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_operands.hpp"
 
 namespace nkjit {

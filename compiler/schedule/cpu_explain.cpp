@@ -104,7 +104,9 @@ void explain_blocking(Report &report, CpuSchedule const &schedule, Problem const
     report.choice("chunk", schedule.chunk_depth(), " deep; ",
                   schedule.chunk_steps * schedule.layout().step_bytes(*problem.b), " bytes of B");
     report.reason("It stays in cache for every tile of the block. Between chunks the raw sums wait in ",
-                  scratch.parks_in_c ? "C." : "scratch, since C has no cells of their size.");
+                  scratch.parks_in_c ? "C."
+                  : problem.searches ? "scratch, since a search writes no matrix."
+                                     : "scratch, since C has no cells of their size.");
     report.choice("block", "A as ", schedule.selection.a_operand().name, ", in scratch: ", scratch.least_slots(),
                   " chunks of a row, or more with a workspace");
     report.reason("B is read once for each block, so a block gives up depth before it has fewer than ",

@@ -319,7 +319,8 @@ std::optional<CpuSchedule> choose_schedule(Problem const &problem, CpuTarget con
         choose_matrix_tile(schedule, problem, target);
         return schedule;
     }
-    // Mixed operands are bound by their decoding, and several copies of it would overflow the cache of instructions.
+    // Wider rows by narrow codes are bound by decoding, and several copies of it would overflow the cache of
+    // instructions.
     if (can_stream(problem) && problem.rows.most <= most_streamed_rows &&
         !(selection->mixed_group && selection->b->is_narrow()) && problem.columns.most >= spec::default_panel_columns) {
         choose_streams(schedule, problem, target);

@@ -1,4 +1,5 @@
-// How a CPU runs a grid: a pure function of the problem and the target. No choice here can change a bit of a result.
+// How a CPU runs a grid: a pure function of the problem and the target. No choice here can change a bit of a result,
+// but for sums that underflow against wider rows.
 #pragma once
 
 #include "compiler/schedule/problem.hpp"

@@ -95,8 +95,8 @@ std::string explain(GpuSchedule const &schedule, Problem const &problem, GpuTarg
     report.choice("span", schedule.depth_span(), " deep in one launch");
     report.reason("Drivers end an invocation that runs too long, so a deeper grid runs again and adds to its sums.");
     if (schedule.may_repeat(problem) &&
-        (is_compensated(problem) || problem.row_needs.squares || squares_columns(problem)))
-        report.reason("Norms and compensated sums wait between launches, unrounded, in memory that the stream lends.");
+        (is_compensated(problem) || !waits_in_c(problem) || problem.row_needs.squares || squares_columns(problem)))
+        report.reason("Norms, and sums that C cannot hold, wait between launches in memory that the stream lends.");
     if (problem.searches)
         report.choice("search", "cells that reach the worst of their row are merged after each window of columns");
     if (problem.banded) report.choice("band", "workgroups outside it end at once; those across it mask their stores");

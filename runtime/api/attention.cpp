@@ -98,7 +98,7 @@ nk_status_t find_mixed(nk_dtype_t query_dtype, nk_dtype_t dtype, spec::Dtype con
     queries = spec::dtype_with_code(static_cast<std::uint32_t>(query_dtype));
     if (queries && spec::takes_queries(*queries, *plan->dtype)) return nk_success_k;
     return fail(nk_missing_kernel_k, "query_dtype is ", nk_dtype_name(query_dtype), " over keys of ", plan->dtype->name,
-                ", but must be the keys' dtype, or bf16 over floats of a byte or less");
+                ", but must ", spec::rule_of_queries);
 }
 
 } // namespace

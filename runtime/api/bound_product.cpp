@@ -1,7 +1,7 @@
 // The entry points of a product's handle in numkong/jit.h.
 #include "runtime/bound_product.hpp"
 
-#include "runtime/api/kinds.hpp"
+#include "runtime/kinds.hpp"
 
 #include <new>
 

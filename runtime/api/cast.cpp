@@ -2,7 +2,7 @@
 // writes anything.
 #include "ir/spec/cast.hpp"
 
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_operands.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/warm_up.hpp"

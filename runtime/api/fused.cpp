@@ -1,7 +1,7 @@
 // The entry points of numkong/jit.h that take a formula, and the merging of their results.
-#include "runtime/api/kinds.hpp"
 #include "runtime/fused/merge.hpp"
 #include "runtime/fused/verbs.hpp"
+#include "runtime/kinds.hpp"
 
 using namespace nkjit;
 

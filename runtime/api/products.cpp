@@ -1,7 +1,7 @@
 // The entry points of numkong/dots.h, spatials.h and sets.h, for each dtype of the table.
 #include "runtime/products.hpp"
 
-#include "runtime/api/kinds.hpp"
+#include "runtime/kinds.hpp"
 
 using namespace nkjit;
 

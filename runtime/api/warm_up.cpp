@@ -1,6 +1,6 @@
-// nk_jit_warm_up. That of casts is with the casts.
-#include "runtime/api/kinds.hpp"
+// nk_jit_warm_up. Those of casts, formulas and mixed attention are with their verbs.
 #include "runtime/attention/verbs.hpp"
+#include "runtime/kinds.hpp"
 #include "runtime/products.hpp"
 
 using namespace nkjit;

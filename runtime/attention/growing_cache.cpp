@@ -1,6 +1,6 @@
 #include "runtime/attention/growing_cache.hpp"
 
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 
 namespace nkjit::attention {
 namespace {

@@ -1,7 +1,7 @@
 // Making a pack of keys and values, and asking about one.
 #include "runtime/attention/stored_cache.hpp"
 #include "runtime/attention/verbs.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_attention.hpp"
 
 namespace nkjit::attention {

@@ -2,7 +2,7 @@
 #include "ir/spec/apple.hpp"
 #include "runtime/attention/stored_cache.hpp"
 #include "runtime/attention/verbs.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/devices/attention_launch.hpp"
 #include "runtime/gpu_attention.hpp"
 

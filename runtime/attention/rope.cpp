@@ -1,7 +1,7 @@
 // Rotary position embedding.
 #include "runtime/attention/checks.hpp"
 #include "runtime/attention/verbs.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_attention.hpp"
 
 namespace nkjit::attention {

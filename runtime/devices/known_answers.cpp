@@ -81,8 +81,8 @@ void expect(GateQuestion const &question, std::uint64_t row, std::uint64_t colum
             double slack = 0) {
     if (std::abs(got - wanted) <= slack) return;
     std::string const cell = std::to_string(got) + " where " + std::to_string(wanted);
-    refuse(nk_device_code_mismatch_k, spec::verb_names[static_cast<std::size_t>(question.verb)], " of ",
-           question.dtype->name, " gave ", cell.c_str(), " is right, in row ", row, " and column ", column);
+    refuse(nk_device_code_mismatch_k, spec::name_of(question.verb), " of ", question.dtype->name, " gave ",
+           cell.c_str(), " is right, in row ", row, " and column ", column);
 }
 
 double cell_of(spec::Dtype const &sum, void const *cells, std::uint64_t index) {

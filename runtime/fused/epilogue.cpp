@@ -61,8 +61,7 @@ Epilogue Epilogue::read(std::string_view expression, std::vector<std::string> na
     if (std::cmp_greater(std::ranges::count(program.nodes, Operation::number, &spec::Node::operation),
                          spec::most_epilogue_numbers))
         throw Mistake("an epilogue has at most " + std::to_string(spec::most_epilogue_numbers) + " numbers");
-    epilogue.program = spec::number_of_program(spec::spell(program));
-    if (epilogue.program == 0) throw Mistake("the process has used as many different expressions as it can hold");
+    epilogue.program = tensor::number_of(program);
     return epilogue;
 }
 

@@ -3,6 +3,7 @@
 #include "ir/spec/search.hpp"
 #include "runtime/os/float_mode.hpp"
 
+#include <cmath>
 #include <cstring>
 
 namespace nkjit::fused {
@@ -38,6 +39,21 @@ struct Side {
         return {value(place), index < 0 ? -1 : index + offset};
     }
 };
+
+template <typename Number>
+void write(void *array, std::uint64_t place, Number number) {
+    std::memcpy(static_cast<std::byte *>(array) + place * sizeof(Number), &number, sizeof(Number));
+}
+
+void write_worst(void *values, std::uint64_t place, spec::Dtype const &dtype, bool prefers_largest) {
+    double const infinity = prefers_largest ? -HUGE_VAL : HUGE_VAL;
+    if (dtype == spec::f64)
+        write(values, place, infinity);
+    else if (dtype.is_float())
+        write(values, place, static_cast<float>(infinity));
+    else
+        write(values, place, static_cast<std::uint32_t>(prefers_largest ? dtype.least_whole() : dtype.most_whole()));
+}
 
 bool beats(Entry const &entry, Entry const &other, bool prefers_largest) {
     if (entry.index < 0 || other.index < 0) return entry.index >= 0;
@@ -78,12 +94,13 @@ nk_status_t merge(spec::Metric metric, nk_dtype_t value_dtype, std::uint64_t row
             bool const is_own = kept != first && beats(other.at(taken - 1), own.at(kept - 1), largest);
             Side const &side = is_own ? own : other;
             std::uint64_t const from = --(is_own ? kept : taken);
-            nk_i64_t const index = side.at(from).index;
-            --place;
-            std::memcpy(reinterpret_cast<std::byte *>(indices) + place * sizeof(index), &index, sizeof(index));
+            write(indices, --place, side.at(from).index);
             std::memmove(static_cast<std::byte *>(values) + place * bytes,
                          static_cast<std::byte const *>(side.values) + from * bytes, bytes);
         }
+        // Places that no search has filled yet may hold any value.
+        for (std::uint64_t place = first; place != first + k; ++place)
+            if (own.at(place).index < 0) write_worst(values, place, *dtype, largest);
     }
     return nk_success_k;
 }

@@ -1,13 +1,12 @@
 #include "runtime/fused/verbs.hpp"
 
-#include "runtime/api/kinds.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/gpu_products.hpp"
+#include "runtime/kinds.hpp"
 #include "runtime/os/float_mode.hpp"
 
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 namespace nkjit::fused {
 namespace {
@@ -17,11 +16,6 @@ nk_status_t find_dtype(char const *name, nk_dtype_t given, spec::Dtype const *&d
     dtype = spec::dtype_with_code(code);
     if (dtype || code == 0) return nk_success_k;
     return fail(nk_missing_kernel_k, name, " is ", in_hex(code), ", but must be a dtype, or 0 for the usual one");
-}
-
-std::uint64_t workspace_for(Checked const &checked, spec::Capability const &capability, std::uint64_t rows,
-                            std::uint64_t depth) {
-    return capability.is_gpu() ? 0 : spec::workspace_bytes(*checked.formula.a, rows, depth);
 }
 
 nk_status_t take_vectors(nk_jit_formula_t const &formula, std::uint64_t columns, Call &call) {
@@ -50,7 +44,8 @@ nk_status_t describe(Checked const &checked, Operands const &operands, Call &cal
                                      product.b));
     NKJIT_TRY(
         check_matrix({"a", "a_stride", operands.a, operands.a_stride, rows, depth, checked.formula.a}, product.a));
-    NKJIT_TRY(check_workspace(operands.workspace, workspace_for(checked, *stored.capability, rows, depth)));
+    NKJIT_TRY(check_workspace(operands.workspace,
+                              products::workspace_for(*stored.capability, *checked.formula.a, rows, depth)));
     call.key = checked.formula.key(*stored.capability, stored.layout)
                    .specialised(rows, std::max<std::uint64_t>(window.size(), 1), depth);
     return take_vectors(*checked.given, columns, call);
@@ -122,7 +117,7 @@ nk_status_t workspace_size(Checked const &checked, std::uint64_t rows, std::uint
     Choice const *choice = nullptr;
     NKJIT_TRY(products::check_call(*checked.product, depth, capabilities, choice));
     NKJIT_TRY(check_not_null("bytes", bytes));
-    *bytes = workspace_for(checked, *choice->capability, rows, depth);
+    *bytes = products::workspace_for(*choice->capability, *checked.formula.a, rows, depth);
     return nk_success_k;
 }
 

@@ -138,7 +138,7 @@ struct Subject {
     spec::Dtype const &dtype;
     spec::Capability const &capability;
 
-    std::string verb_name() const { return std::string(spec::verb_names[static_cast<std::size_t>(verb)]); }
+    std::string verb_name() const { return std::string(spec::name_of(verb)); }
     [[noreturn]] void refuse_dtype() const { refuse(dtype_field, "be a dtype that " + verb_name() + " takes"); }
 };
 
@@ -161,8 +161,7 @@ spec::Key attention_key(Subject const &subject, Fields &fields) {
     if (layout && parse_layout(*layout) != key.layout) refuse(*layout, "be " + spell(key.layout));
     std::optional<Field> const queries = subject.verb == spec::Verb::attention_packed ? fields.take("a") : std::nullopt;
     if (!queries) return key;
-    if (!spec::takes_queries(parse_dtype(*queries), subject.dtype))
-        refuse(*queries, "be the keys' dtype, or bf16 over floats of a byte or less");
+    if (!spec::takes_queries(parse_dtype(*queries), subject.dtype)) refuse(*queries, spec::rule_of_queries);
     return spec::with_queries(key, parse_dtype(*queries));
 }
 
@@ -170,6 +169,11 @@ std::uint32_t number_of(Field program) {
     std::uint32_t const number = spec::number_of_program(program.value);
     if (number == 0) throw FieldError(program.name, "is one more than a process can hold");
     return number;
+}
+
+void refuse_webassembly(Subject const &subject, std::string const &lack) {
+    if (subject.capability.architecture == spec::Architecture::wasm32 && !subject.capability.is_gpu())
+        throw FieldError("target", "is WebAssembly, which has no " + lack);
 }
 
 spec::Formula formula_of(Subject const &subject, Fields &fields) {
@@ -181,6 +185,7 @@ spec::Formula formula_of(Subject const &subject, Fields &fields) {
     };
     spec::Formula formula{subject.verb, &subject.dtype, dtype_of(parts[0]), dtype_of(parts[1]), dtype_of(parts[2])};
     if (std::optional<Field> const text = fields.take("program")) {
+        refuse_webassembly(subject, "epilogues");
         std::optional<spec::Program> const program = spec::parse_program(text->value);
         if (!program || program->use != spec::Use::epilogue) throw FieldError(text->name, "is no epilogue's program");
         formula.epilogue = number_of(*text);
@@ -193,8 +198,7 @@ spec::Formula formula_of(Subject const &subject, Fields &fields) {
 
 spec::Key tensor_key(Subject const &subject, Fields &fields) {
     if (!spec::is_tensor_dtype(subject.dtype)) subject.refuse_dtype();
-    if (subject.capability.architecture == spec::Architecture::wasm32 && !subject.capability.is_gpu())
-        throw FieldError("target", "is WebAssembly, which has no tensors");
+    refuse_webassembly(subject, "tensors");
     if (subject.verb == spec::Verb::matmul) {
         std::optional<Field> const rows = fields.take("rows"), layout = fields.take("layout");
         spec::Key const key =
@@ -262,7 +266,7 @@ std::optional<spec::GpuDevice> parse_device(spec::Capability const &capability, 
 
 std::string name_of(KernelId const &kernel) {
     spec::Key const &key = kernel.key;
-    std::string name = "verb=" + std::string(spec::verb_names[static_cast<std::size_t>(key.verb)]);
+    std::string name = "verb=" + std::string(spec::name_of(key.verb));
     auto const add = [&](char const *field, std::string_view value) {
         name.append(" ").append(field).append("=").append(value);
     };

@@ -1,6 +1,6 @@
 #include "runtime/tensor/device.hpp"
 
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "runtime/os/features.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/plan.hpp"

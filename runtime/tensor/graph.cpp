@@ -1,5 +1,7 @@
 #include "runtime/tensor/graph.hpp"
 
+#include "ir/spec/tensor.hpp"
+
 #include <cmath>
 
 namespace nkjit::tensor {
@@ -110,6 +112,13 @@ std::vector<spec::Node> Graph::nodes_of(std::span<Id const> terms) const {
             node.operands[index] = node_of[term.operands[index]];
     }
     return nodes;
+}
+
+std::uint32_t number_of(spec::Program const &program) {
+    std::uint32_t const number = spec::number_of_program(spec::spell(program));
+    if (number == 0)
+        throw Mistake("this process has used all " + std::to_string(spec::most_programs) + " kernels of expressions");
+    return number;
 }
 
 } // namespace nkjit::tensor

@@ -58,4 +58,7 @@ class Graph {
     std::vector<Term> terms_;
 };
 
+/// What stands for `program` in a key. It throws a Mistake once the process can hold no more.
+std::uint32_t number_of(spec::Program const &program);
+
 } // namespace nkjit::tensor

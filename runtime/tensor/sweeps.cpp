@@ -127,10 +127,7 @@ Id filled(Work &work, spec::Dtype const &dtype, Shape const &shape, double value
 }
 
 spec::Key key_of(Work const &work, spec::Program const &program) {
-    std::uint32_t const number = spec::number_of_program(spec::spell(program));
-    if (number == 0)
-        throw Mistake("this process has used all " + std::to_string(spec::most_programs) + " kernels of expressions");
-    return spec::expression_key(program.dtype(), work.capability, number);
+    return spec::expression_key(program.dtype(), work.capability, number_of(program));
 }
 
 void require_tensor(Term const &term) {

@@ -2,8 +2,8 @@
 #include "runtime/wasm/linked_kernels.hpp"
 
 #include "runtime/bundles.hpp"
-#include "runtime/cache.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/cpu_kernels.hpp"
 
 namespace nkjit {
 

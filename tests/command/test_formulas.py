@@ -65,6 +65,12 @@ def test_a_threshold_among_allowed_columns(rng, target):
     assert_array_equal(indices, np.where(np.take_along_axis(matches, order, 1), order, -1))
 
 
+def test_a_row_that_does_not_match_itself_can_lose_a_match():
+    np.save("a", np.float32([[1], [10], [20]]))
+    done = succeed("run", "dots", "a.npy", "--top-k=1", "--exclude-self", "--threshold=5", "-o", "out.npy")
+    assert b"in 3 rows more than 1 cells match" in done.stderr
+
+
 def test_bf16_queries_over_narrow_keys():
     np.save("q", np.float32([[0], [1000]]))
     np.save("k", np.float32([[1], [0]]))
@@ -88,11 +94,20 @@ def test_a_bundle_serves_a_formula_with_no_compiler(operands):
     assert b"a=bf16" in succeed("inspect", "other.bundle", "--verb", "dots_packed", "--dtype", "i4").stdout
 
     succeed("bundle", "--verb", "search", "--dtype", "i8", "--a-dtype", "f32", "--shape", "1x1x37", "-o", "s.bundle")
-    found = dots(
-        a[:1], b[:9], "--dtype=i8", "--a-dtype=f32", "--top-k=1", env=sealed | {"NUMKONG_JIT_BUNDLES": "s.bundle"}
-    )
-    assert found.tolist() == [[exact_dots(a[0], b[:9]).argmax()]]
+    search, sealed["NUMKONG_JIT_BUNDLES"] = ["--dtype=i8", "--a-dtype=f32", "--top-k=1"], "s.bundle"
+    worst, *_, best = exact_dots(a[0], b[:9]).ravel().argsort()
+    assert dots(a[:1], b[:9], *search, env=sealed).tolist() == [[best]]
+    np.save("allowed", np.arange(9) == worst)
+    assert dots(a[:1], b[:9], *search, "--allowed=allowed.npy", env=sealed).tolist() == [[worst]]
     assert b"FAILED" not in succeed("verify", "--bundle", "s.bundle", "--verb", "angulars_top_k").stdout
+
+
+def test_a_missing_formula_is_not_blamed_on_the_mask(operands):
+    succeed("bundle", "--verb=dots", "--dtype=bf16", "--target=native,serial", "-o", "plain.bundle")
+    np.save("a", operands[1])
+    sealed = {"NUMKONG_JIT_COMPILE": "never", "NUMKONG_JIT_CACHE": "off", "NUMKONG_JIT_BUNDLES": "plain.bundle"}
+    complaint = refuse_dots("a.npy", "a.npy", "--dtype=bf16", "--result=f16", env=os.environ | sealed)
+    assert "as f16" in complaint and "The bundles have it" not in complaint
 
 
 @pytest.mark.parametrize(
@@ -105,6 +120,17 @@ def test_a_bundle_serves_a_formula_with_no_compiler(operands):
 )
 def test_bench_checks_and_times_them(verb, dtype, options):
     assert "GOP/s" in bench(verb, dtype, "3x70x64", *options)["speed"]
+
+
+@pytest.mark.parametrize(
+    ("verb", "target", "options", "words"),
+    [
+        ("dots_top_k", "haswell", [], b"since a search writes no matrix"),
+        ("dots_packed", "vulkan", ["--result=bf16"], b"sums that C cannot hold"),
+    ],
+)
+def test_explain_says_where_sums_wait(verb, target, options, words):
+    assert words in b" ".join(succeed("explain", verb, "--dtype=bf16", "--target", target, *options).stdout.split())
 
 
 @pytest.mark.parametrize(
@@ -127,6 +153,9 @@ def test_a_wrong_option_is_named(operands, options, words):
 
 
 def test_a_formula_is_refused_where_it_means_nothing():
+    assert "WebAssembly, which has no epilogues" in refuse(
+        "bundle", "--verb=dots_packed", "--dtype=i8", "--target=v128", "--epilogue=relu(x)", "-o", "k.bundle"
+    )
     assert "do not apply to dots_symmetric" in refuse("emit", "dots_symmetric", "--dtype", "f32", "--sum", "f32")
     assert "--a-dtype is 'f16'" in refuse(
         "bundle", "--verb=dots_packed", "--dtype=i8", "--a-dtype=f16", "-o", "k.bundle"

@@ -63,6 +63,11 @@ void check_searches(nk::context_t const &context) {
     SUCCEEDS(left.merge(search({.columns = {2}}), nk::metric_t::dots));
     CHECK(same_values(left.indices(), whole.indices()) && same_values(left.values(), whole.values()));
 
+    auto gathered = must(nk::neighbors<nk::i32_t>::make(2, 3));
+    auto const few = search({.columns = {0, 2}});
+    SUCCEEDS(gathered.merge(few, nk::metric_t::dots));
+    CHECK(same_values(gathered.indices(), few.indices()) && same_values(gathered.values(), few.values()));
+
     auto const bits = must(nk::vector<nk::u8_t>::from({0b1001'1000}, memory));
     auto const some = search({.allowed = {nk::detail::raw_address(bits.data()), 1}, .threshold = -3});
     CHECK(has(some, {3, 4, 0, 0, -1, -1}) && some.counts()[0] == 3U && some.counts()[1] == 1U);

@@ -1,7 +1,7 @@
 // Stored packs. A pack that passes the checks in docs/packs.md must not lead a kernel astray. Kernels are not
 // instrumented, so all that they are given ends at a page that faults.
 #include "ir/spec/attention.hpp"
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/support/buffer.hpp"
 

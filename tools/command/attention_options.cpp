@@ -50,8 +50,7 @@ void check_attention_dtype(spec::Verb verb, spec::Dtype const &dtype) {
 spec::Dtype const &parse_query_dtype(char const *option, std::string_view name, spec::Dtype const &dtype) {
     spec::Dtype const &queries = name.empty() ? dtype : parse_dtype(name);
     if (!spec::takes_queries(queries, dtype))
-        fail(option, " is ", name, " over keys of ", dtype.name,
-             ", but must be the keys' dtype, or bf16 over e4m3 or a block-scaled dtype");
+        fail(option, " is ", name, " over keys of ", dtype.name, ", but must ", spec::rule_of_queries);
     return queries;
 }
 

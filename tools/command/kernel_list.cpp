@@ -33,8 +33,6 @@ constexpr std::array<std::string_view, 14> axis_names{
 /// What arrays and checkpoints commonly hold besides f32. The command and Python convert these by way of f32.
 constexpr std::array input_dtypes{&spec::f64, &spec::f16, &spec::bf16, &spec::i8, &spec::u8};
 
-std::string_view spell(Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
-
 /// Past the last, if there is none.
 Axis axis_named(std::string_view name) {
     return static_cast<Axis>(std::ranges::find(axis_names, name) - axis_names.begin());
@@ -193,13 +191,13 @@ class KernelList::Expansion {
                     if (admits(*to))
                         for_each_place(subject);
                     else
-                        refuse_dtype(to_k, *to, concatenate(spell(verb), " from ", dtype.name), admits);
+                        refuse_dtype(to_k, *to, concatenate(name_of(verb), " from ", dtype.name), admits);
                 }
             });
             return;
         }
         auto const admits = [&](Dtype const &other) { return !operands_of(verb, other).empty(); };
-        if (!admits(dtype)) refuse_dtype(dtype_k, dtype, std::string(spell(verb)), admits);
+        if (!admits(dtype)) refuse_dtype(dtype_k, dtype, std::string(name_of(verb)), admits);
         for (Operands const operands : operands_of(verb, dtype)) {
             subject.operands = operands;
             for_each_place(subject);
@@ -236,7 +234,7 @@ class KernelList::Expansion {
     void add_with_companions(Subject const &subject) {
         if (!is_runnable(subject)) {
             std::string const lack =
-                concatenate("has no f64, which ", spell(subject.verb), " needs for ", subject.operands.from->name);
+                concatenate("has no f64, which ", name_of(subject.verb), " needs for ", subject.operands.from->name);
             pass_over(takes_device(subject) ? FieldError("device", lack)
                                             : FieldError("target", concatenate(subject.target->name, " ", lack)));
             return;
@@ -277,6 +275,7 @@ class KernelList::Expansion {
         if (spec::has_nibbles(dtype)) add(Verb::swapped_cast, {&spec::u4, &spec::u4});
         if (list_.purpose_ == Purpose::filter) return;
         if (is_given(a_k)) add(Verb::cast, {&spec::f32, &spec::bf16});
+        if (spec::is_search(led_by)) add(Verb::cast, {&spec::f32, &spec::u1}); // For the bitmap of `run --allowed`.
         for (Dtype const *input : input_dtypes) {
             add(Verb::cast, {input, &spec::f32});
             if (spec::is_working_dtype(dtype)) add(Verb::cast, {input, &dtype});
@@ -319,7 +318,7 @@ class KernelList::Expansion {
             insert(subject, sizes);
         } catch (FieldError const &error) {
             std::string const rule =
-                concatenate(error.what(), ", for ", spell(subject.verb), " of ", subject.operands.from->name);
+                concatenate(error.what(), ", for ", name_of(subject.verb), " of ", subject.operands.from->name);
             // A size that a verb cannot have is harmless to skip, but not one that was forgotten.
             if (std::ranges::count(sizes, error.field, &Field::name) == 0) throw FieldError(error.field, rule);
             if (chosen_[shape_k] && !is_given(axis_named(error.field)))
@@ -344,7 +343,7 @@ class KernelList::Expansion {
         spec::Capability const &capability = capability_of(subject);
         fields.insert(
             fields.end(),
-            {{"verb", spell(subject.verb)}, {"dtype", subject.operands.from->name}, {"target", capability.name}});
+            {{"verb", name_of(subject.verb)}, {"dtype", subject.operands.from->name}, {"target", capability.name}});
         if (is_cast(subject.verb)) fields.push_back({"to", subject.operands.to->name});
         store::KernelId kernel = store::kernel_of(fields);
         if (takes_device(subject)) kernel.device = subject.device;
@@ -374,7 +373,8 @@ spec::Capability const &KernelList::native(spec::Family family, Dtype const &dty
 
 void KernelList::add(std::span<Field const> fields, bool is_exact) {
     auto const is_for_tensors = [](Field field) {
-        return field.name == "verb" && (field.value == spell(Verb::expression) || field.value == spell(Verb::matmul));
+        return field.name == "verb" &&
+               (field.value == name_of(Verb::expression) || field.value == name_of(Verb::matmul));
     };
     if (std::ranges::any_of(fields, is_for_tensors))
         add_line_of_tensors(fields);

@@ -52,8 +52,6 @@ std::vector<Verb> verbs_where(bool (*has)(Verb)) {
     return found;
 }
 
-std::string_view spell(Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
-
 std::vector<spec::Capability const *> targets_of(spec::Architecture architecture) {
     std::vector<spec::Capability const *> found{&spec::baseline_of(architecture)};
     for (spec::Capability const &capability : std::span(spec::capabilities).subspan(1))
@@ -103,8 +101,9 @@ Verbs verbs_named(store::Field word) {
         if (family.name == word.value) return {verbs_where(family.has), true};
     std::vector<Verb> const verbs = verbs_where(can_be_bundled);
     for (Verb const verb : verbs)
-        if (spell(verb) == word.value) return {{verb}};
-    refuse(word, "be one of the families ", join(family_names()), "; or of the verbs ", join(verbs, spell));
+        if (name_of(verb) == word.value) return {{verb}};
+    refuse(word, "be one of the families ", join(family_names()), "; or of the verbs ",
+           join(verbs, [](Verb verb) { return name_of(verb); }));
 }
 
 std::vector<spec::Dtype const *> dtypes_named(store::Field word) {

@@ -32,11 +32,11 @@ struct Setting {
         match.limits.push_back({"limit", "a plain copy of " + what, match.amount});
     }
 
-    void count_operations(Match &match, spec::Dtype const &peak_dtype, double multiply_adds) const {
+    void count_operations(Match &match, measure::Arithmetic arithmetic, double multiply_adds) const {
         match.amount = {2 * multiply_adds, "GOP/s"};
         if (capability.is_gpu()) return;
-        std::string_view const instruction = spec::best_instruction(capability, peak_dtype).name;
-        match.contenders.push_back(measure::arithmetic_limit("limit", peak_dtype, capability, multiply_adds));
+        std::string_view const instruction = arithmetic.instruction(capability).name;
+        match.contenders.push_back(measure::arithmetic_limit("limit", arithmetic, capability, multiply_adds));
         match.limits.push_back({"limit", concatenate(instruction, " on registers alone"), match.amount});
     }
 
@@ -60,7 +60,7 @@ Match product_match(Setting const &setting, Shape shape, FormulaOptions const &o
         setting.count_bytes(match, {problem->b.codes}, setting.dtype.bytes(shape.columns * shape.depth), "B");
         return match;
     }
-    setting.count_operations(match, measure::peak_dtype(formula), problem->multiply_adds(form));
+    setting.count_operations(match, measure::Arithmetic::of(formula), problem->multiply_adds(form));
     if (form == spec::Form::symmetric) {
         match.contenders.push_back(measure::symmetric_product(kernel_name, *problem, metric, setting.workspace));
         return match;
@@ -103,7 +103,8 @@ Match attention_match(Setting const &setting, common::AttentionShape const &shap
                             setting.dtype.bytes(tokens * shape.key_heads * shape.depth), "the keys and values");
         return match;
     }
-    setting.count_operations(match, measure::attention_peak_dtype(setting.dtype), problem->multiply_adds(verb));
+    setting.count_operations(match, measure::Arithmetic::of(measure::attention_peak_dtype(setting.dtype)),
+                             problem->multiply_adds(verb));
     measure::Pack const pack = measure::pack_for(*problem);
     match.contenders.push_back(measure::attending(kernel_name, *problem, verb, pack, setting.workspace));
     // A window reads only a part of the pack.

@@ -65,11 +65,7 @@ std::vector<std::string_view> listed_verbs();
 
 spec::Verb parse_verb(std::string_view name);
 
-inline std::string_view name_of(spec::Verb verb) { return spec::verb_names[static_cast<std::size_t>(verb)]; }
-
 spec::Metric parse_metric(std::string_view name);
-
-inline std::string_view name_of(spec::Metric metric) { return spec::metric_names[static_cast<std::size_t>(metric)]; }
 
 /// One that has kernels.
 spec::Dtype const &parse_dtype(std::string_view name);
@@ -101,8 +97,8 @@ void check_no_formula(FormulaOptions const &options, std::string_view subject);
 /// The key that the library would compile for these options.
 spec::Key parse_key(KernelOptions const &options);
 
-/// The Vulkan device to compile for: the one described, or else the first present, or else the least that Vulkan
-/// allows.
+/// The device of `vulkan` or `rocm` to compile for: the one described, or else the first present, or else the least
+/// that the target allows.
 spec::GpuDevice parse_device(std::string const &description, spec::Capability const &capability);
 
 } // namespace nkjit::command

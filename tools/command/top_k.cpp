@@ -101,7 +101,10 @@ std::uint64_t write_top_k(Product const &product, TopK const &top, unsigned thre
     std::uint64_t crowded = 0;
     for (std::uint64_t row = 0; row != rows; ++row) {
         write_row(best, row, product.result_dtype(), top);
-        crowded += *best.from(row).counts > places ? 1 : 0;
+        Found const found = best.from(row);
+        bool const counts_itself =
+            top.exclude_self && std::ranges::count(std::span(found.indices, places), static_cast<nk_i64_t>(row)) != 0;
+        crowded += *found.counts > top.places + (counts_itself ? 1 : 0) ? 1 : 0;
     }
     return crowded;
 }

@@ -1,5 +1,5 @@
-// The library's kernels as contenders. Each is called as a program would call it, through what the finder returns,
-// and its result is checked before it is handed out.
+// The library's kernels as contenders. Each is called as a program would call it, and its result
+// is checked before it is handed out.
 #pragma once
 
 #include "tools/common/device.hpp"

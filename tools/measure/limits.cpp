@@ -43,10 +43,16 @@ void read_lines(Line const *lines, std::size_t count, ReadPattern pattern) {
 
 } // namespace
 
-Contender arithmetic_limit(std::string name, spec::Dtype const &dtype, spec::Capability const &capability,
+spec::Instruction const &Arithmetic::instruction(spec::Capability const &capability) const {
+    return *spec::select(capability, *operands, *operands, *sum).value_or(spec::Selection{}).instruction;
+}
+
+Contender arithmetic_limit(std::string name, Arithmetic arithmetic, spec::Capability const &capability,
                            double multiply_adds) {
-    auto const image = std::make_shared<Image>(compile(default_key(spec::Verb::peak, dtype, capability)));
-    double const iterations = multiply_adds / (spec::peak_sums * spec::best_instruction(capability, dtype).products());
+    spec::Key key = default_key(spec::Verb::peak, *arithmetic.operands, capability);
+    key.sum_dtype = arithmetic.sum->code;
+    auto const image = std::make_shared<Image>(compile(key));
+    double const iterations = multiply_adds / (spec::peak_sums * arithmetic.instruction(capability).products());
     return {std::move(name), [image, iterations, scratch = allocate(spec::least_scratch_bytes)](std::uint64_t repeats) {
                 spec::PeakArguments const arguments{
                     static_cast<std::uint64_t>(std::ceil(iterations * static_cast<double>(repeats)))};

@@ -7,14 +7,20 @@
 
 namespace nkjit::measure {
 
-/// Does `multiply_adds` on registers alone, with the instruction that `capability` multiplies `dtype` with.
-Contender arithmetic_limit(std::string name, spec::Dtype const &dtype, spec::Capability const &capability,
-                           double multiply_adds);
+/// What a limit of arithmetic multiplies, and what it sums in.
+struct Arithmetic {
+    spec::Dtype const *operands, *sum;
 
-/// The dtype whose instruction a formula is held against. f16 stands for a plain multiply-add of f32.
-inline spec::Dtype const &peak_dtype(spec::Formula const &formula) {
-    return *formula.a == spec::f32 && *formula.sum == spec::f32 ? spec::f16 : *formula.a;
-}
+    static Arithmetic of(spec::Dtype const &dtype) { return {&dtype, dtype.sum}; }
+    /// Mixed operands are held against the wider, which is the rows' dtype.
+    static Arithmetic of(spec::Formula const &formula) { return {formula.a, formula.sum}; }
+
+    spec::Instruction const &instruction(spec::Capability const &capability) const;
+};
+
+/// Does `multiply_adds` on registers alone, with the best instruction that `capability` has for them.
+Contender arithmetic_limit(std::string name, Arithmetic arithmetic, spec::Capability const &capability,
+                           double multiply_adds);
 
 /// Reads each byte of `pack` once, in several ways, since processors differ in which is fastest.
 std::vector<Contender> read_limits(std::string const &name, Pack const &pack);

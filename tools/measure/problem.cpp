@@ -49,17 +49,20 @@ std::string describe(std::uint64_t row, std::uint64_t column, double found, doub
     return text.str();
 }
 
-void require_memory_for(spec::Dtype const &dtype, Shape shape) {
+void require_memory_for(spec::Formula const &formula, Shape shape) {
     auto const rows = static_cast<double>(shape.rows), columns = static_cast<double>(shape.columns);
     auto const distinct =
         static_cast<double>(std::min(shape.rows, Matrix::period) + std::min(shape.columns, Matrix::period));
-    double const row_bytes = 3 * (rows + columns) * dtype.bits / 8 + distinct * sizeof(std::int16_t); // With packs.
-    double const needed = row_bytes * static_cast<double>(shape.depth) + rows * columns * dtype.sum->bits / 8;
+    double const code_bits = rows * formula.a->bits + columns * formula.b->bits;
+    double const row_bytes = 3 * code_bits / 8 + distinct * sizeof(std::int16_t); // With packs.
+    double const cells = spec::is_search(formula.verb) ? 0 : rows * columns;
+    double const needed = row_bytes * static_cast<double>(shape.depth) + cells * formula.sum->bits / 8;
     require_memory(needed, "shape " + std::to_string(shape.rows) + 'x' + std::to_string(shape.columns) + 'x' +
                                std::to_string(shape.depth));
 }
 
-Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
+Shape feasible(spec::Formula const &formula, Shape shape, spec::Form form) {
+    spec::Dtype const &dtype = *formula.b;
     if (form == spec::Form::symmetric && shape.rows != shape.columns)
         throw std::runtime_error("a symmetric product has as many columns as rows, but the shape has " +
                                  std::to_string(shape.rows) + " rows and " + std::to_string(shape.columns) +
@@ -68,7 +71,7 @@ Shape feasible(spec::Dtype const &dtype, Shape shape, spec::Form form) {
         throw std::runtime_error("depth " + std::to_string(shape.depth) + " is not a multiple of " +
                                  std::to_string(dtype.depth_multiple()) + ", as that of " + std::string(dtype.name) +
                                  " must be");
-    require_memory_for(dtype, shape);
+    require_memory_for(formula, shape);
     return shape;
 }
 
@@ -78,7 +81,7 @@ Problem::Problem(spec::Dtype const &operand_dtype, Shape sizes, spec::Capability
     : Problem(spec::Formula{spec::Verb::dots_packed, &operand_dtype}.completed(), sizes, target, form) {}
 
 Problem::Problem(spec::Formula const &chosen, Shape sizes, spec::Capability const &target, spec::Form form)
-    : formula(chosen), dtype(*chosen.b), shape(feasible(dtype, sizes, form)), capability(target),
+    : formula(chosen), dtype(*chosen.b), shape(feasible(formula, sizes, form)), capability(target),
       a(*formula.a, shape.rows, shape.depth, capability, /*seed=*/1, &dtype),
       b(form == spec::Form::symmetric ? a : Matrix(dtype, shape.columns, shape.depth, capability, /*seed=*/2)),
       c(allocate(spec::is_search(formula.verb) ? 0 : shape.rows * result_stride(), capability.mask())),

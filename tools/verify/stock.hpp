@@ -17,7 +17,7 @@ class Stock {
 
     bool is_empty() const { return held_ && held_->empty(); }
 
-    /// Its kernels of the verb and the dtypes of `key`. The compiler's are all represented by the generic form.
+    /// Its kernels that are forms of `key`. The compiler's are all represented by the generic form.
     std::vector<spec::Key> forms_of(spec::Key const &key) const;
 
     /// The one of them that would serve a call that asks for `key`.

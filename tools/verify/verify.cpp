@@ -43,10 +43,10 @@ void print(std::string_view label, std::string const &text) {
     std::cout << "  " << std::left << std::setw(11) << label << text << '\n' << std::flush;
 }
 
-/// A generic form goes by its verb, dtypes and target alone.
+/// A generic form goes by its verb, dtypes, target and formula alone.
 std::string name_of(Key const &key) {
     std::string const text = spec::describe(key);
-    return key == key.generic() ? text.substr(0, text.find(',')) : text;
+    return key == key.generic() ? text.substr(0, text.rfind(", any shape")) : text;
 }
 
 /// The other kernels of a trial, any of which may be the one at fault.
@@ -54,8 +54,7 @@ std::string helpers_of(Trial const &trial) {
     std::string text;
     for (Key const &key : trial.keys())
         if (key.verb != trial.subject.verb)
-            text.append(text.empty() ? " (with " : " and ")
-                .append(spec::verb_names[static_cast<std::size_t>(key.verb)]);
+            text.append(text.empty() ? " (with " : " and ").append(spec::name_of(key.verb));
     return text.empty() ? text : text + ")";
 }
 

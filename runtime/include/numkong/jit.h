@@ -196,7 +196,8 @@ nk_status_t nk_jit_within(nk_jit_formula_t const *formula, void const *a, void c
 /**
  * Merges the results of another window or shard into `indices` and `values`, as if one search had seen both. Each side
  * has `rows` x `k` cells, and `value_dtype` is their formula's result. `offset` is added to the other side's indices:
- * it is 0 for a window, and for a shard the number of its first column. It runs on the host, and needs no kernel.
+ * it is 0 for a window, and for a shard the number of its first column. A place with the index -1 is vacant, and gets
+ * the worst value if it stays so. It runs on the host, and needs no kernel.
  */
 nk_status_t nk_jit_merge_top_k(nk_kernel_kind_t kind, nk_dtype_t value_dtype, nk_size_t rows, nk_size_t k,
                                nk_i64_t *indices, void *values, nk_i64_t const *other_indices, void const *other_values,

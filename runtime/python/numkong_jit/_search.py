@@ -154,9 +154,8 @@ def within(
     return Matches(indices[:, :most].copy(), values[:, :most].copy(), counts)
 
 
-def _vacant(shape: tuple[int, ...], dtype: NumpyDtype, metric: str) -> list[Array]:
-    limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return [np.full(shape, -1, _INDEX), np.full(shape, limits[metric != "dots"], dtype)]
+def _vacant(shape: tuple[int, ...], dtype: NumpyDtype) -> list[Array]:
+    return [np.full(shape, -1, _INDEX), np.zeros(shape, dtype)]
 
 
 def _read_results(results: Sequence[Sequence[object]]) -> list[list[Array]]:
@@ -204,9 +203,9 @@ def merge_top_k(
         raise ValueError(f"there are {len(results)} results and {len(starts)} offsets, but must be as many, and not 0")
     sides = _read_results(results)
     shape, dtype = (len(sides[0][1]), _merged_places(sides)), sides[0][1].dtype
-    merged = _vacant(shape, dtype, metric)
+    merged = _vacant(shape, dtype)
     for side, start in zip(sides, starts, strict=True):
-        fitted = _vacant(shape, dtype, metric)
+        fitted = _vacant(shape, dtype)
         for copy, original in zip(fitted, side, strict=False):
             copy[:, : original.shape[1]] = original[:, : shape[1]]
         _merge_into(kind, merged, fitted, start)

@@ -230,8 +230,6 @@ namespace detail {
 /// A parameter that takes whatever converts to it, because another one names the dtype.
 template <typename Type>
 using as_view = std::type_identity_t<tensor_view<Type>>;
-template <typename Type>
-using as_span = std::type_identity_t<tensor_span<Type>>;
 
 template <typename Type>
 void take_view(tensor_view<Type> const &);

@@ -1,4 +1,4 @@
-#include "runtime/cache.hpp"
+#include "runtime/cpu_kernels.hpp"
 
 #include "runtime/counters.hpp"
 #include "runtime/misses.hpp"
