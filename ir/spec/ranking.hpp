@@ -47,7 +47,7 @@ using Ranking = std::array<Capability const *, capabilities.size()>;
 /// architectures' come last, where a call's scan need not pass them.
 constexpr Ranking rank_by(auto const &cost_of) {
     Ranking ranking{};
-    std::array<double, capabilities.size()> costs{};
+    std::array<decltype(cost_of(capabilities.front())), capabilities.size()> costs{};
     for (std::size_t index = 0; index != ranking.size(); ++index) {
         ranking[index] = &capabilities[index];
         costs[index] = cost_of(capabilities[index]);
@@ -55,23 +55,40 @@ constexpr Ranking rank_by(auto const &cost_of) {
     std::sort(ranking.begin(), ranking.end(), [&](Capability const *first, Capability const *second) {
         bool const is_first_own = first->architecture == host_architecture;
         if (is_first_own != (second->architecture == host_architecture)) return is_first_own;
-        double const first_cost = costs[first - capabilities.data()], second_cost = costs[second - capabilities.data()];
+        auto const first_cost = costs[first - capabilities.data()], second_cost = costs[second - capabilities.data()];
         return first_cost != second_cost ? first_cost < second_cost : first < second;
     });
     return ranking;
 }
 
 /// Here and below, the machine's scalable vectors are `stretch` times the shortest.
-constexpr double issues_per_product(Capability const &capability, Dtype const &dtype, unsigned stretch) {
-    Instruction const &instruction = best_instruction(capability, dtype);
+constexpr double issues_per_product(Instruction const &instruction, Dtype const &dtype, unsigned stretch) {
     double const issues = 1.0 / instruction.products_per_issue() / (instruction.is_scalable() ? stretch : 1);
     // One that widens is no faster than an FMA, but spares a conversion.
     constexpr double converting = 1.0625;
     return issues * (instruction.right->bits > dtype.bits ? converting : 1);
 }
 
+/// A pack's capability also multiplies it by wider rows. So of those with one instruction for `dtype`, any that is
+/// slower than another with bf16 rows comes after its equals.
 constexpr Ranking rank_capabilities(Dtype const &dtype, unsigned stretch = 1) {
-    return rank_by([&](Capability const &capability) { return issues_per_product(capability, dtype, stretch); });
+    struct Means {
+        Instruction const *own;
+        double bf16_products; // For each issue.
+    };
+    std::array<Means, capabilities.size()> all{};
+    std::ranges::transform(capabilities, all.begin(), [&](Capability const &capability) {
+        Selection const own = best_selection(capability, dtype);
+        auto const mixed = is_mixed(bf16, dtype) ? select(capability, bf16, dtype, f32, own.group()) : std::nullopt;
+        return Means{own.instruction, static_cast<double>(mixed.value_or(own).instruction->products_per_issue())};
+    });
+    return rank_by([&](Capability const &capability) {
+        Means const means = all[&capability - capabilities.data()];
+        auto const outdoes = [&](Means other) {
+            return other.own == means.own && other.bf16_products > means.bf16_products;
+        };
+        return std::pair(issues_per_product(*means.own, dtype, stretch), std::ranges::any_of(all, outdoes));
+    });
 }
 
 /// Products rank differently, since they can sum whole numbers where attention has weights: those are bf16, unless the
@@ -80,7 +97,8 @@ constexpr Ranking rank_for_attention(Dtype const &dtype, unsigned stretch = 1) {
     Dtype const &mixed = !dtype.is_float() || bf16.holds(dtype) ? bf16 : dtype;
     Dtype const &scored = dtype.is_float() && dtype != f16 ? mixed : dtype;
     return rank_by([&](Capability const &capability) {
-        return issues_per_product(capability, scored, stretch) + issues_per_product(capability, mixed, stretch);
+        return issues_per_product(best_instruction(capability, scored), scored, stretch) +
+               issues_per_product(best_instruction(capability, mixed), mixed, stretch);
     });
 }
 

@@ -97,9 +97,27 @@ TEST_CASE("each dtype gets the capability with its best instruction") {
     }
     constexpr nk_capability_t without_tiles = nk_cap_sapphireamx_k - 1;
     CHECK(pick(nk_bf16_k, without_tiles) == nk_cap_genoa_k);
-    CHECK(pick(nk_i8_k, without_tiles) == nk_cap_icelake_k);
+    CHECK(pick(nk_i8_k, without_tiles) == nk_cap_genoa_k);
     CHECK(pick(nk_u1_k, nk_cap_any_k) == nk_cap_icelake_k);
     CHECK(pick(nk_f32_k, nk_cap_any_k) == nk_cap_skylake_k);
+}
+
+TEST_CASE("of those with one instruction for a narrow dtype, the fastest with bf16 rows leads") {
+    auto const leads = [](spec::Dtype const &dtype, std::string_view first, std::string_view second) {
+        spec::Ranking const ranking = spec::rank_capabilities(dtype, /*stretch=*/2);
+        auto const place = [&](std::string_view name) {
+            return std::ranges::find(ranking, name, &spec::Capability::name);
+        };
+        return place(first) < place(second);
+    };
+    for (spec::Dtype const *dtype : {&spec::i8, &spec::u4, &spec::mxfp4, &spec::nvfp4, &spec::mxfp6e2m3}) {
+        CHECK(leads(*dtype, "genoa", "icelake"));
+        CHECK(leads(*dtype, "genoa", "turin"));
+        CHECK(leads(*dtype, "svebfdot", "sve"));
+        CHECK(leads(*dtype, "svebfdot", "svehalf"));
+    }
+    CHECK(leads(spec::u1, "icelake", "genoa"));
+    CHECK(leads(spec::f16, "skylake", "genoa"));
 }
 
 TEST_CASE("a finder that has nothing clears its outputs") {
