@@ -96,6 +96,10 @@ ByteLookup const *CpuTarget::byte_lookup(unsigned vector_bits, std::size_t entri
     return partial;
 }
 
+std::string_view CpuTarget::slot_lookup() const {
+    return capability_->has(feature::avx512bw) ? "llvm.x86.avx512.permvar.hi.512" : "";
+}
+
 std::string_view CpuTarget::exponent_scaling(unsigned vector_bits) const {
     return capability_->has(feature::avx512f) && vector_bits == 512 ? "llvm.x86.avx512.mask.scalef.ps.512" : "";
 }

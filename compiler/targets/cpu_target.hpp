@@ -52,6 +52,10 @@ class CpuTarget {
     /// The cheapest look-up that covers `entries`, or else one that covers a part. Null if there is none.
     ByteLookup const *byte_lookup(unsigned vector_bits, std::size_t entries) const;
 
+    /// The intrinsic that gives, for each 16-bit index of a vector, that slot of another. It ignores an index's high
+    /// bits. Empty if there is none.
+    std::string_view slot_lookup() const;
+
     /// The intrinsic that multiplies f32 lanes by 2 to the power of others. Empty if there is none.
     std::string_view exponent_scaling(unsigned vector_bits) const;
 

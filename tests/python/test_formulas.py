@@ -66,6 +66,13 @@ def test_far_block_scales_change_no_bit_between_few_rows_and_many(rng, each_devi
     assert (abs(cells - a_values[:rows] @ b_values.T) <= 2**-16 * abs(a_values[:rows]) @ abs(b_values.T)).all()
 
 
+def test_a_huge_block_scale_wipes_out_no_earlier_sum(each_device):
+    a, b = np.zeros((1, 64), np.float32), np.ones((70, 64), np.float32)
+    a[:, :32], b[::2, 32:] = 2.0**-80, 2.0**120
+    cells = nk.dots_packed(nk.astype(a, "bf16"), nk.dots_pack(nk.astype(b, "mxfp4"), device=each_device))
+    assert cells.tolist() == [[2.0**-75] * 70]
+
+
 def test_a_block_scale_of_nan_makes_its_column_nan(rng, each_device):
     b = nk.astype(rng.normal(size=(5, 64)).astype(np.float32), "mxfp4")
     b.scales[3, 1] = 255

@@ -81,6 +81,11 @@ Bytes vpermb(Bytes table, Bytes indices) {
     return indices;
 }
 
+Vector<std::uint16_t> vpermw(Vector<std::uint16_t> table, Vector<std::uint16_t> indices) {
+    for (std::uint16_t &index : indices) index = table[index % 32];
+    return indices;
+}
+
 Bytes vpermi2b(Bytes low_table, Bytes indices, Bytes high_table) {
     for (std::uint8_t &index : indices) index = (index & 64 ? high_table : low_table)[index % 64];
     return indices;
@@ -126,6 +131,7 @@ std::vector<Model> x86_models() {
         Adapter<vpmaddubsw>::model("llvm.x86.avx512.pmaddubs.w.512"),
         Adapter<vpshufb>::model("llvm.x86.avx512.pshuf.b.512"),
         Adapter<vpermb>::model("llvm.x86.avx512.permvar.qi.512"),
+        Adapter<vpermw>::model("llvm.x86.avx512.permvar.hi.512"),
         Adapter<vpermi2b>::model("llvm.x86.avx512.vpermi2var.qi.512"),
         Adapter<vscalefps>::model("llvm.x86.avx512.mask.scalef.ps.512"),
     };

@@ -77,6 +77,7 @@ TEST_CASE("look-ups read the bits of an index that the manual gives") {
     CHECK(ends(run<Bytes>("avx512.pshuf.b.512", low, indices)) == std::array{0, 105, 149});
     CHECK(ends(run<Bytes>("avx512.permvar.qi.512", low, indices)) == std::array{103, 153, 101});
     CHECK(ends(run<Bytes>("avx512.vpermi2var.qi.512", low, indices, high)) == std::array{103, 217, 165});
+    CHECK(ends(run<Bytes>("avx512.permvar.hi.512", low, indices)) == std::array{106, 107, 101});
 }
 
 TEST_CASE("scaling floors its power, rounds once and follows the table of special cases") {

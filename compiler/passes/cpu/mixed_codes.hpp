@@ -19,11 +19,14 @@ class MixedCodes {
 
   private:
     mlir::Value element(std::int64_t index) const;
+    /// The two bf16 of that byte of each word.
+    mlir::Value look_up_pair(std::int64_t byte) const;
 
     CpuEmitter *emitter_;
     spec::Selection const *selection_;
     mlir::Value factors_;
     std::optional<WordFloats> floats_;
+    Values nibbles_;   // If pairs are looked up: bytes that end in the even codes, and in the odd ones.
     Values looked_up_; // All the parts, if tables give them at once.
 };
 

@@ -86,16 +86,19 @@ Values TileSteps::multiply_mixed(Int step, std::int64_t count, mlir::ValueRange 
             for (std::int64_t part = 0; part != selection.parts(); ++part)
                 for (std::int64_t vector = first; vector != first + together; ++vector) {
                     mlir::Value const operand = columns[vector - first].part(part);
-                    for (std::int64_t row = 0; row != tile_.rows; ++row)
-                        unit_.accumulate(cell(sums, row, vector), load_a(a + copy * a_.form.step_bytes, row, part),
-                                         operand);
+                    for (std::int64_t row = 0; row != tile_.rows; ++row) {
+                        auto const sum = cell(sums, row, vector);
+                        unit_.accumulate(sum, load_a(a + copy * a_.form.step_bytes, row, part), operand);
+                        // Or LLVM would decode every part first, and spill them.
+                        if (selection.b_operand() == spec::bf16) sum.front() = emitter_.pinned(sum.front());
+                    }
                 }
         }
     return sums;
 }
 
 /// Scaling the few sums in and out saves a multiply for each code. A power of two changes none of their bits, unless
-/// one overflows, and then the block is done again the long way.
+/// one overflows or a factor over 1 makes one underflow. In either case the block is done again the long way.
 Values TileSteps::multiply_in_block_units(Int first, mlir::ValueRange before) const {
     std::int64_t const steps = unit_.b_form.block_steps;
     Values const factors = load_factors(first);
@@ -111,21 +114,23 @@ Values TileSteps::multiply_in_block_units(Int first, mlir::ValueRange before) co
         sum = emitter_.multiply(sum, factors[index % tile_.vectors]);
         total = total ? emitter_.add(total, sum) : sum;
     }
-    mlir::Value const zero_if_finite = emitter_.subtract(total, total);
-    Int const overflowed = emitter_.integer(
-        mlir::arith::CmpFOp::create(emitter_, mlir::arith::CmpFPredicate::UNO, zero_if_finite, zero_if_finite));
+    mlir::Value all_factors = emitter_.subtract(total, total); // NaN if a sum is not finite.
+    for (mlir::Value const factor : factors) all_factors = emitter_.add(all_factors, factor);
+    Int const is_unsafe =
+        emitter_.integer(mlir::arith::CmpFOp::create(emitter_, mlir::arith::CmpFPredicate::UGT, all_factors, one));
     auto const add_step = [&](Int step, mlir::ValueRange from) {
         return multiply_mixed(step, 1, from, load_factors(step));
     };
     return emitter_.either(
-        any_of(overflowed), [&] { return emitter_.fold("step", first, first + steps, 1, before, add_step); },
+        any_of(is_unsafe), [&] { return emitter_.fold("step", first, first + steps, 1, before, add_step); },
         [&] { return sums; });
 }
 
 Values TileSteps::multiply(Address codes, Int step, std::int64_t count, mlir::ValueRange sums) const {
     if (spec::Selection const &selection = unit_.selection; selection.mixed_group && !unit_.is_decoded()) {
+        // Only a small unit keeps the factors of common scales below 1.
         bool const has_units = count == unit_.b_form.block_steps && selection.b->scale->mantissa_bits == 0 &&
-                               selection.b_operand() == spec::f32;
+                               WordFloats::unit(*selection.b, emitter_.target()) < 1;
         return has_units ? multiply_in_block_units(step, sums) : multiply_mixed(step, count, sums, load_factors(step));
     }
     Values after(sums);
