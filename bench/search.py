@@ -5,6 +5,7 @@ in turns. It takes 9 GB of memory.
 """
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -45,6 +46,10 @@ def play(turns: Turns, calls: dict[str, Call], seconds: float) -> dict[str, floa
 def faiss_searches(queries: Array, corpus: Array) -> dict[str, Call]:
     if not find_spec("faiss"):
         return {}
+    # Its own OpenBLAS is old, and takes a processor that it does not know for one with SSE3 alone.
+    for capability, kernels in ("haswell", "Haswell"), ("skylake", "SkylakeX"):
+        if capability in nk.devices():
+            os.environ["OPENBLAS_CORETYPE"] = kernels
     import faiss
 
     faiss.omp_set_num_threads(1)
