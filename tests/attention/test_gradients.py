@@ -20,6 +20,7 @@ from batches import (
     shifted,
 )
 from checks import assert_same_bits, assert_writes_only, check_forward, check_gradients, gradient_inputs
+from formats import NVFP4
 
 pytestmark = pytest.mark.dtypes(GRADIENT_DTYPES)
 
@@ -64,6 +65,17 @@ def test_a_nan_stays_within_the_band(device, format, rng):
     check_spread(batch, with_nan, [41], np.r_[29:33])
     check_spread(replace(batch, q=poisoned(batch.q, [2, 41])), d_output, [41], np.r_[29:33])
     check_spread(batch.with_keys(k=poisoned(batch.keys.k, 31)), d_output, np.r_[40:44], [31])
+
+
+@pytest.mark.dtypes([NVFP4.name])
+def test_a_tensor_scale_that_is_not_finite_reaches_no_unseen_key(device, format, rng):
+    batch = random_queries(rng, random_keys(rng, format, [70, 3]), [2, 0], band=(4, 0))
+    inputs = gradient_inputs(rng, batch)
+    for batch.q.tensor_scale in np.nan, np.inf:
+        _, d_k, d_v = device.gradients(batch, *inputs)
+        unseen = np.r_[:64, 70:73]
+        assert not (d_k[unseen].any() or d_v[unseen].any())
+        assert not np.isfinite(d_k[64:70]).all()
 
 
 def test_batches_with_nothing_to_attend(device, format, rng):

@@ -1,6 +1,7 @@
 // The loops of attention's gradients: task, block of rows, page. One pass does five products. The queries' gradient is
 // summed in scratch, and those of the keys and values in the caller's memory, block after block.
 #include "compiler/passes/cpu/ragged.hpp"
+#include "compiler/passes/encode.hpp"
 #include "compiler/passes/epilogue.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -60,13 +61,14 @@ class Backward {
         return all.from(grid_.key_offset(segment.index), segment.key_head * row_bytes());
     }
 
-    /// Queries are staged without it, so that they stay exact.
+    /// Queries are staged without it, so that they stay exact. An unseen key keeps its zeros, even if it is not finite.
     void apply_query_tensor_scale(Rows const &gradients, Int keys) {
         mlir::Value const scale = emitter_.splat(grid_.query_tensor_scale(), grid_.floats);
         emitter_.loop("key", keys, 1, [&](Int key) {
             emitter_.loop("byte", row_bytes(), emitter_.vector_bytes(), [&](Int byte) {
-                emitter_.store(emitter_.multiply(emitter_.load(grid_.floats, gradients[key] + byte), scale),
-                               gradients[key] + byte);
+                mlir::Value const sums = emitter_.load(grid_.floats, gradients[key] + byte);
+                Int const bits = bits_of(emitter_, sums), scaled = bits_of(emitter_, emitter_.multiply(sums, scale));
+                emitter_.store(floats_of(select(equal(bits, 0), bits, scaled)), gradients[key] + byte);
             });
         });
     }
