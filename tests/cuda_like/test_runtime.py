@@ -61,10 +61,11 @@ def stream():
 
 
 def kind_of(pointer):
+    """None for memory that the driver does not know."""
     is_managed, place = c_int(), c_int()
     answers = (c_void_p * 2)(ctypes.addressof(is_managed), ctypes.addressof(place))
     cu("cuPointerGetAttributes", 2, (c_int * 2)(8, 2), answers, pointer)
-    return "managed" if is_managed.value else {1: "pinned", 2: "device"}[place.value]
+    return "managed" if is_managed.value else {0: None, 1: "pinned", 2: "device"}[place.value]
 
 
 def reserve(granules, mapped):
@@ -276,6 +277,19 @@ def use_a_lesser_device():
 
 def test_a_device_without_pools_concurrent_managed_memory_or_tall_grids():
     in_new_process(use_a_lesser_device, cards.CHIPS[FIRST], **{LACKS: "pools,concurrent,height"})
+
+
+def test_memory_freed_during_a_capture_is_freed_once_and_outlives_its_stream(stream):
+    captured, other, product = made_by("cuStreamCreate", 0), stream, Dots(PORTABLE)
+    product.run(captured)
+    pointers = [unified(16, other) for _ in range(2)]
+    with Capture(captured):
+        succeed(product.queue(captured) or free(pointers[0], other))
+        refused(free(pointers[0], captured), MEMORY_MISMATCH, "has not freed")
+        succeed(free(pointers[1], other) or call(f"nk_{cards.GROUP}_stream_free", other))
+    assert all(map(kind_of, pointers))
+    succeed(call(f"nk_{cards.GROUP}_stream_free", captured))
+    assert not any(map(kind_of, pointers))
 
 
 def test_what_would_void_a_capture_is_refused_or_put_off(stream):

@@ -36,13 +36,17 @@ FunctionHandle Context::load_ptx(std::string const &ptx, std::string const &entr
     FunctionHandle function = nullptr;
     Result result{};
     cuda_like::run_apart([&] {
-        Scope const scope(cuda, handle);
+        cuda_like::RelaxedCapture const relaxed(cuda); // A Scope would refuse on this thread.
+        result = cuda.push_context(handle);
+        if (result != Result::success) return;
         ModuleHandle module = nullptr;
         result = cuda.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
         if (result == Result::success) result = cuda.find_function(&function, module, entry.c_str());
         if (result == Result::success)
             result = cuda.set_function_attribute(function, FunctionAttribute::most_dynamic_shared_bytes,
                                                  static_cast<int>(workgroup_bytes));
+        ContextHandle left = nullptr;
+        cuda.pop_context(&left);
     });
     cuda.check(result, ("load " + entry).c_str(), errors.data());
     return function;

@@ -2,6 +2,7 @@
 
 #include "runtime/devices/gpu_kernels.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace nkjit::cuda_like {
@@ -45,15 +46,28 @@ void Context::destroy_pool() {
     if (pool_) device.api.destroy_pool(std::exchange(pool_, nullptr));
 }
 
-void Context::free_later(nk_stream_t stream, Address address) {
+bool Context::free_later(nk_stream_t stream, Address address) {
     std::scoped_lock const lock(mutex_);
-    freed_[stream].push_back(address);
+    auto const is_it = [&](Freed const &freed) { return freed.address == address; };
+    if (std::ranges::any_of(freed_, is_it)) return false;
+    freed_.push_back({address, stream});
+    return true;
+}
+
+void Context::note_finished(nk_stream_t stream) {
+    std::scoped_lock const lock(mutex_);
+    for (Freed &freed : freed_)
+        if (freed.user == stream) freed.user.reset();
 }
 
 std::vector<Address> Context::take_freed(nk_stream_t stream) {
     std::scoped_lock const lock(mutex_);
-    auto node = freed_.extract(stream);
-    return node ? std::move(node.mapped()) : std::vector<Address>{};
+    auto const is_due = [&](Freed const &freed) { return freed.user.value_or(stream) == stream; };
+    std::vector<Address> taken;
+    for (Freed const &freed : freed_)
+        if (is_due(freed)) taken.push_back(freed.address);
+    std::erase_if(freed_, is_due);
+    return taken;
 }
 
 } // namespace nkjit::cuda_like

@@ -5,8 +5,8 @@
 #include "runtime/misses.hpp"
 
 #include <list>
-#include <map>
 #include <mutex>
+#include <optional>
 
 namespace nkjit::cuda_like {
 
@@ -36,8 +36,10 @@ class Context {
     PoolHandle pool();
     void destroy_pool();
 
-    /// Memory that was freed on a stream that could not be waited for, and then that memory again.
-    void free_later(nk_stream_t stream, Address address);
+    /// Keeps memory that was freed on a stream that may not be waited for yet. False if it has that already.
+    bool free_later(nk_stream_t stream, Address address);
+    /// From now on any stream may take what was freed on this one.
+    void note_finished(nk_stream_t stream);
     std::vector<Address> take_freed(nk_stream_t stream);
 
     Device const &device;
@@ -55,7 +57,11 @@ class Context {
     std::list<Kernel> loaded_; // Grows under the lock of a miss.
     std::mutex mutex_;         // For what follows.
     PoolHandle pool_ = nullptr;
-    std::map<nk_stream_t, std::vector<Address>> freed_;
+    struct Freed {
+        Address address;
+        std::optional<nk_stream_t> user; // The stream whose work may still touch it.
+    };
+    std::vector<Freed> freed_;
 };
 
 } // namespace nkjit::cuda_like

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/devices/cuda_like/device.hpp"
+#include "runtime/devices/cuda_like/stream.hpp"
 #include "runtime/devices/gate.hpp"
 
 namespace nkjit::cuda_like {
@@ -15,7 +16,7 @@ class Driver : public gpu::Driver, gpu::Gate::Host {
     void destroy_stream(nk_stream_t handle) final {
         if (is_default(handle)) return;
         std::shared_ptr<gpu::Stream> const stream = find_stream(handle);
-        stream->synchronize();
+        static_cast<Stream &>(*stream).retire();
         api_->check(api_->destroy_stream(handle), "destroy the stream");
     }
 

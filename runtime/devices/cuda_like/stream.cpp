@@ -83,10 +83,9 @@ void *Stream::allocate(gpu::MemoryKind kind, std::uint64_t bytes) {
 }
 
 void Stream::free(void *pointer) {
-    if (!starts_allocation(address_of(pointer)))
+    if (!starts_allocation(address_of(pointer)) || !context_.free_later(handle_, address_of(pointer)))
         gpu::refuse(nk_device_memory_mismatch_k, "pointer is ", in_hex(address_of(pointer)),
                     ", but must be the start of memory that the stream's device allocated and has not freed");
-    context_.free_later(handle_, address_of(pointer));
     free_what_was_put_off();
 }
 
@@ -188,6 +187,11 @@ void Stream::synchronize() {
     require_waiting();
     api_.check(api_.synchronize(handle_), "finish queued work");
     free_what_was_put_off();
+}
+
+void Stream::retire() {
+    synchronize();
+    context_.note_finished(handle_);
 }
 
 } // namespace nkjit::cuda_like

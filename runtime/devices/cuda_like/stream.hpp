@@ -23,6 +23,9 @@ class Stream : public gpu::Stream {
     void read(gpu::Region region, std::span<std::byte> bytes) final;
     void synchronize() final;
 
+    /// Waits, and leaves to other streams the memory that it still cannot release.
+    void retire();
+
   protected:
     Stream(Context &context, nk_stream_t handle, gpu::Gate &gate)
         : api_(context.device.api), context_(context), gate_(gate), handle_(handle) {}
