@@ -107,7 +107,11 @@ Values TileSteps::multiply_in_block_units(Int first, mlir::ValueRange before) co
     for (mlir::Value const factor : factors) inverses.push_back(mlir::arith::DivFOp::create(emitter_, one, factor));
     for (auto const [index, sum] : llvm::enumerate(before))
         sums.push_back(emitter_.multiply(sum, inverses[index % tile_.vectors]));
-    sums = multiply_mixed(first, steps, sums, Values(tile_.vectors));
+    // With several rows, LLVM would spill the codes of a whole block in straight code.
+    std::int64_t const unroll = tile_.rows == 1 ? steps : 1;
+    sums = emitter_.fold("step", first, first + steps, unroll, sums, [&](Int step, mlir::ValueRange from) {
+        return multiply_mixed(step, unroll, from, Values(tile_.vectors));
+    });
 
     mlir::Value total;
     for (auto const [index, sum] : llvm::enumerate(sums)) {
