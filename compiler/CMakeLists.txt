@@ -79,6 +79,7 @@ target_include_directories(nkjit_linker SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} PRIVA
 target_link_libraries(nkjit_linker PUBLIC LLVM nkjit_spec PRIVATE lldELF)
 # The source says why lld must not reach these.
 foreach(symbol _ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE
+        _ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbNSt3__18optionalINS_5AlignEEE
         _ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj _ZN4llvm2cl25ResetAllOptionOccurrencesEv
         _ZN4llvm13llvm_shutdownEv _ZN4llvm3sys7Process4ExitEib)
     target_link_options(nkjit_linker INTERFACE $<$<NOT:$<PLATFORM_ID:Darwin>>:LINKER:--wrap=${symbol}>)

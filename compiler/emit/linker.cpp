@@ -73,9 +73,15 @@ llvm::Expected<std::string> link_shared_object(llvm::StringRef object) {
 #define IN_PLACE_OF(symbol) asm("__wrap_" symbol)
 #endif
 
+#ifdef _LIBCPP_VERSION
+#define OPTIONAL_ALIGN "NSt3__18optionalINS_5AlignEEE"
+#else
+#define OPTIONAL_ALIGN "St8optionalINS_5AlignEE"
+#endif
+
 // NOLINTBEGIN(misc-use-internal-linkage)
 decltype(llvm::MemoryBuffer::getFile)
-    read_input IN_PLACE_OF("_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE");
+    read_input IN_PLACE_OF("_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbb" OPTIONAL_ALIGN);
 decltype(llvm::FileOutputBuffer::create) open_output IN_PLACE_OF("_ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj");
 void keep_options() IN_PLACE_OF("_ZN4llvm2cl25ResetAllOptionOccurrencesEv");
 void keep_llvm_running() IN_PLACE_OF("_ZN4llvm13llvm_shutdownEv");
