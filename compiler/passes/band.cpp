@@ -4,6 +4,17 @@
 
 namespace nkjit {
 
+Int last_where(Interval const &range, llvm::function_ref<Int(Int)> holds) {
+    Emitter &emitter = range.begin.emitter();
+    auto const halve = [&](Int negated, mlir::ValueRange state) {
+        Int const first = emitter.integer(state[0]), half = (negated.like(0) - negated) / 2;
+        return Values{negated + half, select(holds(first + half), first + half, first)};
+    };
+    // A walk counts up, so it has the candidates' count negated.
+    return emitter.integer(
+        emitter.walk("candidates", range.begin - range.end, range.end.like(-1), range.begin.value(), halve)[0]);
+}
+
 Band::Band(Emitter &emitter, mlir::ValueRange sides) {
     // Past any real size, yet small enough to add to an index.
     constexpr std::int64_t unbounded = std::int64_t{1} << 62;

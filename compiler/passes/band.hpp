@@ -18,6 +18,9 @@ struct Interval {
     Int contains(Int index) const { return (begin <= index) & (index < end); }
 };
 
+/// The last of `range` for which `holds`, or its first. It holds up to some point, and then no longer.
+Int last_where(Interval const &range, llvm::function_ref<Int(Int)> holds);
+
 /// For a grid with no band, everything is visible and these emit nothing.
 class Band {
   public:

@@ -19,8 +19,6 @@ constexpr Spelling spellings[]{
 
     {"simt.position subgroup", "uniform(threadIdx.x / warpSize)"},
     {"simt.atomic_max", "atomic_max(global<u32>($1), $0)"},
-    {"simt.atomic_add", "atomicAdd(global<u32>($1), $0)"},
-    {"simt.uniform", "uniform($0)"},
     {"simt.subgroup_barrier", "wave_barrier()"},
     {"simt.shuffle", "__shfl($0, $1)"},
     {"simt.shuffle is_xor", "__shfl_xor($0, $1)"},

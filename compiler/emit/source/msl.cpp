@@ -66,8 +66,6 @@ $2;
     {"simt.subgroup_barrier", "metal::simdgroup_barrier(metal::mem_flags::mem_threadgroup)"},
     {"simt.shuffle", "metal::simd_shuffle($0, u16($1))"},
     {"simt.shuffle is_xor", "metal::simd_shuffle_xor($0, u16($1))"},
-    {"simt.uniform", "$T($0)"},
-    {"simt.fast_exp2", "metal::fast::exp2($0)"},
     {"simt.pick_bytes", "pick_bytes($0, $1, $2)"},
     {"simt.pack_halves", "pack_halves<f16>($0, $1)"},
     {"simt.pack_halves is_bf16", "pack_halves<bf16>($0, $1)"},

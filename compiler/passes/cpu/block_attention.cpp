@@ -46,12 +46,8 @@ class Forward {
     /// How many segments begin, or with a `side` of 1 end, no later than `token`.
     Int segments_before(Int token, std::int64_t side) {
         Int const segments = grid_.header_field(offsetof(spec::CacheHeader, segments));
-        auto const halve = [&](Int minus_length, mlir::ValueRange found) -> Values {
-            Int const length = zero_ - minus_length, half = length / 2, middle = emitter_.integer(found.front()) + half;
-            Int const is_before = grid_.query_offset(middle + side) <= token;
-            return {zero_ - select(is_before, length - half - 1, half), select(is_before, middle + 1, middle - half)};
-        };
-        return emitter_.integer(emitter_.walk("minus_length", zero_ - segments, zero_, zero_.value(), halve).front());
+        return last_where({zero_, segments + 1},
+                          [&](Int count) { return grid_.query_offset(count + (side - 1)) <= token; });
     }
 
     /// How many of a segment's rows come before a task.

@@ -2,6 +2,7 @@
 
 #include "compiler/passes/cpu/page_reader.hpp"
 #include "compiler/passes/encode.hpp"
+#include "compiler/passes/filling.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -85,15 +86,10 @@ Int RaggedBlocking::is_near_end(Int first_key, std::int64_t step, Interval const
 void RaggedBlocking::read_row(mlir::Value matrix, HeadSegment const &segment, Int row, Address to,
                               spec::Dtype const &operand) {
     spec::Dtype const &from = tile::memory_dtype(matrix.getType());
-    Address const source = slice_of(matrix, segment, row);
-    Address scales = source;
-    if (from.block) {
-        Int const row_blocks =
-            emitter.integer(words(matrix).stride) / static_cast<std::int64_t>(from.bytes(from.block));
-        Int const head = segment.key_head * group + row % group;
-        scales = emitter.address(words(matrix).scales) +
-                 ((segment.first_token + row / group) * row_blocks + head * (depth / from.block));
-    }
+    HeadOffsets const offsets = head_offsets(words(matrix), from, segment.first_token + row / group,
+                                             segment.key_head * group + row % group, depth);
+    Address const source = emitter.address(words(matrix).address) + offsets.codes;
+    Address const scales = from.block ? emitter.address(words(matrix).scales) + offsets.scales : source;
     ReadRowOp::create(emitter, source, scales, depth, to, buffer(Scratch::spare),
                       ConversionAttr::get(emitter.getContext(), &from, &operand, 0));
 }

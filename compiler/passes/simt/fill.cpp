@@ -152,12 +152,8 @@ class PackProgram {
 
     /// The last one that starts at or before a page. For a page that none takes, that is one past them all.
     Int segment_of(Int page) {
-        auto const halve = [&](Int ruled_out, mlir::ValueRange known) {
-            Int const low = emitter_.integer(known[0]), half = (segments_ + 1 - ruled_out) / 2;
-            return Values{ruled_out + half, select(entry(first_pages_, low + half) <= page, low + half, low)};
-        };
-        Int const zero = page.like(0); // Where there is a page there is a segment, so the loop runs.
-        return emitter_.integer(emitter_.walk("ruled_out", zero, segments_, zero.value(), halve)[0]);
+        return last_where({page.like(0), segments_ + 1},
+                          [&](Int segment) { return entry(first_pages_, segment) <= page; });
     }
 
     void write_page(Int page, Int head, PackSize const &size) {

@@ -1,7 +1,7 @@
 #include "compiler/passes/simt/page_writer.hpp"
 
-#include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/operand.hpp"
+#include "compiler/passes/simt/unpack.hpp"
 
 namespace nkjit::simt {
 namespace {
@@ -29,7 +29,7 @@ Values PageWriter::or_zeros(Int exists, std::size_t count, llvm::function_ref<Va
 }
 
 Values PageWriter::load_codes(Source const &from, Int key, Int first, std::int64_t bytes) {
-    Int const address = from.codes + wide(key) * from.stride + wide(first);
+    Int const address = from.codes + widen(key) * from.stride + widen(first);
     Int const present = head_bytes_ - first;
     return emitter_.either(
         is_aligned(resized(address, 32), bytes) & (present >= bytes), [&] { return load_aligned(address, bytes); },
@@ -42,7 +42,7 @@ void PageWriter::write_key(Source const &from, Int to, Int is_live) {
             or_zeros(is_live, piece_words, [&] { return load_codes(from, key_, piece * piece_bytes, piece_bytes); });
         for (mlir::Value &word : words) word = arrange_codes(emitter_.integer(word), dtype_);
         auto const address = [&](Int word) {
-            return to + wide(order_.index(word, page_.key_words, key_, key_.like(page_keys)) * word_bytes);
+            return to + widen(order_.index(word, page_.key_words, key_, key_.like(page_keys)) * word_bytes);
         };
         Int const first = piece * piece_words;
         Int const is_run = order_.run() == piece_words ? first + piece_words <= page_.key_words : emitter_.flag(false);
@@ -63,7 +63,7 @@ Values PageWriter::gather_channels(Source const &from, Interval const &keys, Int
         Int const row = min(max(first_key + key, keys.begin), keys.end - 1);
         Values const codes = load_codes(from, row, first_channel * bits / 8, piece_words * bits / 8);
         for (std::int64_t channel = 0; channel != piece_words; ++channel) {
-            std::int64_t const bit = bits < 8 ? (channel * bits) ^ (8 - bits) : channel * bits; // High nibble first.
+            std::int64_t const bit = bit_in_row(dtype_, channel);
             Int const code = (emitter_.integer(codes[bit / 32]) >> bit % 32) & ((1 << bits) - 1);
             words[channel] = emitter_.integer(words[channel]) | (code << spec::bit_in_word(dtype_, key));
         }
@@ -77,7 +77,7 @@ void PageWriter::write_channels(Source const &from, Int to, Interval const &keys
     std::int64_t const adjacent = run == 1 ? piece_words : 1;
     Int const first_key = row * together;
     Int const at =
-        to + wide(order_.index(row, row.like(page_keys / together), first_channel, page_.channels) * word_bytes);
+        to + widen(order_.index(row, row.like(page_keys / together), first_channel, page_.channels) * word_bytes);
     Values words = or_zeros((first_key < keys.end) & (first_channel < depth_), piece_words,
                             [&] { return gather_channels(from, keys, first_key, first_channel); });
     Values const old = or_zeros(first_key < keys.begin, piece_words, [&] {
@@ -111,16 +111,16 @@ void PageWriter::write_values(Source const &from, Int to, Interval const &keys, 
 void PageWriter::write_scales(Source const &from, mlir::Value matrix, Int page, spec::PlaneForm<Int> const &plane,
                               Int is_live) {
     for_own_share(depth_ / dtype_.block, [&](Int block) {
-        Int const address = from.scales + wide(key_) * from.scales_stride + wide(block);
+        Int const address = from.scales + widen(key_) * from.scales_stride + widen(block);
         store_aligned(or_zeros(is_live, 1, [&] { return load_aligned(address, 1); }),
-                      page + wide(plane.scales + block * page_keys + key_), 1);
+                      page + widen(plane.scales + block * page_keys + key_), 1);
     });
     if (!dtype_.has_tensor_scale) return;
     emitter_.when(invocation_ < page_keys, [&] {
         mlir::Value const scale = load_tensor_scale(emitter_.integer(arguments_.words(matrix).tensor_scale));
         Int const bits = emitter_.integer(emitter_.bitcast(scale, emitter_.getI32Type()));
-        store_aligned(select(is_live, bits, bits.like(0)).value(), page + wide(plane.tensor_scales + key_ * word_bytes),
-                      word_bytes);
+        store_aligned(select(is_live, bits, bits.like(0)).value(),
+                      page + widen(plane.tensor_scales + key_ * word_bytes), word_bytes);
     });
 }
 
@@ -136,12 +136,12 @@ void PageWriter::write(Int page, Interval const &keys, Int row_of_first, Int hea
     Interval const written{keys.begin, select(equal(keys.begin, 0), key_.like(page_keys), keys.end)};
     emitter_.when(written.contains(key_), [&] {
         Int const is_live = key_ < keys.end;
-        write_key(from_keys, page + wide(page_.keys.codes), is_live);
+        write_key(from_keys, page + widen(page_.keys.codes), is_live);
         if (!dtype_.block) return;
         write_scales(from_keys, form_.keys, page, page_.keys, is_live);
         write_scales(from_values, form_.values, page, page_.values, is_live);
     });
-    write_values(from_values, page + wide(page_.values.codes), keys, written.end);
+    write_values(from_values, page + widen(page_.values.codes), keys, written.end);
 }
 
 } // namespace nkjit::simt

@@ -3,6 +3,7 @@
 
 #include "compiler/passes/fill_form.hpp"
 #include "compiler/passes/filling.hpp"
+#include "compiler/passes/simt/bytes.hpp"
 #include "compiler/passes/simt/page_order.hpp"
 
 namespace nkjit::simt {
@@ -13,7 +14,7 @@ class PageWriter {
 
     PageWriter(Emitter &emitter, FillForm const &form, spec::Capability const &capability, Arguments const &arguments);
 
-    Int page_bytes() const { return wide(page_.bytes()); }
+    Int page_bytes() const { return widen(page_.bytes()); }
 
     /// Key k of the page, for k among `keys`, comes from row `row_of_first` + k. Earlier keys are kept, and if there
     /// are none the page is zeroed past the new ones, of which there may be none. `keys` are 32 bits wide.
@@ -25,7 +26,6 @@ class PageWriter {
         Int codes, stride, scales, scales_stride;
     };
 
-    static Int wide(Int value) { return resized(value, 64); }
     /// For the calling invocation's share of `count` things that each key has.
     void for_own_share(Int count, llvm::function_ref<void(Int)> body);
     /// What `load` gives if there is anything to read, and otherwise `count` words of zeros.

@@ -225,8 +225,7 @@ class Decode {
     AttentionForm const &form_ = group_.form;
     SegmentPages const pages_ = tile_.directory.pages(tile_.segment);
     unsigned const rows_ = stream_.rows();
-    /// Weights are at most 1. An operand of a short range takes them times 2 to this, so that small ones still count.
-    int const boost_ = plan_.operand->exponent_bits < spec::f32.exponent_bits ? plan_.operand->exponent_bias() : 0;
+    int const boost_ = boost_for(*plan_.operand);
     Int const subgroup_ = group_.invocation / plan_.lanes();
     mlir::Value const zero_ = group_.real(0);
     llvm::SmallVector<Interval> seen_; // By each of the invocation's rows.

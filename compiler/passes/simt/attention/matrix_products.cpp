@@ -1,6 +1,7 @@
 #include "compiler/passes/simt/attention/matrix_products.hpp"
 
 #include "compiler/passes/encode.hpp"
+#include "compiler/passes/simt/attention/softmax.hpp"
 #include "compiler/passes/simt/folded_scales.hpp"
 #include "compiler/passes/simt/halves.hpp"
 
@@ -187,8 +188,7 @@ void MatrixProducts::add_specials(Source const &values, Int first) const {
 }
 
 Values MatrixProducts::mix(mlir::ValueRange weights, Source const &values, Int first) const {
-    // No weight is over 1, so this much of f16's range is free to keep the small ones.
-    double const gain = operand_ == spec::f16 ? 1 << spec::f16.exponent_bias() : 1;
+    double const gain = 1 << boost_for(operand_);
     auto const times = [&](mlir::Value number, double factor) {
         return gain == 1 ? number : emitter_.multiply(number, group_.real(factor));
     };

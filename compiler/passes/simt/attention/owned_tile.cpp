@@ -41,18 +41,6 @@ Interval segments_among(Group &group, Interval const &segments, Interval const &
     return {segment_of(tasks.begin), segment_of(tasks.end)};
 }
 
-/// The last of `range` for which `holds`, or its first. It holds up to some point, and then no longer.
-Int last_where(Interval const &range, llvm::function_ref<Int(Int)> holds) {
-    Emitter &emitter = range.begin.emitter();
-    auto const halve = [&](Int negated, mlir::ValueRange state) {
-        Int const first = emitter.integer(state[0]), half = (negated.like(0) - negated) / 2;
-        return Values{negated + half, select(holds(first + half), first + half, first)};
-    };
-    // A walk counts up, so it has the candidates' count negated.
-    return emitter.integer(
-        emitter.walk("candidates", range.begin - range.end, range.end.like(-1), range.begin.value(), halve)[0]);
-}
-
 /// The workgroup's segment, and its rows from that segment's first. They are empty if it is a surplus one.
 std::pair<Int, Interval> place_in(Group &group, Share const &share, Offsets const &offsets, Int token_rows, Int tile) {
     std::int64_t const tile_rows = group.schedule.owned();

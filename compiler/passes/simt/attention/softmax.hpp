@@ -8,6 +8,11 @@ namespace nkjit::simt::attention {
 /// 2 to a power of at most 0, which is exactly 1 at 0.
 mlir::Value power_of_two(Group &group, mlir::Value power);
 
+/// Weights are at most 1. An operand of a short range takes them times 2 to this, so that small ones still count.
+constexpr int boost_for(spec::Dtype const &operand) {
+    return operand.exponent_bits < spec::f32.exponent_bits ? operand.exponent_bias() : 0;
+}
+
 class Softmax {
   public:
     explicit Softmax(Group &group);

@@ -2,6 +2,7 @@
 
 #include "compiler/passes/epilogue.hpp"
 #include "compiler/passes/exponential.hpp"
+#include "compiler/passes/simt/attention/softmax.hpp"
 #include "compiler/passes/simt/attention/tensor/result.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -14,10 +15,6 @@ namespace {
 namespace arith = mlir::arith;
 
 constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
-
-int boost_for(spec::Dtype const &type) {
-    return type.exponent_bits < spec::f32.exponent_bits ? type.exponent_bias() : 0;
-}
 
 } // namespace
 
