@@ -4,6 +4,11 @@ nkjit_require(Catch2_FOUND "Catch2 2.13" APT catch2 ELSEWHERE Catch2_DIR NEEDED_
 configure_file(shared_cache.cmake.in shared_cache.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/shared_cache.cmake)
 
+# How pytest is started, and its last line when it skipped tests and none went wrong.
+set(pytest Python3::Interpreter -B -m pytest -q -p no:cacheprovider)
+set(all_skipped "\n[0-9]+ skipped(, [0-9]+ deselected)? in ")
+set(any_skipped "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
+
 # Catch2's main takes longer to build than any test, so every test program shares this one.
 add_library(nkjit_test_main STATIC support/main.cpp)
 target_link_libraries(nkjit_test_main PUBLIC Catch2::Catch2)

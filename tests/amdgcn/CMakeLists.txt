@@ -13,6 +13,6 @@ target_link_libraries(nkjit_amdgcn_runner PRIVATE nkjit_amdgcn)
 set_target_properties(nkjit_amdgcn_runner PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_test(NAME "amdgcn.the simulator"
-    COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+    COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties("amdgcn.the simulator" PROPERTIES COST 20
     ENVIRONMENT "NKJIT_TEST_AMDGCN=$<TARGET_FILE:nkjit_amdgcn_runner>;NKJIT_TEST_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}")

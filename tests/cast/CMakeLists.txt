@@ -1,6 +1,7 @@
 include(../harness/python_tests.cmake)
 
-# No C++ test casts, so these run under AddressSanitizer too. Python must load its library first, and leaks by design.
+# The C++ tests cast few dtypes, so these run under AddressSanitizer too.
+# Python must load its library first, and leaks by design.
 if(NUMKONG_JIT_SANITIZE)
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
         OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -1,6 +1,6 @@
 # What the compiler makes for AMD's GPUs, read and not run. tests/gpu runs it.
 function(add_code_object_test name module marks)
-    add_test(NAME "code_objects.${name}" COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider
+    add_test(NAME "code_objects.${name}" COMMAND ${pytest}
         ${CMAKE_CURRENT_SOURCE_DIR}/test_${module}.py -m ${marks})
     set_tests_properties("code_objects.${name}" PROPERTIES ${ARGN}
         ENVIRONMENT "NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>;NKJIT_TEST_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}")

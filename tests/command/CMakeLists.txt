@@ -6,7 +6,7 @@ endif()
 include(../harness/python_tests.cmake)
 
 function(add_command_test name)
-    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${ARGN})
+    add_test(NAME ${name} COMMAND ${pytest} ${ARGN})
     set_tests_properties(${name} PROPERTIES
         ENVIRONMENT "NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>;${cards}")
 endfunction()
@@ -29,7 +29,7 @@ foreach(name spirv verify vulkan)
     set_tests_properties(command.${name}_full PROPERTIES LABELS full)
     # If a driver or a tool was missing and nothing failed, ctest lists the module as skipped.
     set_tests_properties(command.${name} command.${name}_full PROPERTIES
-        SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
+        SKIP_REGULAR_EXPRESSION "${any_skipped}")
 endforeach()
 
 set_tests_properties(command.verify_full PROPERTIES COST 60)

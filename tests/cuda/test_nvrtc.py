@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -37,6 +38,15 @@ def no_nvrtc():
         ctypes.CDLL("libnvrtc.so.12")
         pytest.skip("this system has NVRTC 12")
     return {"NKJIT_CUDA_VERSION": 12090}
+
+
+def test_the_runtimes_list_of_chips_is_llvms():
+    llc = Path(os.environ.get("NKJIT_TEST_LLVM_TOOLS", "/usr/lib/llvm-22/bin")) / "llc"
+    printed = subprocess.run([llc, "-march=nvptx64", "-mcpu=help"], input="", capture_output=True, text=True).stderr
+    theirs = sorted(map(int, re.findall(r"Select the sm_(\d+) processor", printed)))
+    source = (Path(__file__).resolve().parents[2] / "runtime/devices/cuda/nvrtc.cpp").read_text()
+    ours = [int(chip) for chip in re.findall(r"(\d+)U", re.search(r"chips_of_llvm{(.*?)}", source, re.S)[1])]
+    assert ours == [chip for chip in theirs if chip >= 61]
 
 
 def test_an_unknown_chip_gets_code_from_source_and_the_cache_keeps_it_apart(future, tmp_path):

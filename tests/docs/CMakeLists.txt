@@ -9,9 +9,9 @@ set(environment NKJIT_TEST_BUILD=${PROJECT_BINARY_DIR} CC=${CMAKE_C_COMPILER} CX
 
 function(add_docs_test name marks)
     add_test(NAME "docs.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
+        COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
     set_tests_properties("docs.${name}" PROPERTIES
-        ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ passed, [0-9]+ skipped" COST 100 ${ARGN})
+        ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "${any_skipped}" COST 100 ${ARGN})
 endfunction()
 
 add_docs_test("every snippet runs and every link resolves" "not full")

@@ -15,11 +15,11 @@ set_target_properties(nkjit_runner PROPERTIES OUTPUT_NAME runner RUNTIME_OUTPUT_
 
 function(add_emulated_test name marks)
     add_test(NAME "emulated.${name}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider -m ${marks} ${ARGN})
+        COMMAND ${pytest} -m ${marks} ${ARGN})
     set_tests_properties("emulated.${name}" PROPERTIES
         ENVIRONMENT "NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>;NKJIT_TEST_RUNNERS=${CMAKE_CURRENT_BINARY_DIR}"
         LABELS "qemu;$<$<STREQUAL:${marks},full>:full>" COST 60
-        SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
+        SKIP_REGULAR_EXPRESSION "${any_skipped}")
 endfunction()
 
 foreach(architecture aarch64 riscv64 ppc64le loongarch64)

@@ -8,14 +8,14 @@ function(add_card_tests prefix group driver)
     cmake_parse_arguments(PARSE_ARGV 3 arg "" "" EXCEPT)
     string(TOUPPER ${driver} variable)
     set(environment NKJIT_TEST_LIBRARY=$<TARGET_FILE:numkong_jit> NKJIT_TEST_${variable}=$<TARGET_FILE:nkjit_${driver}>
-        NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit> NKJIT_TEST_FOLDER=${CMAKE_CURRENT_BINARY_DIR}
+        NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>
         NKJIT_TEST_GPU_TESTS=$<TARGET_FILE:vulkan_tests> NKJIT_TEST_GROUP=${group} OPENBLAS_NUM_THREADS=1
         ${arg_UNPARSED_ARGUMENTS})
     function(add_card_test name marks label)
         add_test(NAME "${prefix}.${name}"
-            COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${module} -m ${marks})
+            COMMAND ${pytest} ${module} -m ${marks})
         set_tests_properties("${prefix}.${name}" PROPERTIES ENVIRONMENT "${environment}" LABELS "${group};${label}"
-            COST 40 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in ")
+            COST 40 SKIP_REGULAR_EXPRESSION "${all_skipped}")
     endfunction()
 
     file(GLOB modules CONFIGURE_DEPENDS test_*.py)

@@ -5,9 +5,9 @@ get_directory_property(system_driver DIRECTORY ${PROJECT_SOURCE_DIR}/tests/vulka
 function(add_host_test name module)
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
     add_test(NAME "${folder}.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${ARGN})
+        COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${ARGN})
     set(environment NKJIT_TEST_FOLDER=${CMAKE_CURRENT_BINARY_DIR} NKJIT_TEST_LIBRARY=$<TARGET_FILE:numkong_jit>
         NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit> ${system_driver} MESA_SHADER_CACHE_DISABLE=true)
     set_tests_properties("${folder}.${name}" PROPERTIES ENVIRONMENT "${environment}"
-        SKIP_REGULAR_EXPRESSION "\n([0-9]+ passed, )?[0-9]+ skipped(, [0-9]+ deselected)? in ")
+        SKIP_REGULAR_EXPRESSION "${any_skipped}")
 endfunction()

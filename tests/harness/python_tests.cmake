@@ -15,11 +15,11 @@ endforeach()
 function(add_python_test name group marks)
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
     add_test(NAME "${folder}.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -s -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
+        COMMAND ${pytest} -s ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
     set_tests_properties("${folder}.${name}" PROPERTIES
         ENVIRONMENT "NKJIT_TEST_LIBRARY=$<TARGET_FILE:numkong_jit>;NKJIT_TEST_GROUP=${group};${ARGN}"
-        LABELS "$<$<STREQUAL:${group},vulkan>:vulkan>;$<$<NOT:$<STREQUAL:${marks},not full>>:full>"
-        SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in "
+        LABELS "${group};$<$<NOT:$<STREQUAL:${marks},not full>>:full>"
+        SKIP_REGULAR_EXPRESSION "${all_skipped}"
         FAIL_REGULAR_EXPRESSION "Validation [A-Z]|VUID-" COST 60)
 endfunction()
 

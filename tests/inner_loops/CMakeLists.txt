@@ -1,7 +1,7 @@
 # The assembly of CPU kernels, read and not run.
 function(add_inner_loop_test name marks)
     add_test(NAME "inner_loops.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
+        COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
     set_tests_properties("inner_loops.${name}" PROPERTIES ${ARGN}
         ENVIRONMENT NUMKONG_JIT_COMMAND=$<TARGET_FILE:numkong-jit>)
 endfunction()

@@ -2,7 +2,7 @@
 
 function(add_install_test name marks)
     add_test(NAME "install.${name}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider -o tmp_path_retention_policy=failed
+        COMMAND ${pytest} -o tmp_path_retention_policy=failed
                 -m ${marks} ${ARGN})
     set_property(TEST "install.${name}" PROPERTY ENVIRONMENT NKJIT_TEST_BUILD=${PROJECT_BINARY_DIR})
     set_property(TEST "install.${name}" PROPERTY LABELS $<$<STREQUAL:${marks},full>:full>)
@@ -18,7 +18,7 @@ add_install_test("FetchContent and other configurations" full ${the_rest})
 add_install_test("the runtime alone, and linked bundles" "not full" ${without_llvm})
 add_install_test("the runtime alone, fetched and for aarch64" full ${without_llvm})
 set_tests_properties("install.the runtime alone, fetched and for aarch64" PROPERTIES
-    COST 170 SKIP_REGULAR_EXPRESSION "\n[0-9]+ passed, [0-9]+ skipped")
+    COST 170 SKIP_REGULAR_EXPRESSION "${any_skipped}")
 if(TARGET numkong_jit_python)
     add_install_test("a wheel" "not full" test_wheel.py)
     add_install_test("pip from a git URL" full test_wheel.py)

@@ -31,6 +31,6 @@ target_compile_options(nkjit_cuda PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xcl
 add_subdirectory(tensor)
 
 add_test(NAME "ptx.the simulator and its driver"
-    COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+    COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties("ptx.the simulator and its driver" PROPERTIES
     ENVIRONMENT NKJIT_TEST_CUDA=$<TARGET_FILE:nkjit_cuda> COST 30)

@@ -14,7 +14,7 @@ endif()
 if(TARGET nkjit_simulated)
     set(name "python.searches and formulas on a simulated x86")
     add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider test_formulas.py test_search.py
+        COMMAND ${pytest} test_formulas.py test_search.py
                 -m "not full" -k "alder or genoa or diamond")
     set_tests_properties(${name} PROPERTIES LABELS full ENVIRONMENT
         "${package};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:nkjit_simulated>;NUMKONG_JIT_CACHE=off")

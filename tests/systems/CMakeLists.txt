@@ -1,6 +1,6 @@
 function(add_systems_test name marks)
     add_test(NAME "systems.${name}"
-        COMMAND Python3::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
+        COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR} -m ${marks})
     set_tests_properties("systems.${name}" PROPERTIES ENVIRONMENT NKJIT_TEST_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR} ${ARGN})
 endfunction()
 
