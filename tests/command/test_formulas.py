@@ -65,6 +65,17 @@ def test_a_threshold_among_allowed_columns(rng, target):
     assert_array_equal(indices, np.where(np.take_along_axis(matches, order, 1), order, -1))
 
 
+@pytest.mark.parametrize(("start", "end"), [(0, 3), (67, 70), (61, 259), (128, 192), (300, 999), (5, 5), (400, 500)])
+def test_a_range_of_columns(rng, target, start, end):
+    a, b, allowed = small_integers(rng, (70, 37), "i8"), small_integers(rng, (333, 37), "i8"), rng.random(333) < 0.5
+    np.save("allowed", allowed)
+    in_range = (start <= np.arange(333)) & (np.arange(333) < end)
+    options = "--start-column", start, "--end-column", end, "--threads", 2, "--target", target
+    for more, chosen in ((), in_range), (("--allowed", "allowed.npy"), in_range & allowed):
+        order = np.argsort(np.where(chosen, -exact_dots(a, b), np.inf), axis=1, kind="stable")[:, :7]
+        assert_array_equal(top_k(a, b, *options, *more, k=7)[0], np.where(chosen[order], order, -1))
+
+
 def test_a_row_that_does_not_match_itself_can_lose_a_match():
     np.save("a", np.float32([[1], [10], [20]]))
     done = succeed("run", "dots", "a.npy", "--top-k=1", "--exclude-self", "--threshold=5", "-o", "out.npy")
@@ -144,6 +155,7 @@ def test_explain_says_where_sums_wait(verb, target, options, words):
         (["--epilogue", "x + s", "--per-row", "s=s.npy"], "s.npy has shape (131,), but must have (70,)"),
         (["--top-k", "1", "--allowed", "t.npy"], "must have (131,)"),
         (["--top-k", "1", "--allowed", "s.npy"], "must hold booleans"),
+        (["--top-k", "1", "--start-column", "5", "--end-column", "4"], "past the --end-column of 4"),
         (["--top-k", "1", "--threshold", "nan"], "--threshold is NaN"),
     ],
 )

@@ -344,6 +344,11 @@ void add_run(CLI::App &app) {
         ->needs(top_k);
     add_text(command, "--allowed", options->allowed, "A boolean for each row of B: whether it may be chosen")
         ->needs(top_k);
+    auto const add_column = [&](char const *name, std::uint64_t &column, char const *help) {
+        command.add_option(name, column, help)->transform(count_up_to(INT64_MAX, 0))->needs(top_k)->type_name("N");
+    };
+    add_column("--start-column", options->start_column, "Choose only from this row of B on");
+    add_column("--end-column", options->end_column, "Choose only rows of B before this one");
     command.add_option("--threshold", options->threshold, "Choose only dots of at least X, or distances of at most X")
         ->check(check_not_empty)
         ->needs(top_k)

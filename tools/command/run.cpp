@@ -83,9 +83,9 @@ Product prepare_product(Recipe const &recipe, Inputs const &inputs, std::uint64_
     return {recipe, a, b, capability, threads};
 }
 
-void summarise(Summary const &summary, Product const &product, std::uint64_t depth, spec::Formula const &formula,
-               unsigned threads) {
-    auto const [rows, columns] = product.extent();
+void summarise(Summary const &summary, Product const &product, std::uint64_t columns, std::uint64_t depth,
+               spec::Formula const &formula, unsigned threads) {
+    std::uint64_t const rows = product.extent().rows;
     auto const width = static_cast<double>(columns);
     double const cells = static_cast<double>(rows) * (product.symmetric() ? (width + 1) / 2 : width);
     summary.print(concatenate(rows, "x", columns, "x", depth, product.symmetric() ? " symmetric " : " ",
@@ -102,6 +102,8 @@ void run(RunOptions const &options) {
     spec::Metric const metric = parse_metric(options.metric);
     if (options.exclude_self && !options.b.empty()) fail("--exclude-self needs one input, and there are two");
     if (options.threshold && std::isnan(*options.threshold)) fail("--threshold is NaN, but must be a number");
+    if (options.start_column > options.end_column)
+        fail("--start-column is ", options.start_column, ", which is past the --end-column of ", options.end_column);
     spec::Dtype const *requested = options.dtype.empty() ? nullptr : &parse_dtype(options.dtype);
     if (requested) check_metric(metric, *requested);
 
@@ -117,7 +119,8 @@ void run(RunOptions const &options) {
     Extent const extent{inputs.a.rows, inputs.right().rows};
     Recipe const recipe(parse_formula(verb, dtype, options.formula), options.formula, extent, capability);
     if (*recipe.formula.a == dtype) warn_of_wrapping(dtype, depth);
-    TopK top{options.top_k, options.exclude_self, options.threshold};
+    Range const searched{std::min(options.start_column, extent.columns), std::min(options.end_column, extent.columns)};
+    TopK top{options.top_k, options.exclude_self, options.threshold, searched};
     if (!options.allowed.empty())
         top.allowed = read_vector(options.allowed, spec::u1, extent.columns, "row of B", capability);
 
@@ -140,7 +143,7 @@ void run(RunOptions const &options) {
         note("in ", count_of(crowded, "row"), " more than ", options.top_k, " cells match; the best are kept");
 
     outputs.commit();
-    summarise(summary, product, inputs.a.depth, recipe.formula, threads);
+    summarise(summary, product, searched.size(), inputs.a.depth, recipe.formula, threads);
 }
 
 } // namespace nkjit::command

@@ -15,6 +15,7 @@ struct RunOptions {
     std::uint64_t top_k = 0;
     std::optional<double> threshold;
     std::string allowed;
+    std::uint64_t start_column = 0, end_column = UINT64_MAX;
     FormulaOptions formula;
     bool exclude_self = false;
     bool packed_bits = false;

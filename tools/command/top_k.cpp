@@ -31,17 +31,23 @@ struct Places {
     }
 };
 
-/// A GPU's tiles are filled out with columns that must not be chosen.
-std::shared_ptr<char> allowing_all(std::uint64_t columns, spec::Capability const &capability) {
+/// Tiles are whole panels, and a GPU's are filled out past the last column, so a bitmap keeps the surplus out.
+std::shared_ptr<char> bitmap_for(TopK const &top, Product const &product) {
+    std::uint64_t const columns = product.extent().columns;
+    if (top.columns.size() == columns && (top.allowed || !product.capability().is_gpu())) return top.allowed;
     std::uint64_t const bytes = (columns + granule) / 8 + 1;
-    std::shared_ptr<char> bits = allocate_on(capability, bytes, "a bitmap");
-    std::memset(bits.get(), 0, bytes);
-    std::memset(bits.get(), 0xFF, columns / 8);
-    bits.get()[columns / 8] = static_cast<char>(0xFF00 >> columns % 8);
+    std::shared_ptr<char> bits = allocate_on(product.capability(), bytes, "a bitmap");
+    for (std::uint64_t byte = 0; byte != bytes; ++byte) {
+        auto const from = [&](std::uint64_t column) {
+            return 0xFF >> (std::clamp(column, 8 * byte, 8 * byte + 8) - 8 * byte);
+        };
+        int const in_range = from(top.columns.begin) ^ from(top.columns.end);
+        bits.get()[byte] = static_cast<char>(top.allowed && in_range ? top.allowed.get()[byte] & in_range : in_range);
+    }
     return bits;
 }
 
-Places search(Product const &product, Query const &query, unsigned threads) {
+Places search(Product const &product, Range columns, Query const &query, unsigned threads) {
     spec::Dtype const &result = product.result_dtype();
     std::uint64_t const rows = product.extent().rows;
     Places best(spec::capabilities.front(), rows, query.places, result);
@@ -56,7 +62,10 @@ Places search(Product const &product, Query const &query, unsigned threads) {
         fresh.emplace_back(product.capability(), round_up(tiling.largest().rows, granule), query.places, result);
 
     std::vector<std::mutex> bands(ceil_div(rows, granule));
-    tiling.run([&](Tile const &tile, unsigned worker) {
+    tiling.run([&](Tile tile, unsigned worker) {
+        tile.columns = {std::max(tile.columns.begin, columns.begin / granule * granule),
+                        std::min(tile.columns.end, round_up(columns.end, granule))};
+        if (tile.columns.begin >= tile.columns.end) return;
         Found const found = fresh[worker].from(0), kept = best.from(tile.rows.begin);
         product.search(tile, query, found, workspaces[worker], [&](std::uint64_t first_column) {
             std::scoped_lock const lock(bands[tile.rows.begin / granule]);
@@ -93,10 +102,10 @@ void write_row(Places const &best, std::uint64_t row, spec::Dtype const &result,
 
 std::uint64_t write_top_k(Product const &product, TopK const &top, unsigned threads) {
     auto const [rows, columns] = product.extent();
-    std::shared_ptr<char> const allowed =
-        top.allowed || !product.capability().is_gpu() ? top.allowed : allowing_all(columns, product.capability());
+    std::shared_ptr<char> const allowed = bitmap_for(top, product);
     std::uint64_t const places = std::clamp<std::uint64_t>(columns, 1, top.places + (top.exclude_self ? 1 : 0));
-    Places const best = search(product, {places, top.threshold, reinterpret_cast<nk_u8_t *>(allowed.get())}, threads);
+    Places const best =
+        search(product, top.columns, {places, top.threshold, reinterpret_cast<nk_u8_t *>(allowed.get())}, threads);
 
     std::uint64_t crowded = 0;
     for (std::uint64_t row = 0; row != rows; ++row) {

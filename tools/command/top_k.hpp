@@ -9,6 +9,7 @@ struct TopK {
     std::uint64_t places;
     bool exclude_self;
     std::optional<double> threshold;
+    Range columns;                   // Those that are searched.
     std::shared_ptr<char> allowed{}; // Null, or what read_vector() gives for u1.
     std::int64_t *indices = nullptr; // Rows x places.
     char *scores = nullptr;          // The same in the product's result type, or null.
