@@ -85,4 +85,7 @@ NKJIT_QUERY(cpu, configure_thread, (nk_capability_t), nk_success_k)
                 stream_init(nk_cap_##GROUP##_k, ordinal, stream))                                                      \
     NKJIT_QUERY(GROUP, stream_free, (nk_stream_t stream), stream_free(nk_cap_##GROUP##_k, stream))
 
-NKJIT_GPU_GROUPS(NKJIT_GPU_QUERIES)
+NKJIT_GPU_QUERIES(cuda)
+NKJIT_GPU_QUERIES(rocm)
+NKJIT_GPU_QUERIES(metal)
+NKJIT_GPU_QUERIES(vulkan)

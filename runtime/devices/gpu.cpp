@@ -76,4 +76,6 @@ void finish_before_exit(void (*wait_for_work)()) {
     os::at_exit([](void *wait) { shut(reinterpret_cast<void (*)()>(wait)); }, reinterpret_cast<void *>(wait_for_work));
 }
 
+void run_apart(std::function<void()> const &work) { os::run_on_deep_stack(spec::compiler_stack_bytes, work); }
+
 } // namespace nkjit::gpu

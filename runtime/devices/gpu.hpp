@@ -27,6 +27,10 @@ inline void require(nk_status_t status) {
     if (status != nk_success_k) throw Refusal(status);
 }
 
+/// Runs a driver call that may compile, or start a driver or a context. It needs more stack than a caller may have, and
+/// the threads that it starts must not inherit the caller's signals or floating-point mode. `work` must not refuse.
+void run_apart(std::function<void()> const &work);
+
 enum class MemoryKind : std::uint8_t { unified, device, pinned };
 
 /// Bytes at a pointer that the caller gave, with the name of the argument that they belong to.

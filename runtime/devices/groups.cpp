@@ -9,6 +9,7 @@
 namespace nkjit {
 namespace {
 
+/// From the lowest bits to the highest. A group's bits start at the capability that bears its name.
 constexpr std::array gpu_groups{
     GpuGroup{"cuda", nk_cap_cuda_k, reaches_gpus ? cuda::driver : nullptr},
     GpuGroup{"rocm", nk_cap_rocm_k, reaches_gpus ? hip::driver : nullptr},

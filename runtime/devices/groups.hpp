@@ -9,9 +9,6 @@ namespace gpu {
 class Driver;
 } // namespace gpu
 
-/// X(group), from the lowest bits to the highest. A group's bits start at the capability that bears its name.
-#define NKJIT_GPU_GROUPS(X) X(cuda) X(rocm) X(metal) X(vulkan)
-
 /// Where it does not, no driver's code is linked, nor anything that throws on a driver's behalf.
 inline constexpr bool reaches_gpus = spec::host_architecture != spec::Architecture::wasm32;
 

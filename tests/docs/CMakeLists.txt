@@ -1,5 +1,5 @@
 # The pages use the command and compile kernels. Their programs are not sanitized, so the library must not be.
-if(NOT NUMKONG_JIT_BUILD_COMPILER OR NOT NUMKONG_JIT_BUILD_TOOLS OR NUMKONG_JIT_SANITIZE)
+if(NOT has_plain_tools)
     return()
 endif()
 

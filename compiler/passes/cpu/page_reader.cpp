@@ -5,32 +5,13 @@
 #include "compiler/passes/encode.hpp"
 #include "compiler/schedule/cpu_forms.hpp"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
-
 namespace nkjit::cpu {
 namespace {
-
-namespace arith = mlir::arith;
 
 constexpr std::int64_t word_bytes = 4, scale_row_bytes = spec::page_keys * word_bytes;
 constexpr std::int64_t quiet_nan = 0x7FC00000;
 
 } // namespace
-
-mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand) {
-    if (operand == spec::f32) return floats;
-    std::int64_t const lanes = mlir::cast<mlir::VectorType>(floats.getType()).getNumElements();
-    mlir::Type const type = emitter.numbers(operand, lanes);
-    mlir::Value rounded;
-    if (std::string_view const rounding = emitter.target().bf16_rounding(); !rounding.empty() && operand == spec::bf16)
-        rounded = emitter.intrinsic(rounding, type, floats);
-    else if (emitter.target().capability().features & (spec::feature::arm_bf16 | spec::feature::zvfbfwma))
-        rounded = mlir::LLVM::FPTruncOp::create(emitter, type, floats);
-    else // This one becomes integer arithmetic, where LLVM's would call a library.
-        rounded = arith::TruncFOp::create(emitter, type, floats);
-    return emitter.bitcast(rounded, emitter.integers(operand.bits, lanes));
-}
 
 PageReader::PageReader(CpuEmitter &emitter, ReadingAttr reading, Address page, Int depth, Interval words,
                        Interval columns, Address spare)

@@ -45,7 +45,4 @@ class PageReader {
     Address codes_, spare_;
 };
 
-/// A vector of f32 as numbers of `operand`, rounded to nearest.
-mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand);
-
 } // namespace nkjit::cpu

@@ -1,6 +1,6 @@
 #include "compiler/passes/cpu/ragged.hpp"
 
-#include "compiler/passes/cpu/page_reader.hpp"
+#include "compiler/passes/cpu/word_floats.hpp"
 #include "compiler/passes/encode.hpp"
 #include "compiler/passes/filling.hpp"
 

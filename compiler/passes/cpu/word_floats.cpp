@@ -7,6 +7,7 @@
 #include "ir/spec/cpu_instructions.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <cmath>
@@ -75,6 +76,20 @@ mlir::Value WordFloats::at(std::int64_t bit) const {
     auto const parting =
         llvm::map_to_vector(llvm::seq(lanes), [&](std::int64_t lane) { return 2 * lane + bit / codes.bits; });
     return mlir::vector::ShuffleOp::create(emitter, shared[0], shared[1], parting);
+}
+
+mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand) {
+    if (operand == spec::f32) return floats;
+    std::int64_t const lanes = mlir::cast<mlir::VectorType>(floats.getType()).getNumElements();
+    mlir::Type const type = emitter.numbers(operand, lanes);
+    mlir::Value rounded;
+    if (std::string_view const rounding = emitter.target().bf16_rounding(); !rounding.empty() && operand == spec::bf16)
+        rounded = emitter.intrinsic(rounding, type, floats);
+    else if (emitter.target().capability().features & (spec::feature::arm_bf16 | spec::feature::zvfbfwma))
+        rounded = mlir::LLVM::FPTruncOp::create(emitter, type, floats);
+    else // This one becomes integer arithmetic, where LLVM's would call a library.
+        rounded = arith::TruncFOp::create(emitter, type, floats);
+    return emitter.bitcast(rounded, emitter.integers(operand.bits, lanes));
 }
 
 Int integer_field(Int slots, std::int64_t bit, spec::Dtype const &dtype) {

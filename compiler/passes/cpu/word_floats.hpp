@@ -1,4 +1,4 @@
-// Turns each code of a vector of 32-bit words into a vector of f32, within its own lane.
+// Turns each code of a vector of 32-bit words into a vector of f32, within its own lane, and f32 into operands.
 #pragma once
 
 #include "compiler/passes/cpu/cpu_emitter.hpp"
@@ -22,6 +22,9 @@ class WordFloats {
     spec::Dtype const *codes_;
     llvm::SmallVector<Values, 2> shared_; // What serves several codes, for each shift within a byte.
 };
+
+/// A vector of f32 as numbers of `operand`, rounded to nearest.
+mlir::Value narrowed(CpuEmitter &emitter, mlir::Value floats, spec::Dtype const &operand);
 
 /// The field of `dtype` that starts at `bit` of each slot, as an integer of the slot's width.
 Int integer_field(Int slots, std::int64_t bit, spec::Dtype const &dtype);

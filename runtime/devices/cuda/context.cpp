@@ -35,7 +35,7 @@ FunctionHandle Context::load_ptx(std::string const &ptx, std::string const &entr
 
     FunctionHandle function = nullptr;
     Result result{};
-    cuda_like::run_apart([&] {
+    gpu::run_apart([&] {
         cuda_like::RelaxedCapture const relaxed(cuda); // A Scope would refuse on this thread.
         result = cuda.push_context(handle);
         if (result != Result::success) return;

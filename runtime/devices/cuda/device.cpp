@@ -54,7 +54,7 @@ ContextHandle Device::primary_context() {
 
     // It is never released: the caller's memory and streams may outlive any moment that we could choose.
     Result result{};
-    cuda_like::run_apart([&] {
+    gpu::run_apart([&] {
         cuda_like::RelaxedCapture const relaxed(api);
         result = cuda.retain_primary_context(&context, handle);
     });

@@ -1,7 +1,5 @@
 #include "runtime/devices/cuda_like/api.hpp"
 
-#include "runtime/os/thread.hpp"
-
 namespace nkjit::cuda_like {
 namespace {
 
@@ -43,7 +41,5 @@ void Api::check(Result result, char const *action, char const *detail) const {
     std::string const sentence = explain(result, action);
     gpu::refuse(status_of(result), sentence.c_str(), *detail ? ": " : "", detail);
 }
-
-void run_apart(std::function<void()> const &work) { os::run_on_deep_stack(spec::compiler_stack_bytes, work); }
 
 } // namespace nkjit::cuda_like

@@ -142,8 +142,4 @@ class RelaxedCapture {
     CaptureMode mode_ = CaptureMode::relaxed;
 };
 
-/// For what may need more stack than the caller has: starting the driver or a context, and loading code. The caller
-/// must be the one to refuse, since the last error is its thread's.
-void run_apart(std::function<void()> const &work);
-
 } // namespace nkjit::cuda_like

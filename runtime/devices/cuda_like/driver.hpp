@@ -29,7 +29,7 @@ class Driver : public gpu::Driver, gpu::Gate::Host {
     /// `open` fills in `api` and starts the driver, or says why it cannot.
     int count_devices(Api const &api, std::function<bool(std::string &error)> const &open) {
         bool is_open = false;
-        run_apart([&] { is_open = open(absence_); });
+        gpu::run_apart([&] { is_open = open(absence_); });
         if (!is_open) return 0;
         api_ = &api;
         int count = 0;

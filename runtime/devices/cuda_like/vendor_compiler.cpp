@@ -7,7 +7,7 @@ namespace {
 
 /// They make static objects as they go, so exit must wait for a compile before it destroys the newest of them.
 void run_in_library(std::function<void()> const &work) {
-    run_apart(work);
+    gpu::run_apart(work);
     gpu::finish_before_exit([] {});
 }
 

@@ -30,7 +30,7 @@ cuda_like::Kernel Context::load(std::string_view code, std::string const &entry,
     Module &module = made.front();
     FunctionHandle function = nullptr;
     Result result{};
-    cuda_like::run_apart([&] {
+    gpu::run_apart([&] {
         cuda_like::RelaxedCapture const relaxed(api);
         result = api.set_device(card.handle);
         if (result == Result::success) result = api.load_module(&module.handle, module.code.data());

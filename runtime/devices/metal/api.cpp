@@ -1,7 +1,6 @@
 #include "runtime/devices/metal/api.hpp"
 
 #include "runtime/os/library.hpp"
-#include "runtime/os/thread.hpp"
 
 namespace nkjit::metal {
 
@@ -44,7 +43,7 @@ std::string text_of(Id string) {
 std::string text_of_error(Id error) { return error ? text_of(api().description(error)) : "it gave no reason"; }
 
 void run_apart(std::function<void()> const &work) {
-    os::run_on_deep_stack(spec::compiler_stack_bytes, [&] {
+    gpu::run_apart([&] {
         objc::Pool const pool;
         work();
     });

@@ -1,7 +1,6 @@
 #include "runtime/devices/vulkan/api.hpp"
 
 #include "runtime/os/library.hpp"
-#include "runtime/os/thread.hpp"
 
 namespace nkjit::vulkan {
 namespace {
@@ -100,7 +99,5 @@ void check(VkResult result, char const *action) {
     std::string const sentence = explain(result, action);
     gpu::refuse(failure ? failure->status : nk_missing_gpu_k, sentence.c_str());
 }
-
-void run_apart(std::function<void()> const &work) { os::run_on_deep_stack(spec::compiler_stack_bytes, work); }
 
 } // namespace nkjit::vulkan

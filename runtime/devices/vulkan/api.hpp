@@ -45,10 +45,6 @@ bool has_extension(VkPhysicalDevice device, std::string_view name);
 /// Refuses with the status that suits `result`, unless that is a success. `action` completes "could not ...".
 void check(VkResult result, char const *action);
 
-/// Runs a driver call that may compile. Like our own compiler, a driver's needs more stack than a caller may have, and
-/// the threads that it starts must not inherit the caller's signals or floating-point mode.
-void run_apart(std::function<void()> const &work);
-
 /// The list that one of Vulkan's counting functions gives. `blank` is an element with its type filled in.
 template <typename Element, typename Function, typename... Arguments>
 std::vector<Element> list_of(Element const &blank, Function function, Arguments... arguments) {

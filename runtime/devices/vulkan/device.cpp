@@ -65,7 +65,7 @@ VkDevice create_device(Adapter const &adapter) {
                                   .ppEnabledExtensionNames = names.data()};
     VkDevice device = nullptr;
     VkResult result = VK_SUCCESS;
-    run_apart([&] { result = vkCreateDevice(adapter.handle, &info, nullptr, &device); });
+    gpu::run_apart([&] { result = vkCreateDevice(adapter.handle, &info, nullptr, &device); });
     check(result, "open the device");
     return device;
 }

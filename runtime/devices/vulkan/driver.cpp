@@ -40,7 +40,7 @@ std::vector<Adapter> find_adapters(std::string &absence) {
 class Driver final : public gpu::Driver {
   public:
     Driver() {
-        run_apart([&] { adapters_ = find_adapters(absence_); });
+        gpu::run_apart([&] { adapters_ = find_adapters(absence_); });
         for (Adapter const &adapter : adapters_) infos_.push_back(adapter.info);
         devices_.resize(adapters_.size());
         finish_before_exit();

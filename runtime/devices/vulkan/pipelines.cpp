@@ -54,7 +54,7 @@ std::unique_ptr<Pipeline> Pipelines::create(spec::Key const &key, std::string_vi
 
     VkPipeline pipeline{};
     VkResult result = VK_SUCCESS;
-    run_apart([&] {
+    gpu::run_apart([&] {
         result = vkCreateShaderModule(device_, &source, nullptr, &info.stage.module);
         if (result != VK_SUCCESS) return;
         result = vkCreateComputePipelines(device_, driver_cache_.get(), 1, &info, nullptr, &pipeline);
