@@ -5,6 +5,7 @@
 #include "runtime/devices/cuda_like/driver.hpp"
 
 #include <deque>
+#include <map>
 
 namespace nkjit::cuda {
 namespace {
